@@ -1,0 +1,1 @@
+"""Givens: an LLM proxy that keeps what was stated apart from what was guessed."""

@@ -1,0 +1,1 @@
+"""Calls to models: the relay, LiteLLM, the analyst and the local model."""
