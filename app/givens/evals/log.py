@@ -1,0 +1,97 @@
+"""The saved conversations of a run. Each file stands alone, and holds all that scoring needs."""
+
+import hashlib
+import re
+import shutil
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from givens.evals.errors import EvalError
+from givens.evals.files import write_whole
+from givens.evals.rows import cause
+from givens.evals.scripts import Script
+from givens.evals.settings import Setting
+from givens.evals.tasks import Task
+
+Role = Literal["answerer", "analyst"]
+Key = tuple[Setting, str, int]
+
+
+class Conditions(BaseModel):
+    """What must be equal for two conversations to be compared."""
+
+    model: str
+    temperature: float
+    max_tokens: int
+    seed: int
+    replay: bool
+
+
+class Call(BaseModel):
+    role: Role
+    seconds: float
+    """What the call took when it was really made, even if this one came from the cache."""
+    waited: float
+    cached: bool = False
+    failed: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Turn(BaseModel):
+    user: str
+    reply: str
+    recorded: bool = False
+    """The reply is a recording's, and says nothing about the model under test."""
+    cut: bool = False
+    seconds: float = 0
+    action: str | None = None
+    reason: str | None = None
+    degraded: str | None = None
+
+
+class Conversation(BaseModel):
+    setting: Setting
+    task: Task
+    row: int
+    """The task's place among the usable tasks of its file, from 0."""
+    script: Script
+    conditions: Conditions
+    proxy: dict[str, str] = {}
+    """How the proxy was set up, in the settings that use one."""
+    system: str
+    turns: list[Turn] = []
+    calls: list[Call] = []
+    error: str | None = None
+    ledger: dict[str, Any] | None = None
+    decisions: dict[str, Any] | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.setting, self.task.id, self.script.order
+
+
+class Log:
+    def __init__(self, out: Path) -> None:
+        self._folder = out / "conversations"
+
+    def read(self) -> list[Conversation]:
+        conversations = []
+        for path in sorted(self._folder.glob("*/*.json")):
+            try:
+                conversations.append(Conversation.model_validate_json(path.read_bytes()))
+            except ValidationError as error:
+                raise EvalError(f"{path} is damaged ({cause(error)}); delete it to have it run again.") from error
+        return conversations
+
+    def write(self, conversation: Conversation) -> None:
+        setting, task_id, order = conversation.key
+        # The hash keeps apart ids that differ only in case, or in characters that a file name cannot hold.
+        name = re.sub(r"[^A-Za-z0-9]+", "-", task_id)[:60] + "." + hashlib.sha256(task_id.encode()).hexdigest()[:8]
+        write_whole(self._folder / setting / f"{name}.{order}.json", conversation.model_dump_json().encode())
+
+    def forget(self, setting: Setting) -> None:
+        if (self._folder / setting).exists():
+            shutil.rmtree(self._folder / setting)

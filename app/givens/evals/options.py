@@ -1,0 +1,36 @@
+"""What a run is asked to do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from givens.evals.scripts import Script
+from givens.evals.settings import Setting
+from givens.evals.tasks import SHIPPED_TASKS
+
+StartProxy = Callable[[str, Sequence[Script] | None], AbstractAsyncContextManager[str]]
+"""Takes the upstream's base URL and, for the oracle analyst alone, the scripts. Yields the proxy's root URL."""
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    model: str
+    tasks: Path = SHIPPED_TASKS
+    settings: tuple[Setting, ...] = (Setting.FULL, Setting.SHARDED, Setting.GIVENS)
+    orders: int = 1
+    offset: int = 0
+    limit: int | None = None
+    seed: int = 0
+    temperature: float = 0
+    max_tokens: int = 1000
+    concurrency: int = 8
+    timeout: float = 900
+    retries: int = 4
+    cache: Path | None = None
+    replay: Path | None = None
+    redo: tuple[Setting, ...] = ()
+    run_code: bool = False
+    proxy: Mapping[str, str] = field(default_factory=dict)
+    """A description of the proxy's set-up, kept so that a run never mixes two."""

@@ -1,0 +1,67 @@
+"""The ways in which one task is put to the model."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import orjson
+
+from givens.evals.errors import EvalError
+from givens.evals.scripts import Script, bullets
+from givens.evals.tasks import Task
+from givens.evals.wording import fill
+
+
+class Setting(StrEnum):
+    FULL = "full"
+    CONCAT = "concat"
+    SHARDED = "sharded"
+    RECAP = "recap"
+    SNOWBALL = "snowball"
+    USER_ONLY = "user-only"
+    GIVENS = "givens"
+    ORACLE = "givens-oracle"
+
+    @property
+    def proxied(self) -> bool:
+        return self in (Setting.GIVENS, Setting.ORACLE)
+
+    @property
+    def single_turn(self) -> bool:
+        return self in (Setting.FULL, Setting.CONCAT)
+
+    @property
+    def label(self) -> str:
+        return f"{self} (upper bound)" if self is Setting.ORACLE else str(self)
+
+
+def parse_settings(names: Iterable[str]) -> tuple[Setting, ...]:
+    settings = []
+    for name in filter(None, map(str.strip, names)):
+        try:
+            settings.append(Setting(name))
+        except ValueError:
+            raise EvalError(f"There is no setting {name!r}; choose from {', '.join(Setting)}.") from None
+    return tuple(dict.fromkeys(settings))
+
+
+def system_prompt(task: Task) -> str:
+    functions = "\n".join(orjson.dumps(function).decode() for function in task.functions)
+    prompt = fill(task.kind, functions=functions)
+    # The kind's prompt stays, because it asks for the form of answer that the scorer reads.
+    return f"{task.system}\n\n{prompt}" if task.system else prompt
+
+
+def user_messages(setting: Setting, task: Task, script: Script) -> list[str]:
+    turns = script.turns
+    match setting:
+        case Setting.FULL:
+            return [task.question]
+        case Setting.CONCAT:
+            return [fill("concat", first=turns[0].text, rest=bullets(turns[1:])).strip()]
+        case Setting.RECAP:
+            return [*(turn.text for turn in turns), fill("recap", said=bullets(turns))]
+        case Setting.SNOWBALL:
+            later = (fill("snowball", said=bullets(turns[:at]), new=turns[at].text) for at in range(1, len(turns)))
+            return [turns[0].text, *later]
+        case Setting.SHARDED | Setting.USER_ONLY | Setting.GIVENS | Setting.ORACLE:
+            return [turn.text for turn in turns]
