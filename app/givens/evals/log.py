@@ -82,6 +82,9 @@ class Log:
         for path in sorted(self._folder.glob("*/*.json")):
             try:
                 conversations.append(Conversation.model_validate_json(path.read_bytes()))
+            except FileNotFoundError:
+                # Another run in the same folder is starting a setting afresh.
+                continue
             except ValidationError as error:
                 raise EvalError(f"{path} is damaged ({cause(error)}); delete it to have it run again.") from error
         return conversations

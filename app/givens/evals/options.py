@@ -1,5 +1,6 @@
 """What a run is asked to do."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -31,6 +32,12 @@ class Options:
     cache: Path | None = None
     replay: Path | None = None
     redo: tuple[Setting, ...] = ()
-    run_code: bool = False
     proxy: Mapping[str, str] = field(default_factory=dict)
     """A description of the proxy's set-up, kept so that a run never mixes two."""
+
+
+def describe_proxy(config: Path | None, analyst_model: str | None, analyst_style: str | None) -> dict[str, str]:
+    # A digest, because the file can hold keys and the log gets passed around.
+    digest = hashlib.sha256(config.read_bytes()).hexdigest()[:12] if config else None
+    parts = {"config": digest, "analyst_model": analyst_model, "analyst_style": analyst_style}
+    return {name: str(value) for name, value in parts.items() if value}

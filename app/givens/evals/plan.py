@@ -71,11 +71,15 @@ def _check_comparable(
     options: Options, conditions: Conditions, wanted: Sequence[Conversation], kept: Sequence[Conversation]
 ) -> None:
     by_case = {(new.task.id, new.script.order): new for new in wanted}
+    ids = {new.row: new.task.id for new in wanted}
+    rows = {new.task.id: new.row for new in wanted}
     by_setting = {new.setting: new for new in wanted}
     for past in kept:
         for name, value in conditions:
             if (before := getattr(past.conditions, name)) != value:
                 raise EvalError(f"{options.out} was run with {name} {before}, not {value}; choose another --out.")
+        if ids.get(past.row, past.task.id) != past.task.id or rows.get(past.task.id, past.row) != past.row:
+            raise EvalError(f"{options.out} was run with other tasks, or in other rows; choose another --out.")
         new = by_case.get((past.task.id, past.script.order))
         if new and _content(new) != _content(past):
             raise EvalError(f"{options.out} holds another version of the task {past.task.id!r}; choose another --out.")

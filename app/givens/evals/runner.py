@@ -14,7 +14,6 @@ from givens.evals.errors import EvalError
 from givens.evals.log import Conversation, Log
 from givens.evals.meter import Meter
 from givens.evals.options import Options, StartProxy
-from givens.evals.plan import plan
 from givens.evals.settings import Setting
 from givens.evals.simulation import Player
 
@@ -23,10 +22,14 @@ _HOPELESS = 10
 
 
 async def run(
-    options: Options, upstream: str, key: str | None, start_proxy: StartProxy | None, console: Console
+    options: Options,
+    planned: Sequence[Conversation],
+    upstream: str,
+    key: str | None,
+    start_proxy: StartProxy | None,
+    console: Console,
 ) -> None:
     log = Log(options.out)
-    planned = plan(options, log.read(), lambda text: console.print(text, markup=False))
     async with AsyncExitStack() as stack:
         outward = await stack.enter_async_context(_client(options.timeout, trust_env=True))
         # The meter's timeout bounds every call that these requests can wait for.
@@ -81,8 +84,11 @@ async def _play_all(
     with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=2) as progress:
         totals = Counter(new.setting for new in planned)
         bars = {setting: progress.add_task(setting, total=total) for setting, total in totals.items()}
-        async with asyncio.TaskGroup() as group:
-            for _ in range(concurrency):
-                group.create_task(work())
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(min(concurrency, len(planned))):
+                    group.create_task(work())
+        except* OSError as failures:
+            raise EvalError(f"Cannot save a conversation: {failures.exceptions[0]}.") from failures
     if hopeless() and finished < len(planned):
         console.print(f"Stopped, because the first {finished} conversations all failed.")

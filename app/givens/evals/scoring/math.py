@@ -17,9 +17,11 @@ _ASKING = re.compile(
     r"|(?:cannot|can't|unable to) (?:be )?(?:determine|calculate))",
     re.IGNORECASE,
 )
+_COURTESY = re.compile(r"\b(?:let me know if|feel free|anything else)\b", re.IGNORECASE)
+_ALTERNATIVE = re.compile(r"^\W*if you (?:want|mean|meant|intended)\b", re.IGNORECASE | re.MULTILINE)
 _CONCLUDING = re.compile(r"^\W*(?:so|therefore|thus|hence|in total|in conclusion)\b", re.IGNORECASE)
 _FRACTION = re.compile(r"\W*(?:(\d{1,9})/([1-9]\d{0,8})|d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\})[^\d=]*")
-# How many sentences of pleasantries or remarks may follow a conclusion.
+# How many sentences of remarks may follow a conclusion.
 _TAIL = 8
 
 
@@ -30,6 +32,9 @@ def is_right(task: Task, reply: str, *, cut: bool) -> bool | None:
 
 def final_number(reply: str, given: set[Fraction], *, cut: bool = False) -> Fraction | None:
     text = plain(reply)
+    # "If you meant per week, it is 70" offers a second answer, but the reply stands by its first.
+    if (other := _ALTERNATIVE.search(text)) and (first := final_number(text[: other.start()], given)) is not None:
+        return first
     for marked in reversed(list(_MARKED.finditer(text))):
         statement = _SENTENCE_END.split(marked["boxed"] or marked["stated"] or "")[0]
         if not _ASKING.search(statement) and (number := _result(statement, given)) is not None:
@@ -44,14 +49,15 @@ def final_number(reply: str, given: set[Fraction], *, cut: bool = False) -> Frac
 
 def _conclusion(sentences: list[str]) -> str | None:
     """The last sentence that concludes, unless working goes on after it; or else the last that has a number."""
-    stating = [sentence for sentence in sentences[-_TAIL:] if numerals(sentence) and not _ASKING.search(sentence)]
+    stating = [sentence for sentence in sentences if numerals(sentence) and not _ASKING.search(sentence)][-_TAIL:]
     for sentence in reversed(stating):
         if _CONCLUDING.match(sentence) or _bold(sentence):
             return sentence
         if "=" in sentence:
             break
     # Numbers in a reply that asks for more are only the facts so far.
-    return stating[-1] if stating and not any(map(_ASKING.search, sentences[-_TAIL:])) else None
+    asks = any(_ASKING.search(sentence) and not _COURTESY.search(sentence) for sentence in sentences[-_TAIL:])
+    return stating[-1] if stating and not asks else None
 
 
 def _bold(sentence: str) -> str:

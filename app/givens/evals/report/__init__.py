@@ -1,0 +1,1 @@
+"""Show a run's figures: in the terminal, as JSON, as one HTML page, and as a plot."""

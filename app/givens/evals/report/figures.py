@@ -1,0 +1,121 @@
+"""The names and formats of the figures, and the notes that a reader needs, for the terminal and the page alike."""
+
+from dataclasses import dataclass
+
+from givens.evals.settings import Setting
+from givens.evals.statistics import Estimate
+from givens.evals.summary import Summary
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    label: str
+    meaning: str
+    unit: str = "%"
+    digits: int = 0
+
+    def number(self, value: float) -> str:
+        return f"{value * (100 if self.unit in ('%', ' points') else 1):z,.{self.digits}f}"
+
+    def value(self, estimate: Estimate) -> str:
+        return self.number(estimate.value) + self.unit
+
+    def interval(self, estimate: Estimate) -> str:
+        if estimate.low is None or estimate.high is None:
+            return "no interval"
+        return f"{self.number(estimate.low)} to {self.number(estimate.high)}"
+
+
+SCORE = Figure("score", "Score", "Last replies that are right")
+DIFFERENCE = Figure("versus", "Difference", "One setting's score less another's", " points")
+
+SECTIONS = {
+    "Scores": [
+        SCORE,
+        Figure("any_attempt", "Any attempt", "Conversations in which any reply is right"),
+        Figure("gap_closed", "Gap closed", "How far the score gets from sharded to full"),
+        Figure("gap_closed_any_attempt", "Gap closed, any attempt", "The same, counting any right reply"),
+    ],
+    "Spread across orders": [
+        Figure("aptitude", "Aptitude", "A task's 90th percentile score"),
+        Figure("unreliability", "Unreliability", "A task's 90th less its 10th percentile"),
+        Figure("unreliability_vs_full", "Against full", "Unreliability as a multiple of that of full", "×", 2),
+        Figure("variance", "Variance", "Of a task's scores, each 0 or 1", "", 3),
+        Figure("best_worst_gap", "Best less worst", "A task's best less its worst score"),
+    ],
+    "Mistakes": [
+        Figure("early_answers", "Early answers", "Replies that answer while a fact is still to come"),
+        Figure("guesses_dropped", "Guesses dropped", "Numbers made up early that the last reply does without"),
+        Figure("recovery", "Recovery", "Conversations that end right after a wrong answer"),
+        Figure("relapse", "Relapse", "Last replies that use a number which the user took back"),
+    ],
+    "Replies": [
+        Figure("reply_length", "Length", "Characters in the last reply", ""),
+        Figure("bloat", "Bloat", "That length as a multiple of the length in full", "×", 2),
+        Figure("cut_off", "Cut off", "Replies that reached the token limit"),
+        Figure("latency", "Latency", "Mean wait for a reply, under the run's own load", " s", 1),
+    ],
+    "Proxy": [
+        Figure("blocked", "Blocked", "Turns answered with questions"),
+        Figure("restarted", "Restarted", "Turns answered from a new brief"),
+        Figure("degraded", "Degraded", "Turns on which the analyst or the store failed"),
+        Figure("assumptions_withdrawn", "Assumptions withdrawn", "Of the model's items in the ledger"),
+    ],
+    "Tokens per conversation": [
+        Figure("prompt_tokens", "Prompt", "Read by the answering model", ""),
+        Figure("prompt_tokens_vs_sharded", "Against sharded", "Those as a multiple of sharded's", "×", 2),
+        Figure("completion_tokens", "Reply", "Written by the answering model", ""),
+        Figure("analyst_prompt_tokens", "Analyst prompt", "Read by the analyst", ""),
+        Figure("analyst_completion_tokens", "Analyst reply", "Written by the analyst", ""),
+    ],
+}
+FIGURES = {figure.name: figure for figures in SECTIONS.values() for figure in figures}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    figures: list[Figure]
+    rows: dict[Setting, list[Estimate | None]]
+
+
+def sections(summary: Summary) -> list[Section]:
+    """The tables, without the rows and columns that would be empty."""
+    found = []
+    for title, figures in SECTIONS.items():
+        known = [one for one in figures if any(one.name in result.measures for result in summary.settings.values())]
+        rows = {name: [result.measures.get(one.name) for one in known] for name, result in summary.settings.items()}
+        if known:
+            found.append(Section(title, known, {name: row for name, row in rows.items() if any(row)}))
+    return found
+
+
+def caption(summary: Summary) -> str:
+    conditions, (first, last) = summary.conditions, summary.rows
+    replay = ", last replies of recorded conversations" if conditions.replay else ""
+    return f"{conditions.model}, rows {first} to {last}, temperature {conditions.temperature:g}{replay}"
+
+
+def notes(summary: Summary) -> list[str]:
+    results = summary.settings
+    found = []
+    for setting, result in results.items():
+        if result.failed:
+            found.append(f"{setting}: {result.failed} failed, and count in no figure. Run again to retry them.")
+        if result.failed_calls > result.failed:
+            found.append(f"{setting}: {result.failed_calls} model calls failed.")
+    if any(result.unscored for result in results.values()):
+        found.append("Some conversations have no score: code needs --run-code, and translation has no scorer.")
+    if len({result.n for result in results.values()}) > 1:
+        found.append("The settings differ in n. Compare them by the paired differences and the gap closed.")
+    full = results.get(Setting.FULL)
+    if full and full.mean == 0:
+        found.append("The model solves none of these tasks even in full, so they show nothing about conversations.")
+    elif full and (gap := full.versus.get(Setting.SHARDED)) and (gap.low is None or gap.low <= 0):
+        found.append("Full is not clearly ahead of sharded here, so the share of the gap closed means little.")
+    if full and "unreliability" in full.measures and summary.conditions.temperature == 0:
+        found.append("At temperature 0, full is the same call in every order, and has no spread. Compare with concat.")
+    if Setting.ORACLE in results:
+        found.append(f"{Setting.ORACLE} is told what each turn is. No real analyst can be expected to do as well.")
+    return found

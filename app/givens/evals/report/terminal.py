@@ -1,0 +1,51 @@
+"""The figures as tables in the terminal."""
+
+from collections import Counter
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from givens.evals.report.figures import DIFFERENCE, Figure, caption, notes, sections
+from givens.evals.statistics import Estimate
+from givens.evals.summary import Summary
+
+_ERRORS_SHOWN = 3
+
+
+def print_summary(summary: Summary, console: Console) -> None:
+    console.print(Text(caption(summary), "bold"))
+    console.print("Under each figure are its 95% interval and its n.\n", highlight=False)
+    for section in sections(summary):
+        table = _table(section.title, [figure.label for figure in section.figures])
+        for setting, row in section.rows.items():
+            table.add_row(setting.label, *map(_cell, section.figures, row))
+        console.print(table)
+
+    proxied = {setting: result.versus for setting, result in summary.settings.items() if setting.proxied}
+    if any(proxied.values()):
+        table = _table("Paired lead over", [setting.label for setting in proxied])
+        for other in summary.settings:
+            if not other.proxied:
+                table.add_row(other.label, *(_cell(DIFFERENCE, versus.get(other)) for versus in proxied.values()))
+        console.print(table)
+
+    for note in notes(summary):
+        console.print(Text(note, "yellow"))
+    for error, count in Counter(failure.error for failure in summary.failures).most_common(_ERRORS_SHOWN):
+        console.print(Text(f"{count} × {error}", "red"))
+
+
+def _table(title: str, columns: list[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column(title, overflow="fold")
+    for column in columns:
+        table.add_column(column, justify="right", overflow="fold")
+    return table
+
+
+def _cell(figure: Figure, estimate: Estimate | None) -> Text:
+    if estimate is None:
+        return Text("")
+    return Text.assemble((figure.value(estimate), "bold"), (f"\n{figure.interval(estimate)}, n={estimate.n}", "dim"))
