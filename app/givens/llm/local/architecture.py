@@ -15,6 +15,7 @@ class Architecture(BaseModel):
     rope_scaling: None = None
     tie_word_embeddings: Literal[True]
 
+    vocab_size: int
     hidden_size: int
     num_hidden_layers: int
     num_attention_heads: int

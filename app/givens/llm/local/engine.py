@@ -21,6 +21,7 @@ import numpy as np
 from givens.llm.local.architecture import Architecture
 from givens.llm.local.convert import VOCABULARY_FILE
 from givens.llm.local.errors import EngineError, RequestError
+from givens.llm.local.grammar import Grammars
 from givens.llm.local.job import Job
 from givens.llm.local.runtime import genai, ov
 
@@ -49,6 +50,7 @@ class Engine:
         self._folder = folder
         self._cache_gb = cache_gb
         self._vocabulary = genai.Tokenizer(folder / VOCABULARY_FILE)
+        self._grammars = Grammars(self.architecture, self._vocabulary)
         self._pipeline = self._load()
         self._ids = itertools.count()
         self._short: deque[Job] = deque()
@@ -96,6 +98,8 @@ class Engine:
         prompt = ov.Tensor(np.array([job.prompt], np.int64))
         try:
             self._running[job] = self._pipeline.add_request(next(self._ids), prompt, self._config(job))
+        except RequestError as error:
+            job.finish(error)
         except RuntimeError as error:
             job.finish(RequestError(f"The engine refused the request: {str(error).strip().splitlines()[-1]}"))
 
@@ -122,7 +126,7 @@ class Engine:
             config.top_p = job.top_p
             config.rng_seed = secrets.randbits(32) if job.seed is None else job.seed % 2**32
         if job.schema is not None:
-            config.structured_output_config = genai.StructuredOutputConfig(json_schema=json.dumps(job.schema))
+            config.structured_output_config = self._grammars.constraint(json.dumps(job.schema))
         return config
 
     async def _step(self) -> None:
