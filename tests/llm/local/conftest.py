@@ -1,0 +1,65 @@
+import json
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from openai import OpenAI
+
+from tests.support.local_model import small_model_url  # noqa: F401
+
+TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{{ message.role }} {{ message.content }}<|im_end|>{% endfor %}"
+    "<|im_start|>assistant"
+)
+
+
+@pytest.fixture
+def client(small_model_url: str) -> Iterator[OpenAI]:  # noqa: F811
+    with OpenAI(base_url=small_model_url, api_key="unused", max_retries=0) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def toy_checkpoint(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A one-layer model with a token for each byte. Its layer does almost nothing, so it repeats a token for ever."""
+    if find_spec("openvino_genai") is None:
+        pytest.skip("needs the `local` extra")
+    import numpy as np
+    from safetensors.numpy import save_file
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+    folder = tmp_path_factory.mktemp("toy")
+    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    tokens = [*special, *sorted(pre_tokenizers.ByteLevel.alphabet()), "zz"]
+    tokenizer = Tokenizer(models.BPE({token: id_ for id_, token in enumerate(tokens)}, [("z", "z")]))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens(special)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
+
+    size, random = 128, np.random.default_rng(0)
+    weights = {"embed_tokens": random.normal(size=(len(tokens), size))}
+    for name in ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm"):
+        weights[name] = np.ones(size)
+    for name in ("self_attn.q", "self_attn.k", "self_attn.v", "self_attn.o", "mlp.gate", "mlp.up", "mlp.down"):
+        weights[f"layers.0.{name}_proj"] = random.normal(scale=0.001, size=(size, size))
+    save_file({f"model.{n}.weight": w.astype(np.float32) for n, w in weights.items()}, folder / "model.safetensors")
+
+    config = {
+        "model_type": "llama",
+        "tie_word_embeddings": True,
+        "vocab_size": len(tokens),
+        "hidden_size": size,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+        "max_position_embeddings": 50_000,
+        "rms_norm_eps": 1e-5,
+        "rope_theta": 10_000,
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
