@@ -40,7 +40,7 @@ SECTIONS = {
     "Spread across orders": [
         Figure("aptitude", "Aptitude", "A task's 90th percentile score"),
         Figure("unreliability", "Unreliability", "A task's 90th less its 10th percentile"),
-        Figure("unreliability_vs_full", "Against full", "Unreliability as a multiple of that of full", "×", 2),
+        Figure("unreliability_vs_full", "Against full", "Unreliability as a multiple of that of full", "x", 2),
         Figure("variance", "Variance", "Of a task's scores, each 0 or 1", "", 3),
         Figure("best_worst_gap", "Best less worst", "A task's best less its worst score"),
     ],
@@ -52,7 +52,7 @@ SECTIONS = {
     ],
     "Replies": [
         Figure("reply_length", "Length", "Characters in the last reply", ""),
-        Figure("bloat", "Bloat", "That length as a multiple of the length in full", "×", 2),
+        Figure("bloat", "Bloat", "That length as a multiple of the length in full", "x", 2),
         Figure("cut_off", "Cut off", "Replies that reached the token limit"),
         Figure("latency", "Latency", "Mean wait for a reply, under the run's own load", " s", 1),
     ],
@@ -64,7 +64,7 @@ SECTIONS = {
     ],
     "Tokens per conversation": [
         Figure("prompt_tokens", "Prompt", "Read by the answering model", ""),
-        Figure("prompt_tokens_vs_sharded", "Against sharded", "Those as a multiple of sharded's", "×", 2),
+        Figure("prompt_tokens_vs_sharded", "Against sharded", "Those as a multiple of sharded's", "x", 2),
         Figure("completion_tokens", "Reply", "Written by the answering model", ""),
         Figure("analyst_prompt_tokens", "Analyst prompt", "Read by the analyst", ""),
         Figure("analyst_completion_tokens", "Analyst reply", "Written by the analyst", ""),

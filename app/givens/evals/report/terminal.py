@@ -34,7 +34,7 @@ def print_summary(summary: Summary, console: Console) -> None:
     for note in notes(summary):
         console.print(Text(note, "yellow"))
     for error, count in Counter(failure.error for failure in summary.failures).most_common(_ERRORS_SHOWN):
-        console.print(Text(f"{count} × {error}", "red"))
+        console.print(Text(f"{count} failed: {error}", "red"))
 
 
 def _table(title: str, columns: list[str]) -> Table:
