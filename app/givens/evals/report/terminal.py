@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from givens.evals.report.figures import DIFFERENCE, Figure, caption, notes, sections
+from givens.evals.settings import Setting
 from givens.evals.statistics import Estimate
 from givens.evals.summary import Summary
 
@@ -16,7 +17,7 @@ _ERRORS_SHOWN = 3
 
 def print_summary(summary: Summary, console: Console) -> None:
     console.print(Text(caption(summary), "bold"))
-    console.print("Under each figure are its 95% interval and its n.\n", highlight=False)
+    console.print("Under each figure is its 95% interval.\n", highlight=False)
     for section in sections(summary):
         table = _table(section.title, [figure.label for figure in section.figures])
         for setting, row in section.rows.items():
@@ -39,7 +40,7 @@ def print_summary(summary: Summary, console: Console) -> None:
 
 def _table(title: str, columns: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(title, overflow="fold")
+    table.add_column(title, width=len(Setting.ORACLE))
     for column in columns:
         table.add_column(column, justify="right", overflow="fold")
     return table
@@ -48,4 +49,4 @@ def _table(title: str, columns: list[str]) -> Table:
 def _cell(figure: Figure, estimate: Estimate | None) -> Text:
     if estimate is None:
         return Text("")
-    return Text.assemble((figure.value(estimate), "bold"), (f"\n{figure.interval(estimate)}, n={estimate.n}", "dim"))
+    return Text.assemble((figure.value(estimate), "bold"), (f" n={estimate.n}\n{figure.interval(estimate)}", "dim"))
