@@ -1,0 +1,195 @@
+"""Check the analyst's reading of a turn, and enter what holds up.
+
+The analyst can only sort and link the user's own segments. It has no way to write a confirmed item or to drop one, and
+material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
+"""
+
+from dataclasses import replace
+from datetime import date
+
+from givens.core.corrections import correct, reinstate
+from givens.core.decision import MAX_QUESTIONS
+from givens.core.events import Added, Caused, Changed, GoalSet, TurnRead
+from givens.core.items import Item, Kind, Requirement, Source
+from givens.core.proposals import Proposal
+from givens.core.session import Session
+from givens.core.words import clip
+
+MAX_QUESTION_LENGTH = 240
+
+
+def accept_turn(session: Session, proposal: Proposal) -> None:
+    ledger = session.ledger
+    segments = [item for item in ledger.unread if ledger.items[item].live]
+    earlier = set(ledger.items) - set(segments)
+    kinds = {label.segment: label.kind for label in reversed(proposal.labels)}
+
+    stands_alone = _set_goal(session, proposal, segments)
+    for segment in segments:
+        _sort(session, ledger.items[segment], kinds.get(segment), stands_alone=stands_alone)
+    # Only the user's own prose carries authority.
+    speaking = {item for item in segments if ledger.items[item].kind not in ("material", "unsorted")}
+
+    withdrawn = _withdraw(session, proposal, speaking)
+    answered = _link(session, proposal, speaking)
+    _update_questions(session, proposal, segments, earlier)
+    _note_causes(session, segments, withdrawn)
+
+    said = [ledger.items[item] for item in segments]
+    wants = proposal.wants if speaking else "answer"
+    contributed = answered or bool(withdrawn) or any(item.kind not in ("remark", "goal") for item in said)
+    known = (*ledger.drafts, *ledger.goals, *(item.id for item in ledger.items.values() if item.kind == "material"))
+    picked = (pick.reply for pick in proposal.picks)
+    refers_to = [target for target in dict.fromkeys((*proposal.refers_to, *picked)) if target in known]
+    revision = any(item.kind == "revision" for item in said)
+    if revision and not any(target in ledger.drafts for target in refers_to) and (last := ledger.last_reply()):
+        refers_to.append(last.id)
+    session.record(TurnRead(wants, tuple(refers_to), proposal.unclear, contributed, revision, proposal.language))
+
+
+def _set_goal(session: Session, proposal: Proposal, segments: list[str]) -> bool:
+    """Returns whether the turn is the next piece in a series."""
+    ledger = session.ledger
+    if proposal.goal in ledger.goals:
+        if proposal.goal != ledger.goal:
+            session.record(GoalSet(proposal.goal))
+        return False
+    begun = any(
+        item.source.role == "user" and (item.id not in segments or item.source.turn < ledger.turn.number)
+        for item in ledger.items.values()
+        if item.goal == ledger.goal
+    )
+    if proposal.goal not in ("new", "next") or not begun:
+        return False
+    series = (ledger.goals[ledger.goal].series or ledger.goal) if proposal.goal == "next" else None
+    session.record(GoalSet(f"g{len(ledger.goals) + 1}", series))
+    return series is not None
+
+
+def _sort(session: Session, item: Item, label: Kind | None, *, stands_alone: bool) -> None:
+    # In a batch of turns, a change of goal is taken to come with the last.
+    latest = item.source.turn == session.ledger.turn.number
+    kind = item.kind if item.fenced or label is None else label
+    if stands_alone and latest and kind != "standing":
+        kind = "material"
+    goal = None if kind == "standing" else session.ledger.goal if latest else item.goal
+    changed = replace(item, kind=kind, goal=goal, status="unconfirmed" if kind == "undecided" else "confirmed")
+    if changed != item:
+        session.record(Changed(changed))
+
+
+def _withdraw(session: Session, proposal: Proposal, speaking: set[str]) -> list[Item]:
+    items, withdrawn = session.ledger.items, []
+    for correction in proposal.corrections:
+        target = items.get(correction.item)
+        # Two corrections of one sentence: the second applies to what the first left.
+        while target and target.removed and any(item.id == target.id for item in withdrawn):
+            target = items.get(target.replaced_by or "")
+        if target and correction.segment in speaking and items[correction.segment].status == "confirmed":
+            withdrawn += correct(session, items[correction.segment], target, correction.old, correction.new)
+    for link in proposal.reinstates:
+        target = items.get(link.target)
+        if target and link.segment in speaking and target.id not in (item.id for item in withdrawn):
+            withdrawn += reinstate(session, items[link.segment], target)
+            if items[target.id] != target and items[link.segment].kind == "remark":
+                session.record(Changed(replace(items[link.segment], kind="condition")))
+    return withdrawn
+
+
+def _link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
+    """Tie fragments to what gives them meaning. Returns whether a question was answered."""
+    ledger, answered = session.ledger, False
+    items = ledger.items
+    speaking = {item for item in speaking if items[item].status == "confirmed"}
+    for answer in proposal.answers:
+        target = items.get(answer.item)
+        if answer.segment not in speaking or not target or target.status not in ("unconfirmed", "assumption"):
+            continue
+        if target.met_by and not target.requirement:
+            continue
+        if target.requirement and not meets(target.requirement, answer.value or items[answer.segment].text):
+            continue
+        session.record(Changed(replace(target, met_by=answer.segment)))
+        session.record(Changed(_as_answer(items[answer.segment], target)))
+        answered = True
+    for pick in proposal.picks:
+        reply = ledger.drafts.get(pick.reply)
+        if reply and pick.segment in speaking and not (segment := items[pick.segment]).about:
+            if pick.quote.strip() and pick.quote in reply.text:
+                session.record(Changed(replace(segment, about=pick.quote, kind=_assent_if_remark(segment))))
+            else:
+                session.record(Changed(replace(segment, kind="assent", depends_on=(reply.id,))))
+    for link in proposal.repeats:
+        draft = ledger.drafts.get(link.target)
+        if draft and link.segment in speaking and (segment := items[link.segment]).kind == "condition":
+            session.record(Changed(replace(segment, depends_on=(draft.id,), outdated=draft.stale)))
+    return answered
+
+
+def _as_answer(segment: Item, target: Item) -> Item:
+    if target.kind in ("offer", "assumption"):
+        about = "; ".join(filter(None, (segment.about, target.text)))
+        return replace(segment, about=about, kind=_assent_if_remark(segment))
+    # A request that was written before the question was put is no fragment, and needs no help to be understood.
+    volunteered = target.source.role == "user" or (target.declared and segment.kind == "goal")
+    about = segment.about if volunteered else " ".join(filter(None, (segment.about, target.text)))
+    kind = "condition" if segment.kind == "remark" else segment.kind
+    return replace(segment, about=about, kind=kind)
+
+
+def _assent_if_remark(segment: Item) -> Kind:
+    return "assent" if segment.kind == "remark" else segment.kind
+
+
+def meets(requirement: Requirement, value: str) -> bool:
+    value = value.strip().casefold()
+    if requirement.values:
+        return value in (allowed.casefold() for allowed in requirement.values)
+    if requirement.type == "boolean":
+        return value in ("true", "false")
+    try:
+        {"text": str, "integer": int, "number": float, "date": date.fromisoformat}[requirement.type](value)
+    except ValueError:
+        return False
+    return value not in ("", "nan", "inf", "infinity")
+
+
+def _update_questions(session: Session, proposal: Proposal, segments: list[str], earlier: set[str]) -> None:
+    ledger = session.ledger
+    found = {item.id: item for item in ledger.current() if item.source.role == "analyst" and item.id in earlier}
+    goal = ledger.goals[ledger.goal]
+    for missing in proposal.missing[:MAX_QUESTIONS]:
+        question = clip(" ".join(missing.question.split()), MAX_QUESTION_LENGTH)
+        same = found.get(missing.item or "") or next((item for item in found.values() if item.text == question), None)
+        if same:
+            del found[same.id]
+            if question and question != same.text:
+                session.record(Changed(replace(same, text=question)))
+        elif question and not goal.attempted and not goal.yielded and missing.item not in ledger.items:
+            seq, source = session.next_seq, Source(ledger.turn.number, "analyst", question)
+            item = Item(f"i{seq}", "unconfirmed", "question", question, source, goal.id, seq, seq, blocking=True)
+            session.record(Added(item))
+    if segments:
+        for settled in found.values():
+            session.record(Changed(replace(settled, met_by=segments[-1])))
+
+
+def _note_causes(session: Session, segments: list[str], withdrawn: list[Item]) -> None:
+    ledger = session.ledger
+    # A user who corrects themselves within one message has misled nobody yet, and a declined offer misleads nobody.
+    misleading = [
+        item.id
+        for item in withdrawn
+        if item.kind != "offer" and (item.source.turn < ledger.turn.number or item.source.role != "user")
+    ]
+    if misleading:
+        session.record(Caused("conflict", tuple(misleading)))
+    attempts = [draft.node for draft in ledger.replies() if draft.goal == ledger.goal and draft.kind != "talk"]
+    late = [
+        item.id
+        for item in map(ledger.items.__getitem__, segments)
+        if item.live and item.goal == ledger.goal and attempts and attempts[0] < item.seq
+        if item.kind in ("condition", "material", "goal") and not item.depends_on
+    ]
+    if late:
+        session.record(Caused("new_condition", tuple(late)))

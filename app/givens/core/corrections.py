@@ -1,0 +1,96 @@
+"""Withdraw what the user has taken back, and no more. In doubt, both statements stay."""
+
+from dataclasses import replace
+
+from givens.core.edits import rivals
+from givens.core.events import Added, Changed, Withdrawn
+from givens.core.items import GAP, Item
+from givens.core.session import Session
+from givens.core.words import occurrences
+
+
+def correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
+    """Withdraw `old` from `target` because of `segment`. Returns what was withdrawn, which may be nothing."""
+    if not target.live or target.place >= segment.place or target.kind == "question":
+        return []
+    if old is None or target.source.role != "user" and target.status != "confirmed" or _is_all_of(old, target):
+        old = None
+    elif target.kind == "material" or len(occurrences(old, target.statement)) != 1:
+        return []
+    if new is not None and (new == old or not occurrences(new, segment.text)):
+        new = None
+
+    ledger = session.ledger
+    family = tuple(dict.fromkeys((*target.family, target.id)))
+    relatives = [
+        item
+        for item in ledger.items.values()
+        if item.live and item.id != target.id and item.place < segment.place and set(item.family) & set(family)
+    ]
+    withdrawn = [target]
+    _withdraw(session, segment, target, old, new, family)
+    for relative in relatives:
+        shared = old if old and len(occurrences(old, relative.statement)) == 1 else None
+        if shared or _carried_the_value(relative, target, old):
+            _withdraw(session, segment, relative, shared or _part_from(target, relative), new, family)
+            withdrawn.append(relative)
+
+    segment = ledger.items[segment.id]
+    related = tuple(dict.fromkeys((*segment.family, *family)))
+    session.record(Changed(replace(segment, family=related, inserted=new if old else segment.inserted)))
+    return withdrawn
+
+
+def reinstate(session: Session, segment: Item, target: Item) -> list[Item]:
+    """Make a withdrawn statement of the user's hold again. Returns what that displaces."""
+    if target.status != "withdrawn" or target.source.role not in ("user", "rest") or target.kind == "question":
+        return []
+    displaced = [item for item in rivals(session.ledger, target) if item.id != segment.id]
+    for rival in displaced:
+        session.record(Withdrawn(rival.id, segment.text, target.id))
+    live = replace(target, status="confirmed", seq=segment.seq, cause=None, replaced_by=None, removed=None)
+    session.record(Changed(live))
+    return displaced
+
+
+def _is_all_of(old: str, item: Item) -> bool:
+    return old.strip(" .!") in (item.text.strip(" .!"), item.statement.strip(" .!"))
+
+
+def _carried_the_value(relative: Item, target: Item, old: str | None) -> bool:
+    """Whether the two are a correction and the sentence that it amended, and the value they share is going."""
+    gone = old or target.statement
+    return bool((relative.inserted and relative.inserted in gone) or _part_from(target, relative) and old is None)
+
+
+def _part_from(correction: Item, sentence: Item) -> str | None:
+    words = correction.inserted
+    return words if words and len(occurrences(words, sentence.statement)) == 1 else None
+
+
+def _withdraw(
+    session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
+) -> None:
+    in_text = occurrences(old, item.text) if old else []
+    in_about = occurrences(old, item.about) if old and item.about else []
+    if old is None or not (in_text or in_about):
+        session.record(Withdrawn(item.id, segment.text, segment.id))
+        return
+
+    def amended(text: str, at: int) -> str:
+        return text[:at] + (new or GAP) + text[at + len(old) :]
+
+    seq = session.next_seq
+    pieces = item.source.quote.split(old)
+    rest = replace(
+        item,
+        id=f"i{seq}",
+        seq=segment.seq,
+        text=amended(item.text, in_text[0]) if in_text else item.text,
+        about=amended(item.about, in_about[0]) if in_about and item.about else item.about,
+        source=replace(item.source, quote=max(pieces, key=len).strip() or segment.text),
+        family=tuple(dict.fromkeys((*family, item.id))),
+        inserted=new if item.inserted else None,
+    )
+    session.record(Added(rest))
+    session.record(Withdrawn(item.id, segment.text, rest.id, old))

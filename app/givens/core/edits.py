@@ -1,0 +1,87 @@
+"""A person's changes to the ledger. They belong to the session, so each is worked out anew on every branch."""
+
+from dataclasses import replace
+
+from givens.core.events import Edited
+from givens.core.invalidation import invalidate, supersede, withdraw
+from givens.core.items import Item, Source
+from givens.core.ledger import Ledger
+from givens.core.progress import add_cause
+
+BY_EDIT = "Edited over REST"
+
+
+def insert(ledger: Ledger, item: Item) -> None:
+    if item.goal is not None and item.goal not in ledger.goals:
+        item = replace(item, goal=ledger.goal)
+    ledger.items[item.id] = item
+    if item.status == "confirmed":
+        supersede(ledger, item.goal or ledger.goal, item.seq)
+    # A new prerequisite is the gate's business: the model has nothing to learn until it is answered.
+    if not item.is_prerequisite:
+        add_cause(ledger, "edit", item.seq, (item.id,))
+
+
+def edit(ledger: Ledger, event: Edited, seq: int) -> None:
+    old = ledger.items.get(event.item)
+    if old is None:
+        return
+    status = event.status or old.status
+    if status == "withdrawn":
+        if old.status != "withdrawn":
+            withdraw(ledger, old, BY_EDIT, None)
+            add_cause(ledger, "edit", seq, (old.id,))
+        return
+
+    new = replace(old, status=status, text=event.text or old.text)
+    if event.blocking is not None:
+        new = replace(new, blocking=event.blocking)
+    if new == old:
+        return
+    if old.status == "withdrawn":
+        new = reinstated(ledger, new, seq, BY_EDIT)
+    if status == "confirmed" and old.kind == "question":
+        new = replace(new, kind="condition", about=old.text if new.text != old.text else None, met_by=None)
+    elif new.text != old.text and old.status != "withdrawn" and (old.status != "unconfirmed" or old.source.role == "user"):
+        # The earlier wording stays on record, as withdrawn.
+        ledger.items[f"i{seq}"] = replace(old, id=f"i{seq}", status="withdrawn", cause=BY_EDIT, replaced_by=old.id)
+    if old.status in ("confirmed", "assumption") and (new.text != old.text or status != "confirmed"):
+        invalidate(ledger, old)
+    if status == "confirmed" and (old.status != "assumption" or new.text != old.text):
+        supersede(ledger, old.goal or ledger.goal, seq)
+        new = replace(new, seq=seq)
+    if new.text != old.text or old.source.role != "user":
+        new = _vouched_for(ledger, new)
+    ledger.items[old.id] = replace(new, blocking=new.blocking and status == "unconfirmed")
+    ledger.unread = tuple(other for other in ledger.unread if other != old.id)
+    if status != "confirmed":
+        _reopen_questions(ledger, old)
+    add_cause(ledger, "edit", seq, (old.id,))
+
+
+def reinstated(ledger: Ledger, item: Item, seq: int, cause: str) -> Item:
+    """`item` as it holds again. Whatever had taken its place is withdrawn."""
+    for rival in rivals(ledger, item):
+        withdraw(ledger, rival, cause, item.id)
+    return replace(item, seq=seq, cause=None, replaced_by=None, removed=None)
+
+
+def rivals(ledger: Ledger, item: Item) -> list[Item]:
+    """The live items that took the place of a withdrawn one, directly or not, and the corrections that put them there."""
+    chain: dict[str, Item] = {}
+    successor = item
+    while (following := ledger.items.get(successor.replaced_by or "")) and following.id not in chain:
+        chain[following.id] = successor = following
+    relatives = (other for other in ledger.items.values() if item.id in other.family or other.id in chain)
+    return [other for other in relatives if other.live and other.id != item.id]
+
+
+def _vouched_for(ledger: Ledger, item: Item) -> Item:
+    kind = "condition" if item.status == "confirmed" and item.kind in ("assumption", "offer", "unsorted") else item.kind
+    source = Source(ledger.turn.number, "rest", item.text)
+    return replace(item, kind=kind, source=source, depends_on=(), outdated=False, part=None)
+
+
+def _reopen_questions(ledger: Ledger, answer: Item) -> None:
+    for question in [item for item in ledger.items.values() if item.met_by == answer.id and item.declared]:
+        ledger.items[question.id] = replace(question, met_by=None)

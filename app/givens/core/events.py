@@ -1,0 +1,196 @@
+"""A session's log. These classes are the storage format: give a new field a default, and rename nothing.
+
+A node of the conversation's tree is known by the `seq` of the event that made it. Every other event belongs to a node,
+and counts on the branches through it, or has none and counts on all of them.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from givens.core.items import Draft, DraftKind, Item, Status
+from givens.core.messages import Message
+from givens.core.segments import Command
+
+Action: TypeAlias = Literal["pass", "block", "restart", "recap"]
+Reason: TypeAlias = Literal[
+    "bypass",
+    "tool_loop",
+    "requested",
+    "prerequisites",
+    "edit",
+    "conflict",
+    "gate_opened",
+    "new_condition",
+    "turns",
+    "tokens",
+    "conflicts",
+    "revisions",
+    "none",
+]
+Wish: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: Action
+    reason: Reason
+    items: tuple[str, ...] = ()
+    """The items behind it."""
+    released: tuple[str, ...] = ()
+    """Found prerequisites on which the gate gave way."""
+    assume: bool = False
+    """The user asked for an answer in spite of open questions."""
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """What a restart put in place of the history up to and including `node`."""
+
+    node: int
+    messages: tuple[Message, ...]
+    shows: tuple[str, ...]
+    """The goals, material and drafts that are in it whole."""
+    with_context: Message | None = None
+    """The last message with the app's passages in it, for as long as that turn lasts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """Text put around one user message in the view. It stays there, so that the view only grows at its end."""
+
+    before: str = ""
+    after: str = ""
+    shows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """A user's turn, or tool results within one."""
+
+    parent: int | None
+    digest: str
+    messages: tuple[Message, ...]
+    tool_loop: bool = False
+    command: Command | None = None
+    type: Literal["heard"] = "heard"
+
+
+@dataclass(frozen=True, slots=True)
+class Replied:
+    parent: int | None
+    digests: tuple[str, ...]
+    messages: tuple[Message, ...]
+    as_of: int
+    decision: Decision | None = None
+    """None for a reply that the proxy never saw being made."""
+    complete: bool = True
+    view: View | None = None
+    addition: Addition | None = None
+    held: bool = False
+    """The model's tool call was replaced by a question."""
+    shadow: bool = False
+    """The decision was not carried out."""
+    aside: bool = False
+    """One of several choices, and not the first: the session's head stays where it is."""
+    type: Literal["replied"] = "replied"
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    """The client went back to an earlier node, or over to another branch."""
+
+    to: int | None
+    type: Literal["returned"] = "returned"
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    item: Item
+    type: Literal["added"] = "added"
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    item: Item
+    type: Literal["changed"] = "changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawn:
+    item: str
+    cause: str
+    replaced_by: str | None = None
+    removed: str | None = None
+    type: Literal["withdrawn"] = "withdrawn"
+
+
+@dataclass(frozen=True, slots=True)
+class GoalSet:
+    goal: str
+    series: str | None = None
+    type: Literal["goal_set"] = "goal_set"
+
+
+@dataclass(frozen=True, slots=True)
+class Caused:
+    reason: Literal["conflict", "new_condition"]
+    items: tuple[str, ...]
+    type: Literal["caused"] = "caused"
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRead:
+    wants: Wish = "answer"
+    refers_to: tuple[str, ...] = ()
+    unclear: bool = False
+    contributed: bool = False
+    """The turn added a condition, an answer or material."""
+    revision: bool = False
+    language: str | None = None
+    type: Literal["turn_read"] = "turn_read"
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyRead:
+    draft: str
+    kind: DraftKind
+    depends_on: tuple[str, ...] | None = None
+    results: tuple[Draft, ...] = ()
+    type: Literal["reply_read"] = "reply_read"
+
+
+@dataclass(frozen=True, slots=True)
+class Inserted:
+    """A person added an item over REST."""
+
+    item: Item
+    type: Literal["inserted"] = "inserted"
+
+
+@dataclass(frozen=True, slots=True)
+class Edited:
+    """A person changed an item over REST."""
+
+    item: str
+    status: Status | None = None
+    text: str | None = None
+    blocking: bool | None = None
+    type: Literal["edited"] = "edited"
+
+
+@dataclass(frozen=True, slots=True)
+class RestartAsked:
+    type: Literal["restart_asked"] = "restart_asked"
+
+
+Edit: TypeAlias = Inserted | Edited | RestartAsked
+Event: TypeAlias = (
+    Heard | Replied | Returned | Added | Changed | Withdrawn | GoalSet | Caused | TurnRead | ReplyRead | Edit
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    seq: int
+    node: int | None
+    event: Event

@@ -1,0 +1,133 @@
+"""What each event does to the ledger."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from givens.core import edits, events, progress
+from givens.core.invalidation import depends, invalidate, supersede, withdraw
+from givens.core.items import Draft, DraftKind, Goal
+from givens.core.ledger import Ledger, Said, Turn
+from givens.core.messages import calls_of, spoken_text, tokens_in
+
+
+def apply(ledger: Ledger, entry: events.Entry) -> None:
+    match event := entry.event:
+        case events.Heard():
+            _hear(ledger, entry.seq, event)
+        case events.Replied():
+            _reply(ledger, entry.seq, event)
+        case events.Added(item=item):
+            ledger.items[item.id] = item
+            if item.source.role == "user" and item.seq == item.place:
+                ledger.unread = (*ledger.unread, item.id)
+        case events.Changed(item=item):
+            ledger.items[item.id] = item
+        case events.Withdrawn():
+            withdraw(ledger, ledger.items[event.item], event.cause, event.replaced_by, event.removed)
+        case events.GoalSet():
+            ledger.goals.setdefault(event.goal, Goal(event.goal, after=ledger.goal, series=event.series))
+            ledger.goal = event.goal
+            progress.update(ledger, lambda so_far: replace(so_far, blocks=0, asked=(), revisions=0))
+        case events.Caused():
+            _cause(ledger, entry.seq, event)
+        case events.TurnRead():
+            _read_turn(ledger, event)
+        case events.ReplyRead():
+            _read_reply(ledger, event)
+        case events.Inserted(item=item):
+            edits.insert(ledger, item)
+        case events.Edited():
+            edits.edit(ledger, event, entry.seq)
+        case events.RestartAsked():
+            progress.add_cause(ledger, "requested", entry.seq)
+        case events.Returned():
+            pass
+        case _:
+            assert_never(event)
+
+
+def _hear(ledger: Ledger, node: int, event: events.Heard) -> None:
+    if event.tool_loop:
+        ledger.turn = replace(ledger.turn, used_tools=True)
+    else:
+        ledger.turn = Turn(ledger.turn.number + 1, node, event.command)
+    if event.command == "restart":
+        progress.add_cause(ledger, "requested", node)
+    ledger.path[node] = Said(ledger.turn.number, False, event.messages)
+    turns, tokens = int(not event.tool_loop), tokens_in(event.messages)
+    progress.update(ledger, lambda so_far: replace(so_far, turns=so_far.turns + turns, tokens=so_far.tokens + tokens))
+
+
+def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
+    decision = event.decision
+    if decision and event.complete:
+        _carry_out(ledger, event, decision)
+    if event.addition and event.parent is not None:
+        ledger.path[event.parent] = replace(ledger.path[event.parent], addition=event.addition)
+    ledger.path[node] = Said(ledger.turn.number, True, event.messages)
+    tokens = tokens_in(event.messages)
+    progress.update(ledger, lambda so_far: replace(so_far, tokens=so_far.tokens + tokens))
+
+    made_up = event.held or (decision is not None and not event.shadow and decision.action in ("block", "recap"))
+    text = "".join(spoken_text(message) for message in event.messages)
+    if text and not made_up and not any(calls_of(message) for message in event.messages):
+        _add_draft(ledger, node, text, event.as_of)
+
+
+def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision) -> None:
+    questions = tuple(ledger.items[item].text for item in decision.items if item in ledger.items)
+    progress.update(
+        ledger, lambda so_far: progress.after(so_far, decision, event.as_of, questions), shadow_only=event.shadow
+    )
+    if event.shadow:
+        return
+    ledger.view = event.view or ledger.view
+    for released in decision.released:
+        if (item := ledger.items.get(released)) and not item.declared:
+            ledger.items[released] = replace(item, blocking=False)
+            ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], yielded=True)
+
+
+def _add_draft(ledger: Ledger, node: int, text: str, as_of: int) -> None:
+    # Until the analyst says otherwise a reply is an attempt, which is the reading that cannot hurt.
+    kind: DraftKind = "report" if ledger.turn.used_tools else "attempt"
+    edit = ledger.shadow_progress.pending.get("edit")
+    overtaken = kind == "attempt" and edit is not None and edit.seq > as_of
+    draft = Draft(f"r{node}", kind, text, ledger.goal, ledger.turn.number, node, as_of, stale=overtaken)
+    ledger.drafts[draft.id] = draft
+    ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
+
+
+def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
+    progress.add_cause(ledger, event.reason, seq, event.items)
+    if event.reason == "conflict":
+        progress.update(ledger, lambda so_far: replace(so_far, conflicts=so_far.conflicts + 1))
+    else:
+        supersede(ledger, ledger.goal, max(ledger.items[item].seq for item in event.items))
+
+
+def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
+    ledger.unread = ()
+    ledger.turn = replace(ledger.turn, reading=event)
+    ledger.language = event.language or ledger.language
+    ledger.revisions_in_a_row = ledger.revisions_in_a_row + 1 if event.revision else 0
+    if event.revision:
+        progress.update(ledger, lambda so_far: replace(so_far, revisions=so_far.revisions + 1))
+
+
+def _read_reply(ledger: Ledger, event: events.ReplyRead) -> None:
+    draft = ledger.drafts[event.draft]
+    stale = draft.stale and event.kind == "attempt"
+    ledger.drafts[draft.id] = replace(draft, kind=event.kind, depends_on=event.depends_on, stale=stale, read=True)
+    if event.kind == "talk":
+        attempted = any(other.goal == draft.goal and other.kind != "talk" for other in ledger.drafts.values())
+        ledger.goals[draft.goal] = replace(ledger.goals[draft.goal], attempted=attempted)
+    for result in event.results:
+        ledger.drafts[result.id] = result
+    for result in event.results:
+        for basis in result.depends_on or ():
+            item, earlier = ledger.items.get(basis), ledger.drafts.get(basis)
+            if item and (item.status == "withdrawn" or item.outdated) and depends(result, item):
+                invalidate(ledger, item)
+            elif earlier and earlier.stale:
+                invalidate(ledger, earlier)

@@ -1,0 +1,60 @@
+"""Which work stops being valid.
+
+A draft goes stale when something that it depends on is withdrawn or goes stale. What happened never does: a report of
+an action is not a draft in this sense, and neither is small talk.
+"""
+
+from dataclasses import replace
+
+from givens.core.items import Draft, Item
+from givens.core.ledger import Ledger
+
+
+def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None) -> None:
+    ledger.items[item.id] = replace(item, status="withdrawn", cause=cause, replaced_by=replaced_by, removed=removed)
+    ledger.unread = tuple(other for other in ledger.unread if other != item.id)
+    for question in [other for other in ledger.items.values() if other.met_by == item.id and other.declared]:
+        # Nothing has checked that the new words are of the type that a profile asks for.
+        typed = question.requirement and (question.requirement.type != "text" or question.requirement.values)
+        ledger.items[question.id] = replace(question, met_by=None if typed and not removed else replaced_by)
+    if item.status != "unconfirmed":
+        invalidate(ledger, item)
+
+
+def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
+    """Make stale whatever depends on `cause`, through any depth."""
+    fallen = [cause]
+    while fallen:
+        basis = fallen.pop()
+        for draft in [draft for draft in ledger.drafts.values() if _can_go_stale(draft) and depends(draft, basis)]:
+            ledger.drafts[draft.id] = replace(draft, stale=True)
+            fallen.append(draft)
+        if isinstance(basis, Draft):
+            for echo in [item for item in ledger.items.values() if _repeats(item, basis)]:
+                ledger.items[echo.id] = replace(echo, outdated=True)
+                fallen.append(echo)
+
+
+def supersede(ledger: Ledger, goal: str, before: int) -> None:
+    """A new condition outdates the goal's whole answers. An intermediate result stands until its own basis falls."""
+    for draft in list(ledger.drafts.values()):
+        if draft.goal == goal and draft.kind == "attempt" and not draft.stale and draft.as_of < before:
+            ledger.drafts[draft.id] = replace(draft, stale=True)
+
+
+def depends(draft: Draft, basis: Item | Draft) -> bool:
+    if isinstance(basis, Item) and basis.source.role == "assistant" and draft.id in basis.depends_on:
+        return True
+    if draft.depends_on is not None:
+        return basis.id in draft.depends_on
+    if isinstance(basis, Draft):
+        return basis.goal == draft.goal and basis.node <= draft.node and basis.id != draft.id
+    return basis.goal in (draft.goal, None) and basis.seq <= draft.as_of
+
+
+def _can_go_stale(draft: Draft) -> bool:
+    return draft.kind in ("attempt", "result") and not draft.stale
+
+
+def _repeats(item: Item, draft: Draft) -> bool:
+    return draft.id in item.depends_on and item.kind == "condition" and item.live and not item.outdated

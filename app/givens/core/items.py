@@ -1,0 +1,116 @@
+"""What a ledger holds: items, goals and drafts."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from givens.core.messages import Part
+
+Status: TypeAlias = Literal["confirmed", "unconfirmed", "assumption", "withdrawn"]
+Role: TypeAlias = Literal["user", "assistant", "analyst", "proxy", "profile", "rest"]
+SegmentKind: TypeAlias = Literal["goal", "condition", "standing", "material", "revision", "undecided", "remark"]
+Kind: TypeAlias = SegmentKind | Literal["unsorted", "assent", "question", "offer", "assumption"]
+ValueType: TypeAlias = Literal["text", "integer", "number", "boolean", "date"]
+DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
+
+GAP = "[…]"
+"""Stands where words were withdrawn and nothing took their place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    turn: int
+    role: Role
+    quote: str
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    """What a profile asks of the answer to one of its prerequisites."""
+
+    name: str
+    description: str = ""
+    type: ValueType = "text"
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    id: str
+    status: Status
+    kind: Kind
+    text: str
+    source: Source
+    goal: str | None
+    """None for what spans all goals."""
+    seq: int
+    """When it came to hold."""
+    place: int
+    """Its order in the brief. What is left of a corrected sentence keeps the sentence's place."""
+    lead: str | None = None
+    """The whitespace that joins it to the item in the place before, if they are of one message."""
+    about: str | None = None
+    """The question or offer that gives a fragment its meaning."""
+    fenced: bool = False
+    part: Part | None = None
+    blocking: bool = False
+    requirement: Requirement | None = None
+    met_by: str | None = None
+    """The item that answers this question, or takes up this offer or assumption."""
+    depends_on: tuple[str, ...] = ()
+    """Drafts: the one that made an assumption, that a statement repeats, or that a choice picks from."""
+    outdated: bool = False
+    """It only repeats a result that has gone stale."""
+    family: tuple[str, ...] = ()
+    """The sentences that it descends from or corrects. A value that two relatives share is withdrawn from both."""
+    inserted: str | None = None
+    """The words that this correction put into an earlier sentence."""
+    replaced_by: str | None = None
+    removed: str | None = None
+    """Of a withdrawn item, the words that no longer hold, when the rest lives on in `replaced_by`."""
+    cause: str | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.status != "withdrawn" and self.met_by is None
+
+    @property
+    def declared(self) -> bool:
+        return self.source.role in ("profile", "rest")
+
+    @property
+    def is_prerequisite(self) -> bool:
+        return self.blocking and self.status == "unconfirmed" and self.met_by is None
+
+    @property
+    def statement(self) -> str:
+        return f"{self.about} → {self.text}" if self.about else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    id: str
+    after: str | None = None
+    """The goal that was current before it."""
+    series: str | None = None
+    """Where one passage follows another, the goal that said what to do with them."""
+    attempted: bool = False
+    yielded: bool = False
+    """The gate gave way once, and does not ask about this goal again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A reply of the model's, or an intermediate result quoted from one."""
+
+    id: str
+    kind: DraftKind
+    text: str
+    goal: str
+    turn: int
+    node: int
+    as_of: int
+    """The ledger's version when the model was called."""
+    depends_on: tuple[str, ...] | None = None
+    """Items and drafts. None stands for all of its goal's, as of then."""
+    stale: bool = False
+    read: bool = False

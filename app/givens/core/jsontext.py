@@ -1,0 +1,30 @@
+"""JSON that survives whatever a client can send: NUL, lone surrogates and very large integers."""
+
+import json
+from typing import Any
+
+import orjson
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return json.dumps(value, separators=(",", ":")).encode()
+
+
+def loads(text: bytes | str) -> Any:
+    """Raises ValueError. orjson is not used here: it refuses lone surrogates and rounds large integers."""
+    try:
+        return json.loads(text, parse_constant=_refuse)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def printable(text: str) -> str:
+    """`text` as a database column, a log line or a terminal can take it."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not a JSON value")

@@ -1,0 +1,109 @@
+"""The state of one branch of a session. Only `fold.py` and the modules that it calls change it."""
+
+from dataclasses import dataclass, field, replace
+
+from givens.core.events import Addition, Reason, TurnRead, View
+from givens.core.items import Draft, Goal, Item
+from givens.core.messages import Message
+from givens.core.segments import Command
+
+FIRST_GOAL = "g1"
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    seq: int
+    items: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """What has built up since the last restart."""
+
+    pending: dict[Reason, Cause] = field(default_factory=dict)
+    turns: int = 0
+    tokens: int = 0
+    conflicts: int = 0
+    revisions: int = 0
+    blocks: int = 0
+    """In a row, on the current goal."""
+    asked: tuple[str, ...] = ()
+    """The wording of the questions in those blocks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The latest of the user's turns."""
+
+    number: int = 0
+    node: int = 0
+    command: Command | None = None
+    reading: TurnRead = field(default_factory=TurnRead)
+    used_tools: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """One node of the branch."""
+
+    turn: int
+    is_reply: bool
+    messages: tuple[Message, ...]
+    addition: Addition | None = None
+
+
+@dataclass(slots=True)
+class Ledger:
+    items: dict[str, Item] = field(default_factory=dict)
+    goals: dict[str, Goal] = field(default_factory=lambda: {FIRST_GOAL: Goal(FIRST_GOAL)})
+    goal: str = FIRST_GOAL
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    path: dict[int, Said] = field(default_factory=dict)
+    turn: Turn = field(default_factory=Turn)
+    unread: tuple[str, ...] = ()
+    """Items that the analyst has yet to sort."""
+    view: View | None = None
+    progress: Progress = field(default_factory=Progress)
+    shadow_progress: Progress = field(default_factory=Progress)
+    """As it would stand had the decisions of shadow mode been carried out."""
+    revisions_in_a_row: int = 0
+    language: str | None = None
+
+    def copy(self) -> "Ledger":
+        """Cheap, since everything inside the four tables is immutable."""
+        return replace(
+            self, items=dict(self.items), goals=dict(self.goals), drafts=dict(self.drafts), path=dict(self.path)
+        )
+
+    def current(self) -> list[Item]:
+        """The live items of the current goal, and those that span all goals."""
+        scope = (self.goal, None)
+        return in_order([item for item in self.items.values() if item.goal in scope and item.live])
+
+    def of_goal(self, goal: str) -> list[Item]:
+        return in_order([item for item in self.items.values() if item.goal == goal and item.live])
+
+    def standing(self) -> list[Item]:
+        return [item for item in self.current() if item.kind == "standing" and item.status == "confirmed"]
+
+    def prerequisites(self) -> list[Item]:
+        """The declared ones come first."""
+        return sorted((item for item in self.current() if item.is_prerequisite), key=lambda item: not item.declared)
+
+    def withdrawn(self) -> list[Item]:
+        return in_order([item for item in self.items.values() if item.status == "withdrawn"])
+
+    def goal_text(self, goal: str | None = None) -> str | None:
+        said = [item for item in self.of_goal(goal or self.goal) if item.status == "confirmed"]
+        stated = [item for item in said if item.kind == "goal"] or [item for item in said if item.source.role == "user"]
+        return stated[0].text if stated else None
+
+    def replies(self) -> list[Draft]:
+        return [draft for draft in self.drafts.values() if draft.kind != "result"]
+
+    def last_reply(self) -> Draft | None:
+        return next((draft for draft in reversed(self.drafts.values()) if draft.kind != "result"), None)
+
+
+def in_order(items: list[Item]) -> list[Item]:
+    return sorted(items, key=lambda item: (item.place, item.seq))

@@ -1,0 +1,120 @@
+"""Find where a request's history stands in a session's tree.
+
+The last reply that matches a stored one is the place to go on from. Earlier steps may be missing or summarised, but if
+the user's text before a matching reply was changed, the history is a new branch from there.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from givens.core.history import Step, digest
+from givens.core.session import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    node: int | None = None
+    """The last node that the request shares with the session."""
+    known: int = 0
+    """How many of the request's steps lead up to it."""
+    matched: dict[int, Step] = field(default_factory=dict)
+    """The client's own copy of each node on the way."""
+    whole: bool = True
+    """No earlier node is missing from the request."""
+    foreign: tuple[Step, ...] = ()
+    """Steps that stand in for missing nodes, such as a summary."""
+
+
+def locate(steps: Sequence[Step], nodes: dict[int, Node]) -> Position:
+    by_digest: defaultdict[str, list[int]] = defaultdict(list)
+    for number, node in nodes.items():
+        for value in node.digests:
+            by_digest[value].append(number)
+
+    position, at = Position(), len(steps) - 1
+    while at >= 0:
+        if not steps[at].is_reply:
+            at -= 1
+            continue
+        best, changed_at = _best_match(steps, at, by_digest.get(steps[at].digest, []), nodes)
+        if best:
+            position = best
+            break
+        at = changed_at - 1
+
+    # A repeated request ends in a node that is there already.
+    if position.known < len(steps):
+        step = steps[position.known]
+        for number in by_digest.get(step.digest, []):
+            if nodes[number].parent == position.node:
+                matched = {**position.matched, number: step}
+                return Position(number, position.known + 1, matched, position.whole, position.foreign)
+    return position
+
+
+def _best_match(
+    steps: Sequence[Step], at: int, candidates: list[int], nodes: dict[int, Node]
+) -> tuple[Position | None, int]:
+    """The best place for the reply `steps[at]`. If there is none, the step from which the history is known to differ."""
+    best: Position | None = None
+    changed_at = at
+    for candidate in reversed(candidates):
+        matched, index, ancestor = _walk_back(steps, at, candidate, nodes)
+        if index < 0 and ancestor is None:
+            return Position(candidate, at + 1, matched), at
+        if index >= 0 and _was_changed(steps, index, ancestor, nodes, own_input=index == at - 1):
+            # Many replies may read alike, and then a mismatch says nothing about the steps before it.
+            changed_at = index if len(candidates) == 1 else at
+        elif best is None or len(matched) > len(best.matched):
+            earlier = _digests_from(ancestor, nodes)
+            foreign = tuple(step for step in steps[: index + 1] if step.digest not in earlier)
+            best = Position(candidate, at + 1, matched, whole=False, foreign=foreign)
+    return best, changed_at
+
+
+def _walk_back(
+    steps: Sequence[Step], index: int, node: int | None, nodes: dict[int, Node]
+) -> tuple[dict[int, Step], int, int | None]:
+    matched = {}
+    while index >= 0 and node is not None and steps[index].digest in nodes[node].digests:
+        matched[node] = steps[index]
+        index, node = index - 1, nodes[node].parent
+    return matched, index, node
+
+
+def _was_changed(
+    steps: Sequence[Step], index: int, ancestor: int | None, nodes: dict[int, Node], *, own_input: bool
+) -> bool:
+    """Whether `steps[index]`, which differs from `ancestor`, is new text in its place and not a stand-in."""
+    if ancestor is None:
+        return any(not step.is_reply for step in steps[: index + 1])
+    step, parent = steps[index], nodes[ancestor].parent
+    if step.is_reply:
+        return False
+    if parent is None:
+        return True
+    if index > 0 and steps[index - 1].digest in nodes[parent].digests:
+        return True
+    return own_input and index > 0 and step.last_digest not in nodes[ancestor].digests
+
+
+def _digests_from(node: int | None, nodes: dict[int, Node]) -> set[str]:
+    digests: set[str] = set()
+    while node is not None:
+        digests.update(nodes[node].digests)
+        node = nodes[node].parent
+    return digests
+
+
+def history_keys(digests: Sequence[str]) -> list[str]:
+    """For each step, a hash of the whole history up to it. With no id, a session is found by one of these."""
+    keys, key = [], ""
+    for value in digests:
+        keys.append(key := digest(key, value))
+    return keys
+
+
+def exchange_key(asked: str, replied: str) -> str:
+    """A hash of one exchange alone, for clients that send no id and trim their history too."""
+    return digest("exchange", asked, replied)

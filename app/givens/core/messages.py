@@ -1,0 +1,79 @@
+"""Messages, in the shape of OpenAI's Chat Completions. Adapters translate every other wire format to it."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from givens.core.jsontext import dumps
+
+Message: TypeAlias = dict[str, Any]
+Part: TypeAlias = dict[str, Any]
+
+NATIVE = "_givens_native"
+"""The key under which an adapter keeps a message as the client sent it, to send it on unchanged."""
+
+_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
+# Both err on the high side, so that a prompt which is thought to fit does.
+_BYTES_PER_TOKEN = 3.5
+_TOKENS_PER_ATTACHMENT = 1000
+
+
+def is_system(message: Message) -> bool:
+    return message["role"] in ("system", "developer")
+
+
+def is_tool_result(message: Message) -> bool:
+    return message["role"] in ("tool", "function")
+
+
+def text_of(message: Message) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""
+
+
+def spoken_text(message: Message) -> str:
+    """What a reply says, without the reasoning that some models put first."""
+    return _THINKING.sub("", text_of(message)).strip()
+
+
+def attachments_of(message: Message) -> list[Part]:
+    content = message.get("content")
+    return [part for part in content if part.get("type") != "text"] if isinstance(content, list) else []
+
+
+def calls_of(message: Message) -> list[dict[str, Any]]:
+    if legacy := message.get("function_call"):
+        return [{"id": legacy.get("name"), "function": legacy}]
+    return message.get("tool_calls") or []
+
+
+def answered_call(message: Message) -> str | None:
+    return message.get("tool_call_id") or message.get("name")
+
+
+def wrapped(message: Message, before: str, after: str) -> Message:
+    """A copy of a user message with text added at either end."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        head, tail = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
+        content = [*head, *content, *tail]
+    else:
+        content = "\n\n".join(filter(None, (before, content, after)))
+    return {key: value for key, value in message.items() if key != NATIVE} | {"content": content}
+
+
+def tokens_in_text(text: str) -> int:
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return int(size / _BYTES_PER_TOKEN) + 1
+
+
+def tokens_in(messages: Iterable[Message]) -> int:
+    """An estimate: the proxy does not know each model's tokenizer."""
+    total = 0
+    for message in messages:
+        total += 4 + tokens_in_text(text_of(message)) + _TOKENS_PER_ATTACHMENT * len(attachments_of(message))
+        if calls := calls_of(message):
+            total += int(len(dumps(calls)) / _BYTES_PER_TOKEN)
+    return total

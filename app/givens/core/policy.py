@@ -1,0 +1,73 @@
+"""What an operator can set about decisions. A profile is a policy with a name."""
+
+from typing import Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+
+from givens.core.items import Requirement, ValueType
+
+ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Prerequisite(_Section):
+    name: str = Field(min_length=1)
+    question: str = Field(min_length=1)
+    description: str = ""
+    type: ValueType = "text"
+    values: tuple[str, ...] = ()
+
+    @property
+    def requirement(self) -> Requirement:
+        return Requirement(self.name, self.description, self.type, self.values)
+
+
+class Triggers(_Section):
+    """A restart follows when a count since the last one passes its limit. 0 switches a trigger off."""
+
+    turns: NonNegativeInt = 12
+    tokens: NonNegativeInt = 16_000
+    conflicts: NonNegativeInt = 2
+    revisions: NonNegativeInt = 6
+
+
+class Route(_Section):
+    model: str | None = None
+    reasoning_effort: str | None = None
+
+
+class Routing(_Section):
+    restart: Route | None = None
+    revisions: Route | None = None
+    after_revisions: PositiveInt = 3
+
+
+class Policy(_Section):
+    gate: Literal["off", "declared", "normal", "strict"] = "normal"
+    max_blocks: PositiveInt = 3
+    prerequisites: tuple[Prerequisite, ...] = ()
+    tools: dict[str, ToolPolicy] = {}
+    """By the tool's name. `*` stands for all others."""
+    restarts: bool = True
+    restart_at_once: frozenset[Literal["conflict", "new_condition"]] = frozenset({"conflict", "new_condition"})
+    triggers: Triggers = Triggers()
+    routing: Routing = Routing()
+    context: tuple[tuple[str, str], ...] = ()
+    """The delimiters around text that the app, not the user, puts into a message."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [prerequisite.name for prerequisite in self.prerequisites]
+        if len(set(names)) < len(names):
+            raise ValueError("two prerequisites have the same name")
+        if not all(opening and closing for opening, closing in self.context):
+            raise ValueError("a context delimiter is empty")
+        return self
+
+    def for_tool(self, name: str) -> ToolPolicy:
+        if self.gate == "off":
+            return "off"
+        return self.tools.get(name, self.tools.get("*", "check" if self.gate != "declared" else "off"))

@@ -1,0 +1,98 @@
+"""What an analyst may propose. Nothing here is trusted: the `accept` modules check every part of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from givens.core.events import Wish
+from givens.core.items import SegmentKind
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    segment: str
+    kind: SegmentKind
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    segment: str
+    item: str
+    old: str | None
+    """The item's words that no longer hold. None for all of them."""
+    new: str | None = None
+    """The segment's words that take their place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """To a question, or assent to an offer or an assumption."""
+
+    segment: str
+    item: str
+    value: str = ""
+    """In plain form, for a prerequisite that has a type or allowed values."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    segment: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A fragment that takes its meaning from words in a reply, as "the second one" does."""
+
+    segment: str
+    reply: str
+    quote: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    question: str
+    item: str | None = None
+    """The open question that this one asks again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    labels: tuple[Label, ...] = ()
+    goal: str = "same"
+    """`same`, `new`, `next` for another piece to be treated like the last, or the id of a goal to return to."""
+    wants: Wish = "answer"
+    corrections: tuple[Correction, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    picks: tuple[Pick, ...] = ()
+    reinstates: tuple[Link, ...] = ()
+    repeats: tuple[Link, ...] = ()
+    refers_to: tuple[str, ...] = ()
+    """Replies, material and goals."""
+    unclear: bool = False
+    """The turn refers to something, but not clearly to what."""
+    missing: tuple[Missing, ...] = ()
+    """All that is still missing: an open found question that is left out counts as settled."""
+    language: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Literal["assumption", "offer", "question"]
+    quote: str
+    text: str = ""
+    """A restatement that can stand alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    quote: str
+    depends_on: tuple[str, ...]
+    """Items, earlier results, or `#N` for the Nth result or `aN` for the Nth finding of this proposal."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyProposal:
+    kind: Literal["attempt", "talk", "report"] = "attempt"
+    findings: tuple[Finding, ...] = ()
+    results: tuple[Result, ...] = ()
+    depends_on: tuple[str, ...] | None = None

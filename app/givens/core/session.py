@@ -1,0 +1,96 @@
+"""A session: the tree of its turns, and the ledger of the branch that was used last."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from givens.core import fold
+from givens.core.events import Edit, Entry, Event, Heard, Replied, Returned
+from givens.core.ledger import Ledger
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    parent: int | None
+    digests: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Session:
+    version: int = 0
+    nodes: dict[int, Node] = field(default_factory=dict)
+    head: int | None = None
+    ledger: Ledger = field(default_factory=Ledger)
+    edited: bool = False
+    unsaved: list[Entry] = field(default_factory=list)
+
+    def copy(self) -> "Session":
+        return replace(self, nodes=dict(self.nodes), ledger=self.ledger.copy(), unsaved=list(self.unsaved))
+
+    @property
+    def next_seq(self) -> int:
+        return self.version + 1
+
+    def record(self, event: Event) -> int:
+        """Add an event at the head, or, if it is a person's edit, to the whole session. Returns its `seq`."""
+        seq = self.next_seq
+        node = seq if isinstance(event, Heard | Replied) else None if isinstance(event, Edit) else self.head
+        entry = Entry(seq, node, event)
+        if not self.advance(entry):
+            raise ValueError("An event can only be recorded at the head: call move_to first.")
+        self.unsaved.append(entry)
+        return seq
+
+    def advance(self, entry: Entry) -> bool:
+        """Take in the log's next entry. False if it moves the head elsewhere, which takes a `replay`."""
+        event = entry.event
+        if isinstance(event, Returned) or (isinstance(event, Heard | Replied) and event.parent != self.head):
+            return False
+        self._index(entry)
+        if not (isinstance(event, Replied) and event.aside):
+            fold.apply(self.ledger, entry)
+        return True
+
+    def move_to(self, node: int | None, log: Sequence[Entry]) -> None:
+        """Make `node` the head. `log` is every saved entry."""
+        entry = Entry(self.next_seq, None, Returned(node))
+        self._index(entry)
+        self.unsaved.append(entry)
+        self.ledger = ledger_at(node, self.nodes, [*log, *self.unsaved])
+
+    def _index(self, entry: Entry) -> None:
+        self.version = entry.seq
+        match event := entry.event:
+            case Heard():
+                self.nodes[entry.seq] = Node(event.parent, (event.digest,))
+                self.head = entry.seq
+            case Replied():
+                self.nodes[entry.seq] = Node(event.parent, event.digests)
+                self.head = self.head if event.aside else entry.seq
+            case Returned():
+                self.head = event.to
+            case _:
+                self.edited = self.edited or isinstance(event, Edit)
+
+
+def replay(log: Sequence[Entry]) -> Session:
+    session = Session()
+    for entry in log:
+        session._index(entry)
+    session.ledger = ledger_at(session.head, session.nodes, log)
+    return session
+
+
+def ledger_at(node: int | None, nodes: dict[int, Node], log: Sequence[Entry]) -> Ledger:
+    ledger = Ledger()
+    for entry in branch(node, nodes, log):
+        fold.apply(ledger, entry)
+    return ledger
+
+
+def branch(node: int | None, nodes: dict[int, Node], log: Sequence[Entry]) -> list[Entry]:
+    """The entries that count at `node`."""
+    path: set[int | None] = {None}
+    while node is not None:
+        path.add(node)
+        node = nodes[node].parent
+    return [entry for entry in log if entry.node in path and not isinstance(entry.event, Returned)]
