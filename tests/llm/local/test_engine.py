@@ -18,7 +18,12 @@ async def one_slot(toy_checkpoint: Path, tmp_path: Path, monkeypatch: pytest.Mon
     from givens.llm.local.server import serve
 
     monkeypatch.setattr("givens.llm.local.engine.MAX_GENERATIONS", 1)
-    convert(toy_checkpoint, Architecture.model_validate_json((toy_checkpoint / "config.json").read_bytes()), tmp_path)
+    convert(
+        toy_checkpoint,
+        Architecture.model_validate_json((toy_checkpoint / "config.json").read_bytes()),
+        tmp_path,
+        best_method(),
+    )
     url: asyncio.Future[str] = asyncio.Future()
     server = asyncio.create_task(serve("toy", tmp_path, port=0, cache_gb=1, on_ready=url.set_result))
     await asyncio.wait([url, server], return_when=asyncio.FIRST_COMPLETED)

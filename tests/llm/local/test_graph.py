@@ -103,12 +103,13 @@ def original() -> Original:
 def test_without_rounding_the_graph_is_the_original(
     original: Original, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("givens.llm.local.graph._quantised", ops.constant)
+    monkeypatch.setattr("givens.llm.local.graph.quantised", ops.constant)
+    monkeypatch.setattr("givens.llm.local.products.quantised", ops.constant)
     monkeypatch.setitem(CPU_SETTINGS, "KV_CACHE_PRECISION", "f32")
     checkpoint = Path(hf_hub_download(SMALL_MODEL, "model.safetensors")).parent
     hf_hub_download(SMALL_MODEL, "tokenizer_config.json")
     with TemporaryDirectory(dir=tmp_path) as folder:  # pytest would keep the half gigabyte.
-        convert(checkpoint, Architecture.model_validate(original.config), Path(folder))
+        convert(checkpoint, Architecture.model_validate(original.config), Path(folder), "compressed")
         job = Job(original.encode(PROMPTS["code"]), max_tokens=1, rank=20)
         asyncio.run(complete(Engine(Path(folder), cache_gb=1), job))
 

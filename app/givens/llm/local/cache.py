@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from givens.llm.local.architecture import Architecture
 from givens.llm.local.convert import DESCRIPTION_FILES, WEIGHTS_FILE, convert
 from givens.llm.local.errors import LocalModelError
+from givens.llm.local.products import best_method
 
 # Raise this when the conversion's output changes, so that older output is not loaded.
 FORMAT = 1
@@ -27,7 +28,7 @@ def converted_model(model: str) -> Path:
         raise LocalModelError(f"{model!r} is not a Hugging Face model name, which looks like owner/name.") from error
 
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "givens" / "models"
-    folder = root / f"{model.replace('/', '--')}.v{FORMAT}"
+    folder = root / f"{model.replace('/', '--')}.{best_method()}.v{FORMAT}"
     if folder.is_dir():
         return folder
     try:
@@ -54,7 +55,7 @@ def _prepare(model: str, folder: Path) -> None:
     partial = Path(f"{folder}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
-    convert(checkpoint, architecture, partial)
+    convert(checkpoint, architecture, partial, best_method())
     partial.rename(folder)
 
 

@@ -12,6 +12,7 @@ from safetensors import safe_open
 
 from givens.llm.local.architecture import Architecture
 from givens.llm.local.graph import build_graph
+from givens.llm.local.products import Method
 from givens.llm.local.runtime import ov
 
 DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
@@ -19,7 +20,7 @@ WEIGHTS_FILE = "model.safetensors"
 VOCABULARY_FILE = "vocabulary.gguf"
 
 
-def convert(checkpoint: Path, architecture: Architecture, target: Path) -> None:
+def convert(checkpoint: Path, architecture: Architecture, target: Path, method: Method) -> None:
     for name in DESCRIPTION_FILES:
         shutil.copyfile(checkpoint / name, target / name)
     _write_vocabulary(checkpoint, architecture, target / VOCABULARY_FILE)
@@ -28,7 +29,7 @@ def convert(checkpoint: Path, architecture: Architecture, target: Path) -> None:
         def weights(name: str) -> NDArray[np.float32]:
             return np.asarray(tensors.get_tensor(name), dtype=np.float32)
 
-        ov.save_model(build_graph(architecture, weights), target / "openvino_model.xml", compress_to_fp16=False)
+        ov.save_model(build_graph(architecture, weights, method), target / "openvino_model.xml", compress_to_fp16=False)
 
 
 def _write_vocabulary(checkpoint: Path, architecture: Architecture, target: Path) -> None:

@@ -48,6 +48,6 @@ def _blank_pipeline(architecture: Architecture, vocabulary: Any) -> Any:
     blank = architecture.model_copy(update={"hidden_size": BLANK_WIDTH, **ones})
     with TemporaryDirectory() as folder:
         graph = Path(folder, "blank.xml")
-        ov.save_model(build_graph(blank, zeros), graph, compress_to_fp16=False)
+        ov.save_model(build_graph(blank, zeros, "compressed"), graph, compress_to_fp16=False)
         weights = ov.Tensor(np.fromfile(graph.with_suffix(".bin"), np.uint8))
         return genai.LLMPipeline(graph.read_text(), weights, vocabulary, "CPU", **BLANK_SETTINGS)

@@ -15,24 +15,23 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from givens.llm.local.architecture import Architecture
+from givens.llm.local.products import Matrix, Method, Node, product, quantised, random_rotation
 from givens.llm.local.runtime import Variable, VariableInfo, ops, ov
 
-Node: TypeAlias = Any
-Matrix: TypeAlias = NDArray[np.float32]
 Weights: TypeAlias = Callable[[str], Matrix]
 Reader: TypeAlias = Callable[[str], Node]
 
 
-def build_graph(architecture: Architecture, weights: Weights) -> Any:
+def build_graph(architecture: Architecture, weights: Weights, method: Method) -> Any:
     """`weights` returns a tensor by its name in the Hugging Face checkpoint."""
-    return _Decoder(architecture, weights).build()
+    return _Decoder(architecture, weights, method).build()
 
 
 class _Decoder:
-    def __init__(self, architecture: Architecture, weights: Weights) -> None:
+    def __init__(self, architecture: Architecture, weights: Weights, method: Method) -> None:
+        self._method = method
         self._arch = architecture
         self._weights = weights
         self._input_ids = _input("input_ids", [-1, -1], np.int64)
@@ -41,30 +40,34 @@ class _Decoder:
         self._beam_idx = _input("beam_idx", [-1], np.int32)
         self._cos, self._sin = self._rotary_angles()
         self._state_writes: list[Node] = []
-        self._change_basis = _random_rotation(architecture.num_attention_heads, architecture.head_size)
+        self._change_basis = random_rotation(architecture.num_attention_heads, architecture.head_size)
 
     def build(self) -> Any:
-        embeddings = _quantised(self._change_basis(self._weights("model.embed_tokens.weight")))
+        embeddings = quantised(self._change_basis(self._weights("model.embed_tokens.weight")))
         hidden = ops.gather(embeddings, self._input_ids, 0)
         for index in range(self._arch.num_hidden_layers):
             layer = f"model.layers.{index}"
             hidden += self._attention(self._reader(hidden, f"{layer}.input_layernorm"), f"{layer}.self_attn")
             hidden += self._feed_forward(self._reader(hidden, f"{layer}.post_attention_layernorm"), f"{layer}.mlp")
-        logits = self._reader(hidden, "model.norm")("model.embed_tokens")
+        # The pipeline looks for a last matrix product, to compute the logits of each sequence's last token alone.
+        logits = self._reader(hidden, "model.norm", "compressed")("model.embed_tokens")
         logits.output(0).set_names({"logits"})
         inputs = [self._input_ids, self._attention_mask, self._position_ids, self._beam_idx]
         return ov.Model([ops.result(logits)], self._state_writes, inputs)
 
-    def _reader(self, hidden: Node, norm: str) -> Reader:
+    def _reader(self, hidden: Node, norm: str, method: Method | None = None) -> Reader:
         """Normalises the hidden state once, for each of the projections that read it."""
         mean_square = ops.reduce_mean(ops.power(hidden, np.float32(2)), [-1], keep_dims=True)
         inverse = ops.power(ops.sqrt(ops.add(mean_square, np.float32(self._arch.rms_norm_eps))), np.float32(-1))
         normalised, gain = hidden * inverse, self._weights(f"{norm}.weight")
-        return lambda name: _linear(normalised, self._change_basis(self._weights(f"{name}.weight") * gain))
+        return lambda name: product(
+            method or self._method, normalised, self._change_basis(self._weights(f"{name}.weight") * gain), rotated=True
+        )
 
     def _write(self, x: Node, name: str) -> Node:
         """A projection back into the hidden state."""
-        return _linear(x, np.ascontiguousarray(self._change_basis(self._weights(f"{name}.weight").T).T))
+        weight = np.ascontiguousarray(self._change_basis(self._weights(f"{name}.weight").T).T)
+        return product(self._method, x, weight, rotated=False)
 
     def _feed_forward(self, read: Reader, name: str) -> Node:
         gate = read(f"{name}.gate_proj")
@@ -126,25 +129,3 @@ def _input(name: str, shape: list[int], dtype: type) -> Node:
     parameter = ops.parameter(shape, dtype, name=name)
     parameter.output(0).set_names({name})
     return parameter
-
-
-def _random_rotation(outer: int, inner: int) -> Callable[[Matrix], Matrix]:
-    """Rotates rows of `outer * inner` values, as two small rotations: one large one would take minutes to apply."""
-    random = np.random.default_rng(0)
-    left, right = (np.linalg.qr(random.normal(size=(n, n))).Q.astype(np.float32) for n in (outer, inner))
-    return lambda rows: (left @ (rows.reshape(-1, inner) @ right).reshape(-1, outer, inner)).reshape(rows.shape)
-
-
-def _linear(x: Node, weight: Matrix) -> Node:
-    return ops.matmul(x, _quantised(weight), False, True)
-
-
-def _quantised(weight: Matrix) -> Node:
-    """The runtime recognises this subgraph and multiplies by the 8-bit values without expanding them."""
-    low = np.minimum(weight.min(axis=1, keepdims=True), 0)
-    high = np.maximum(weight.max(axis=1, keepdims=True), 0)
-    scale = np.maximum((high - low) / 255, np.finfo(np.float32).tiny)
-    zero = np.rint(-low / scale)
-    values = np.clip(np.rint(weight / scale) + zero, 0, 255)
-    centred = ops.convert(values.astype(np.uint8), np.float32) - ops.convert(zero.astype(np.uint8), np.float32)
-    return ops.multiply(centred, scale)
