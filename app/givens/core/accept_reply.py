@@ -27,7 +27,11 @@ def accept_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> Non
     results = []
     for number, result in enumerate(proposal.results[:MAX_RESULTS], 1):
         # A "result" that is the whole reply would carry a superseded answer into the next brief.
-        if _is_quote(result.quote, reply) and result.quote.strip() != reply.text and (ids := resolve(result.depends_on)):
+        if (
+            _is_quote(result.quote, reply)
+            and result.quote.strip() != reply.text
+            and (ids := resolve(result.depends_on))
+        ):
             id_ = names[f"#{number}"] = f"{reply.id}.{number}"
             where = (reply.goal, reply.turn, reply.node, reply.as_of)
             results.append(Draft(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
@@ -54,5 +58,7 @@ def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:
     seq = session.next_seq
     status: Status = "assumption" if finding.kind == "assumption" else "unconfirmed"
     source = Source(reply.turn, "assistant", finding.quote)
-    session.record(Added(Item(f"i{seq}", status, finding.kind, text, source, reply.goal, seq, seq, depends_on=(reply.id,))))
+    session.record(
+        Added(Item(f"i{seq}", status, finding.kind, text, source, reply.goal, seq, seq, depends_on=(reply.id,)))
+    )
     return f"i{seq}"

@@ -43,7 +43,8 @@ def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
 
     reason, items = _cause_for_restart(ledger, policy, situation, progress, holding)
     assume = _told_to_proceed(ledger, situation) and bool(ledger.prerequisites())
-    return Decision("pass" if reason == "none" else "restart", reason, items, _ids(released), assume)
+    waived = situation.proceed or (ledger.turn.command == "proceed" and policy.gate != "strict")
+    return Decision("pass" if reason == "none" else "restart", reason, items, _ids(released), assume, waived)
 
 
 def route(ledger: Ledger, policy: Policy, decision: Decision) -> Route | None:

@@ -42,7 +42,11 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
         new = reinstated(ledger, new, seq, BY_EDIT)
     if status == "confirmed" and old.kind == "question":
         new = replace(new, kind="condition", about=old.text if new.text != old.text else None, met_by=None)
-    elif new.text != old.text and old.status != "withdrawn" and (old.status != "unconfirmed" or old.source.role == "user"):
+    elif (
+        new.text != old.text
+        and old.status != "withdrawn"
+        and (old.status != "unconfirmed" or old.source.role == "user")
+    ):
         # The earlier wording stays on record, as withdrawn.
         ledger.items[f"i{seq}"] = replace(old, id=f"i{seq}", status="withdrawn", cause=BY_EDIT, replaced_by=old.id)
     if old.status in ("confirmed", "assumption") and (new.text != old.text or status != "confirmed"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from givens.core.items import Draft, DraftKind, Item, Status
-from givens.core.messages import Message
+from givens.core.messages import Message, Part
 from givens.core.segments import Command
 
 Action: TypeAlias = Literal["pass", "block", "restart", "recap"]
@@ -40,6 +40,8 @@ class Decision:
     """Found prerequisites on which the gate gave way."""
     assume: bool = False
     """The user asked for an answer in spite of open questions."""
+    waived: bool = False
+    """The gate is off for the rest of this turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class Addition:
     before: str = ""
     after: str = ""
     shows: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,17 @@ class Replied:
     """The decision was not carried out."""
     aside: bool = False
     """One of several choices, and not the first: the session's head stays where it is."""
+    degraded: bool = False
     type: Literal["replied"] = "replied"
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The request at `parent` got no reply."""
+
+    parent: int
+    degraded: bool = False
+    type: Literal["failed"] = "failed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +198,7 @@ class RestartAsked:
 
 Edit: TypeAlias = Inserted | Edited | RestartAsked
 Event: TypeAlias = (
-    Heard | Replied | Returned | Added | Changed | Withdrawn | GoalSet | Caused | TurnRead | ReplyRead | Edit
+    Heard | Replied | Failed | Returned | Added | Changed | Withdrawn | GoalSet | Caused | TurnRead | ReplyRead | Edit
 )
 
 

@@ -40,7 +40,7 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
             edits.edit(ledger, event, entry.seq)
         case events.RestartAsked():
             progress.add_cause(ledger, "requested", entry.seq)
-        case events.Returned():
+        case events.Returned() | events.Failed():
             pass
         case _:
             assert_never(event)
@@ -82,6 +82,8 @@ def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision)
     if event.shadow:
         return
     ledger.view = event.view or ledger.view
+    if decision.waived:
+        ledger.turn = replace(ledger.turn, waived=True)
     for released in decision.released:
         if (item := ledger.items.get(released)) and not item.declared:
             ledger.items[released] = replace(item, blocking=False)

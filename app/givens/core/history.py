@@ -71,7 +71,9 @@ def reply_step(messages: Sequence[Message]) -> Step:
 
 def _input_step(messages: Sequence[Message], delimiters: Delimiters) -> Step:
     keys = [
-        None if is_tool_result(message) else [take_context(text_of(message), delimiters)[0].strip(), *attachments_of(message)]
+        None
+        if is_tool_result(message)
+        else [take_context(text_of(message), delimiters)[0].strip(), *attachments_of(message)]
         for message in messages
         if not is_system(message)
     ]

@@ -11,13 +11,16 @@ from givens.core.segments import Command, Delimiters, Segment, cut, take_command
 from givens.core.session import Session
 
 
-def take_in(session: Session, steps: Sequence[Step], policy: Policy) -> None:
+def take_in(session: Session, steps: Sequence[Step], policy: Policy) -> dict[int, Step]:
+    """Returns the node of each step."""
+    nodes = {}
     for step in steps:
+        nodes[session.next_seq] = step
         if step.is_reply:
             session.record(Replied(session.head, (step.digest,), step.said, as_of=session.version))
         else:
             _hear(session, step, policy.context)
-    _declare(session, policy)
+    return nodes
 
 
 def context_of(steps: Sequence[Step], delimiters: Delimiters) -> list[str]:
@@ -69,7 +72,8 @@ def _name_of(part: Part) -> str:
     return f"[{name or str(part.get('type', 'attachment')).removesuffix('_url').removeprefix('input_')}]"
 
 
-def _declare(session: Session, policy: Policy) -> None:
+def declare(session: Session, policy: Policy) -> None:
+    """Enter those of a profile's prerequisites that the branch lacks."""
     if not policy.prerequisites:
         return
     known = {item.requirement.name for item in session.ledger.items.values() if item.requirement}

@@ -74,6 +74,11 @@ class Item:
         return self.status != "withdrawn" and self.met_by is None
 
     @property
+    def is_stated(self) -> bool:
+        by_hand = self.source.role == "rest" and self.status == "confirmed"
+        return by_hand or (self.source.role == "user" and self.status in ("confirmed", "unconfirmed"))
+
+    @property
     def declared(self) -> bool:
         return self.source.role in ("profile", "rest")
 

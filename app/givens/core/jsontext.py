@@ -1,6 +1,7 @@
 """JSON that survives whatever a client can send: NUL, lone surrogates and very large integers."""
 
 import json
+from dataclasses import fields
 from typing import Any
 
 import orjson
@@ -8,9 +9,9 @@ import orjson
 
 def dumps(value: Any) -> bytes:
     try:
-        return orjson.dumps(value)
+        return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError:
-        return json.dumps(value, separators=(",", ":")).encode()
+        return json.dumps(value, separators=(",", ":"), default=_fields).encode()
 
 
 def loads(text: bytes | str) -> Any:
@@ -24,6 +25,10 @@ def loads(text: bytes | str) -> Any:
 def printable(text: str) -> str:
     """`text` as a database column, a log line or a terminal can take it."""
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def _refuse(constant: str) -> None:

@@ -40,6 +40,7 @@ class Turn:
     command: Command | None = None
     reading: TurnRead = field(default_factory=TurnRead)
     used_tools: bool = False
+    waived: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +83,10 @@ class Ledger:
 
     def of_goal(self, goal: str) -> list[Item]:
         return in_order([item for item in self.items.values() if item.goal == goal and item.live])
+
+    def stated(self, goal: str | None) -> list[Item]:
+        """What a person said under `goal` and has not taken back, even if a later answer has settled it."""
+        return in_order([item for item in self.items.values() if item.goal == goal and item.is_stated])
 
     def standing(self) -> list[Item]:
         return [item for item in self.current() if item.kind == "standing" and item.status == "confirmed"]

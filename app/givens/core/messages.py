@@ -53,6 +53,10 @@ def answered_call(message: Message) -> str | None:
     return message.get("tool_call_id") or message.get("name")
 
 
+def without_native(message: Message) -> Message:
+    return {key: value for key, value in message.items() if key != NATIVE}
+
+
 def wrapped(message: Message, before: str, after: str) -> Message:
     """A copy of a user message with text added at either end."""
     content = message.get("content") or ""
@@ -61,7 +65,7 @@ def wrapped(message: Message, before: str, after: str) -> Message:
         content = [*head, *content, *tail]
     else:
         content = "\n\n".join(filter(None, (before, content, after)))
-    return {key: value for key, value in message.items() if key != NATIVE} | {"content": content}
+    return without_native(message) | {"content": content}
 
 
 def tokens_in_text(text: str) -> int:

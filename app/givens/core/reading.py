@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from givens.core.grounding import Untraced
 from givens.core.items import Draft, Item
 from givens.core.ledger import Ledger
 from givens.core.words import clip
@@ -64,6 +65,19 @@ class ReplyReading:
     reply: str
 
 
+@dataclass(frozen=True, slots=True)
+class CallReading:
+    known: str
+    """All that a value could have come from."""
+    doubts: tuple[Untraced, ...]
+
+
+def call_reading(known: Sequence[str], doubts: Sequence[Untraced]) -> CallReading:
+    recent = [*known[:1], *known[1:][-MAX_SEGMENTS:]]
+    share = _share([len(text) for text in recent], _ITEMS + _SEGMENTS)
+    return CallReading("\n".join(clip(text, share) for text in recent), tuple(doubts))
+
+
 def turn_reading(ledger: Ledger, system: str, tools: str) -> TurnReading:
     unread = [ledger.items[item] for item in ledger.unread[-MAX_SEGMENTS:]]
     share = _share([len(item.text) for item in unread], _SEGMENTS)
@@ -94,9 +108,13 @@ def _excerpt(ledger: Ledger) -> Excerpt:
     unread = set(ledger.unread)
     live = [item for item in ledger.current() if item.id not in unread and item.kind != "remark"]
     # What frames the task is kept first, and then the newest.
-    ranked = sorted(live, key=lambda item: (item.blocking or item.kind in ("goal", "standing"), item.place), reverse=True)
+    ranked = sorted(
+        live, key=lambda item: (item.blocking or item.kind in ("goal", "standing"), item.place), reverse=True
+    )
     kept = {item.id for item in _within(ranked, _ITEMS, lambda item: min(len(item.statement), _LINE))}
-    results = (draft for draft in reversed(ledger.drafts.values()) if draft.kind == "result" and draft.goal == ledger.goal)
+    results = (
+        draft for draft in reversed(ledger.drafts.values()) if draft.kind == "result" and draft.goal == ledger.goal
+    )
     goal = ledger.goals[ledger.goal]
     return Excerpt(
         goal=ledger.goal,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from givens.core import fold
-from givens.core.events import Edit, Entry, Event, Heard, Replied, Returned
+from givens.core.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
 from givens.core.ledger import Ledger
 
 
@@ -12,6 +12,8 @@ from givens.core.ledger import Ledger
 class Node:
     parent: int | None
     digests: tuple[str, ...]
+    counted: tuple[str, ...] = ()
+    """What its requests have added to the statistics. A repeated request adds nothing twice."""
 
 
 @dataclass(slots=True)
@@ -66,10 +68,37 @@ class Session:
             case Replied():
                 self.nodes[entry.seq] = Node(event.parent, event.digests)
                 self.head = self.head if event.aside else entry.seq
+                self._count(event)
+            case Failed():
+                self._count(event)
             case Returned():
                 self.head = event.to
             case _:
                 self.edited = self.edited or isinstance(event, Edit)
+
+    def _count(self, event: Replied | Failed) -> None:
+        if event.parent is not None and (new := self.uncounted(event)):
+            node = self.nodes[event.parent]
+            self.nodes[event.parent] = replace(node, counted=(*node.counted, *new))
+
+    def uncounted(self, event: Replied | Failed) -> tuple[str, ...]:
+        """Which of `turn`, `degraded` and its action `event` is the first to bring about for its request."""
+        if event.parent is None or (isinstance(event, Replied) and event.decision is None):
+            return ()
+        marks = ["turn", "degraded"] if event.degraded else ["turn"]
+        if isinstance(event, Replied) and event.decision and event.complete:
+            marks.append(f"shadow {event.decision.action}" if event.shadow else event.decision.action)
+        return tuple(mark for mark in marks if mark not in self.nodes[event.parent].counted)
+
+
+def fork(log: Sequence[Entry], node: int) -> list[Entry]:
+    """The log of a new session that holds only the branch up to `node`."""
+    entries = branch(node, replay(log).nodes, log)
+    return [
+        replace(entry, event=replace(entry.event, aside=False)) if isinstance(entry.event, Replied) else entry
+        for entry in entries
+        if entry.node is not None and not isinstance(entry.event, Failed)
+    ]
 
 
 def replay(log: Sequence[Entry]) -> Session:

@@ -1,0 +1,168 @@
+"""The gate on the way out: trace each required argument of a tool call to where it came from.
+
+Code can only find a value that is written somewhere. Under `strict` that settles it. Under `check` the analyst is asked
+about the rest, since "next Friday" and 2027-01-01 are the same day, and a search query is the model's to write.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from givens.core.events import Added
+from givens.core.history import History
+from givens.core.intake import context_of
+from givens.core.items import Item, Kind, Source
+from givens.core.jsontext import dumps, loads
+from givens.core.ledger import Ledger
+from givens.core.messages import Message, calls_of, is_tool_result, text_of
+from givens.core.policy import Policy
+from givens.core.session import Session
+from givens.core.words import clip, numbers_in, occurrences
+
+Tool = dict[str, Any]
+
+_COMPOSED_LENGTH = 80
+"""A longer text is the model's own work, such as code or a letter, and no fact about the user."""
+_SHOWN_LENGTH = 120
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+
+
+@dataclass(frozen=True, slots=True)
+class Untraced:
+    tool: str
+    argument: str
+    value: str | None
+    """None if the call leaves it out."""
+    description: str
+    certain: bool
+    """The call is held without asking the analyst."""
+
+    @property
+    def question(self) -> str:
+        name = f"{self.tool}, {self.argument}".replace("_", " ")
+        return f"{name}?" if self.value is None else f"{name}: {clip(self.value, _SHOWN_LENGTH)}?"
+
+
+def is_gated(tools: Sequence[Tool], policy: Policy, ledger: Ledger) -> bool:
+    return not ledger.turn.waived and any(
+        _schema(tool).get("required") and policy.for_tool(name_of(tool)) != "off" for tool in tools
+    )
+
+
+def sources(ledger: Ledger, history: History, policy: Policy) -> list[str]:
+    """Where a value may come from, oldest first. The model's own words are not among them."""
+    results = (message for said in ledger.path.values() for message in said.messages if is_tool_result(message))
+    stated = (item.statement for item in ledger.items.values() if item.is_stated and item.status == "confirmed")
+    context = context_of(history.steps, policy.context)
+    return [*map(text_of, history.instructions), *map(text_of, results), *context, *stated]
+
+
+def untraced(
+    replies: Sequence[Message], tools: Sequence[Tool], known: Sequence[str], ledger: Ledger, policy: Policy
+) -> list[Untraced]:
+    schemas = {name_of(tool): _schema(tool) for tool in tools}
+    text = _THOUSANDS.sub("", "\n".join(known)).casefold()
+    offers = {item.text: item for item in ledger.items.values() if item.source.role == "proxy"}
+    found = []
+    for call in (call for reply in replies for call in calls_of(reply)):
+        function = call.get("function") or {}
+        name = str(function.get("name"))
+        if (level := policy.for_tool(name)) == "off":
+            continue
+        for argument, value, schema in _required(_arguments(function), schemas.get(name, {})):
+            if _is_traced(value, schema, text):
+                continue
+            shown = None if value is None else value if isinstance(value, str) else dumps(value).decode()
+            doubt = Untraced(name, argument, shown, str(schema.get("description", "")), level == "strict")
+            asked = offers.get(doubt.question)
+            if level == "strict":
+                settled = shown is not None and asked is not None and _was_accepted(asked, ledger)
+            else:
+                composed = shown is None or len(shown) > _COMPOSED_LENGTH or "\n" in shown
+                settled = composed or (asked is not None and asked.status != "withdrawn")
+            if not settled:
+                found.append(doubt)
+    return list(dict.fromkeys(found))
+
+
+def offer(session: Session, doubts: Sequence[Untraced]) -> tuple[str, ...]:
+    """Enter each value as an offer that the user can take up. Returns the items."""
+    ledger, ids = session.ledger, []
+    for doubt in doubts:
+        item = next((item for item in ledger.current() if item.text == doubt.question), None)
+        if item is None:
+            seq, source = session.next_seq, Source(ledger.turn.number, "proxy", doubt.question)
+            kind: Kind = "question" if doubt.value is None else "offer"
+            item = Item(f"i{seq}", "unconfirmed", kind, doubt.question, source, ledger.goal, seq, seq)
+            session.record(Added(item))
+        ids.append(item.id)
+    return tuple(ids)
+
+
+def name_of(tool: Tool) -> str:
+    return str(_function(tool).get("name", tool.get("type", "")))
+
+
+def describe(tools: Sequence[Tool]) -> str:
+    return "\n".join(f"{name_of(tool)}: {clip(str(_function(tool).get('description', '')), 160)}" for tool in tools)
+
+
+def _function(tool: Tool) -> dict[str, Any]:
+    function = tool.get("function") or tool.get("custom")
+    return function if isinstance(function, dict) else tool
+
+
+def _schema(tool: Tool) -> dict[str, Any]:
+    schema = _function(tool).get("parameters")
+    return schema if isinstance(schema, dict) else {}
+
+
+def _arguments(function: dict[str, Any]) -> dict[str, Any]:
+    arguments = function.get("arguments")
+    try:
+        arguments = loads(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _required(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    required, properties = schema.get("required"), schema.get("properties")
+    for name in map(str, required if isinstance(required, list) else ()):
+        own = properties.get(name) if isinstance(properties, dict) else None
+        own = own if isinstance(own, dict) else {}
+        value = arguments.get(name)
+        if isinstance(value, dict) and own.get("required"):
+            for inner, inner_value, inner_schema in _required(value, own):
+                yield f"{name}.{inner}", inner_value, inner_schema
+        # A strict schema makes every argument required, and marks the optional ones by allowing null.
+        elif value is not None or name not in arguments or "null" not in str(own.get("type", own.get("anyOf"))):
+            yield name, None if value == "" else value, own
+
+
+def _is_traced(value: Any, schema: dict[str, Any], text: str) -> bool:
+    if value is None:
+        return "default" in schema
+    if value in (schema.get("default"), schema.get("const")) or [value] == schema.get("enum"):
+        return True
+    if isinstance(value, list | dict):
+        return all(_is_traced(inner, {}, text) for inner in (value.values() if isinstance(value, dict) else value))
+    if isinstance(value, bool):
+        return False
+    if isinstance(value, int | float):
+        return any(_same_number(number, abs(value)) for number in numbers_in(text))
+    words = _THOUSANDS.sub("", str(value)).casefold().strip()
+    return bool(occurrences(words, text) or occurrences(words.replace("_", " "), text))
+
+
+def _same_number(written: str, value: float) -> bool:
+    try:
+        return float(written.replace(",", ".")) == value
+    except ValueError:
+        return False
+
+
+def _was_accepted(asked: Item, ledger: Ledger) -> bool:
+    assent = ledger.items.get(asked.met_by or "")
+    return asked.status != "withdrawn" and assent is not None and assent.live

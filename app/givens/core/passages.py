@@ -1,0 +1,76 @@
+"""Pieces of the ledger as text for the model. Briefs are made of these, and so are additions to a view."""
+
+import re
+from collections.abc import Iterable, Sequence
+from string import Template
+
+from givens.core.items import Draft, Item
+from givens.core.ledger import Ledger, in_order
+from givens.core.messages import tokens_in_text
+from givens.core.wording import Wording, bullets, section
+from givens.core.words import clip
+
+_CHANGES_NOTED = 8
+_LINE = 300
+
+
+def by_message(items: Iterable[Item]) -> list[list[Item]]:
+    """Runs of items that stood side by side in one of the user's messages."""
+    runs: list[list[Item]] = []
+    for item in items:
+        if runs and item.lead is not None and runs[-1][-1].source.turn == item.source.turn:
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return runs
+
+
+def in_own_words(items: Iterable[Item], words: Wording) -> str:
+    """Each message as it was written, on a line of its own. Longer ones are set apart."""
+    messages = [
+        "".join((item.lead or "" if index else "") + _statement(item, words) for index, item in enumerate(run))
+        for run in by_message(items)
+    ]
+    return ("\n\n" if any("\n" in message for message in messages) else "\n").join(messages)
+
+
+def quoted_reply(reply: Draft, words: Wording) -> str:
+    title = Template(words.stale_reply if reply.stale else words.reply).substitute(turn=reply.turn)
+    # Longer than any run of quotes inside, so that the reply cannot pass for the user's words.
+    fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', reply.text)))
+    return f"{title}\n{fence}\n{reply.text}\n{fence}"
+
+
+def changes(ledger: Ledger, words: Wording, before: int) -> str:
+    """What was in force at version `before` and has been withdrawn since."""
+    holding = {item.statement for item in ledger.items.values() if item.live}
+    lines = []
+    for item in ledger.withdrawn():
+        told = item.seq <= before or item.kind == "assumption"
+        if told and item.kind not in ("question", "offer", "remark") and item.statement not in holding:
+            lines.append(f"“{clip(item.statement, _LINE)}”")
+    return section(words.changed, bullets(lines[-_CHANGES_NOTED:]))
+
+
+def standing_instructions(items: Sequence[Item], words: Wording) -> str:
+    return section(words.standing, bullets(item.statement for item in items))
+
+
+def record(ledger: Ledger, words: Wording, tokens: int) -> str:
+    """What the user said before this turn, for a question about it. The oldest gives way first."""
+    # What is left of a corrected sentence was never said in those words. Its id is not that of its place.
+    said = [item for item in ledger.items.values() if item.source.role == "user" and item.id == f"i{item.place}"]
+    lines: list[str] = []
+    for item in reversed(in_order([item for item in said if item.source.turn < ledger.turn.number])):
+        gone = f"{words.withdrawn}: {item.removed}" if item.removed else words.withdrawn
+        mark = f" ({gone})" if item.status == "withdrawn" else ""
+        line = f"{item.source.turn}. {clip(item.statement, _LINE)}{mark}"
+        tokens -= tokens_in_text(line)
+        if tokens < 0:
+            break
+        lines.append(line)
+    return section(words.record, "\n".join(reversed(lines)))
+
+
+def _statement(item: Item, words: Wording) -> str:
+    return f"{item.statement} ({words.outdated})" if item.outdated else item.statement

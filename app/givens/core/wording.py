@@ -1,0 +1,77 @@
+"""The few phrases that Givens adds to the user's own words, from `prompts/wording/LANGUAGE.toml`."""
+
+import tomllib
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from pydantic import BaseModel, ConfigDict
+
+from givens.core.ledger import Ledger
+from givens.core.resources import prompt_path
+
+_SCRIPTS = {"HANGUL": "ko", "HIRAGANA": "ja", "KATAKANA": "ja", "CJK": "zh"}
+
+
+class Wording(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    background: str
+    series: str
+    material: str
+    left_out: str
+    remarks: str
+    reply: str
+    stale_reply: str
+    results: str
+    changed: str
+    outdated: str
+    assumptions: str
+    open: str
+    assume: str
+    standing: str
+    record: str
+    withdrawn: str
+    acted: str
+    shortened: str
+    go_on: str
+    ask: tuple[str, ...]
+    noted: tuple[str, ...]
+    hold: str
+    goal: str
+    confirmed: str
+    unconfirmed: str
+    assumed: str
+    nothing: str
+
+
+def wording_for(ledger: Ledger) -> Wording:
+    languages = shipped()
+    return languages.get(language_of(ledger), languages["en"])
+
+
+def language_of(ledger: Ledger) -> str:
+    """What the analyst reported, or else what the script of the user's first words gives away."""
+    if ledger.language:
+        return ledger.language
+    first = next((item.text for item in ledger.items.values() if item.source.role == "user" and not item.fenced), "")
+    scripts = {unicodedata.name(character, "?").split()[0] for character in first[:80] if not character.isascii()}
+    return next((language for script, language in _SCRIPTS.items() if script in scripts), "en")
+
+
+@cache
+def shipped() -> dict[str, Wording]:
+    files = prompt_path("wording").glob("*.toml")
+    return {file.stem: Wording.model_validate(tomllib.loads(file.read_text("utf-8-sig"))) for file in files}
+
+
+def section(title: str, body: str) -> str:
+    return f"{title}\n{body}" if body else ""
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
