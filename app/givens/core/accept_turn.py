@@ -4,6 +4,7 @@ The analyst can only sort and link the user's own segments. It has no way to wri
 material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 
@@ -16,6 +17,12 @@ from givens.core.session import Session
 from givens.core.words import clip
 
 MAX_QUESTION_LENGTH = 240
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "text": str,
+    "integer": int,
+    "number": float,
+    "date": date.fromisoformat,
+}
 
 
 def accept_turn(session: Session, proposal: Proposal) -> None:
@@ -79,7 +86,8 @@ def _sort(session: Session, item: Item, label: Kind | None, *, stands_alone: boo
 
 
 def _withdraw(session: Session, proposal: Proposal, speaking: set[str]) -> list[Item]:
-    items, withdrawn = session.ledger.items, []
+    items = session.ledger.items
+    withdrawn: list[Item] = []
     for correction in proposal.corrections:
         target = items.get(correction.item)
         # Two corrections of one sentence: the second applies to what the first left.
@@ -128,8 +136,8 @@ def _link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
 
 def _as_answer(segment: Item, target: Item) -> Item:
     if target.kind in ("offer", "assumption"):
-        about = "; ".join(filter(None, (segment.about, target.text)))
-        return replace(segment, about=about, kind=_assent_if_remark(segment))
+        accepted = "; ".join(filter(None, (segment.about, target.text)))
+        return replace(segment, about=accepted, kind=_assent_if_remark(segment))
     # A request that was written before the question was put is no fragment, and needs no help to be understood.
     volunteered = target.source.role == "user" or (target.declared and segment.kind == "goal")
     about = segment.about if volunteered else " ".join(filter(None, (segment.about, target.text)))
@@ -148,7 +156,7 @@ def meets(requirement: Requirement, value: str) -> bool:
     if requirement.type == "boolean":
         return value in ("true", "false")
     try:
-        {"text": str, "integer": int, "number": float, "date": date.fromisoformat}[requirement.type](value)
+        _PARSERS[requirement.type](value)
     except ValueError:
         return False
     return value not in ("", "nan", "inf", "infinity")

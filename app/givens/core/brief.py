@@ -192,7 +192,7 @@ def _background(ledger: Ledger, words: Wording, contents: _Contents) -> str:
 def _references(ledger: Ledger, words: Wording, contents: _Contents) -> str:
     shown = (ledger.goal, ledger.goals[ledger.goal].series, *contents.goals)
     hidden = [goal.id for goal in ledger.goals.values() if goal.id not in shown and not goal.series][-_REFERENCES:]
-    names = []
+    names: list[str] = []
     for goal in hidden:
         unused = [
             item.text for item in ledger.stated(goal) if item.kind == "material" and item not in contents.material

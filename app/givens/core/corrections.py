@@ -13,7 +13,7 @@ def correct(session: Session, segment: Item, target: Item, old: str | None, new:
     """Withdraw `old` from `target` because of `segment`. Returns what was withdrawn, which may be nothing."""
     if not target.live or target.place >= segment.place or target.kind == "question":
         return []
-    if old is None or target.source.role != "user" and target.status != "confirmed" or _is_all_of(old, target):
+    if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
         old = None
     elif target.kind == "material" or len(occurrences(old, target.statement)) != 1:
         return []
@@ -60,7 +60,7 @@ def _is_all_of(old: str, item: Item) -> bool:
 def _carried_the_value(relative: Item, target: Item, old: str | None) -> bool:
     """Whether the two are a correction and the sentence that it amended, and the value they share is going."""
     gone = old or target.statement
-    return bool((relative.inserted and relative.inserted in gone) or _part_from(target, relative) and old is None)
+    return bool((relative.inserted and relative.inserted in gone) or (_part_from(target, relative) and old is None))
 
 
 def _part_from(correction: Item, sentence: Item) -> str | None:

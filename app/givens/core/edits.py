@@ -71,7 +71,7 @@ def reinstated(ledger: Ledger, item: Item, seq: int, cause: str) -> Item:
 
 
 def rivals(ledger: Ledger, item: Item) -> list[Item]:
-    """The live items that took the place of a withdrawn one, directly or not, and the corrections that put them there."""
+    """The live items that took a withdrawn one's place, directly or not, and the corrections that put them there."""
     chain: dict[str, Item] = {}
     successor = item
     while (following := ledger.items.get(successor.replaced_by or "")) and following.id not in chain:

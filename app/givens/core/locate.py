@@ -56,7 +56,7 @@ def locate(steps: Sequence[Step], nodes: dict[int, Node]) -> Position:
 def _best_match(
     steps: Sequence[Step], at: int, candidates: list[int], nodes: dict[int, Node]
 ) -> tuple[Position | None, int]:
-    """The best place for the reply `steps[at]`. If there is none, the step from which the history is known to differ."""
+    """The best place for the reply `steps[at]`. If there is none, the step from which the history differs."""
     best: Position | None = None
     changed_at = at
     for candidate in reversed(candidates):

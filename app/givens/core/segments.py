@@ -63,7 +63,8 @@ def cut(text: str) -> list[Segment]:
             break
     else:
         spans = _merged(spans)
-    segments, at = [], 0
+    segments: list[Segment] = []
+    at = 0
     for start, end, fenced in spans:
         segments.append(Segment(text[start:end], text[at:start] if segments else "", fenced))
         at = end

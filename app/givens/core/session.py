@@ -32,6 +32,14 @@ class Session:
     def next_seq(self) -> int:
         return self.version + 1
 
+    @property
+    def saved(self) -> int:
+        """The version before the unsaved entries."""
+        return self.unsaved[0].seq - 1 if self.unsaved else self.version
+
+    def mark_saved(self) -> None:
+        self.unsaved = []
+
     def record(self, event: Event) -> int:
         """Add an event at the head, or, if it is a person's edit, to the whole session. Returns its `seq`."""
         seq = self.next_seq
@@ -94,11 +102,13 @@ class Session:
 def fork(log: Sequence[Entry], node: int) -> list[Entry]:
     """The log of a new session that holds only the branch up to `node`."""
     entries = branch(node, replay(log).nodes, log)
-    return [
+    kept = [
         replace(entry, event=replace(entry.event, aside=False)) if isinstance(entry.event, Replied) else entry
         for entry in entries
         if entry.node is not None and not isinstance(entry.event, Failed)
     ]
+    # The entries keep their numbers, so there are gaps. But a log starts at 1.
+    return kept if kept[0].seq == 1 else [Entry(1, None, Returned(None)), *kept]
 
 
 def replay(log: Sequence[Entry]) -> Session:

@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from openai import OpenAI
 
-from tests.support.local_model import small_model_url  # noqa: F401
-
 TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role }} {{ message.content }}<|im_end|>{% endfor %}"
     "<|im_start|>assistant"
@@ -15,7 +13,7 @@ TEMPLATE = (
 
 
 @pytest.fixture
-def client(small_model_url: str) -> Iterator[OpenAI]:  # noqa: F811
+def client(small_model_url: str) -> Iterator[OpenAI]:
     with OpenAI(base_url=small_model_url, api_key="unused", max_retries=0) as client:
         yield client
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from givens.llm.local.architecture import Architecture
 from givens.llm.local.errors import RequestError
-from givens.llm.local.graph import Matrix, build_graph
+from givens.llm.local.graph import build_graph
+from givens.llm.local.products import Matrix
 from givens.llm.local.runtime import genai, ov
 
 BLANK_WIDTH = 32

@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from givens.llm.local.errors import LocalModelError
+from givens.settings import LOCAL_MODEL
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = LOCAL_MODEL
 
 
 @contextmanager

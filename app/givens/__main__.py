@@ -1,0 +1,3 @@
+from givens.cli import main
+
+main()

@@ -1,0 +1,157 @@
+"""The one place where the parts are put together."""
+
+import asyncio
+import logging
+import socket
+import sys
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import structlog
+import uvicorn
+from fastapi import FastAPI
+
+from givens.llm.analyst.asking import Asker
+from givens.llm.analyst.json_style import JsonAnalyst
+from givens.llm.completions import Completions
+from givens.llm.relay import Relay
+from givens.service.ledgers import Ledgers
+from givens.service.ports import Analyst
+from givens.service.turns import TurnOptions, Turns
+from givens.service.writing import Writer
+from givens.settings import Settings, SettingsError, load_settings
+from givens.store.database import Database
+from givens.store.schema import upgrade
+from givens.store.sql import SqlStore
+from givens.web.app import create_app
+from givens.web.services import Services
+
+if TYPE_CHECKING:
+    from givens.evals.options import StartProxy
+    from givens.evals.scripts import Script
+
+_DRAIN_SECONDS = 5
+_EVAL_SECONDS = 3600
+
+
+def build_app(settings: Settings, analyst: Analyst | None = None) -> FastAPI:
+    return create_app(partial(open_services, settings, analyst))
+
+
+def app_from_environment() -> FastAPI:
+    """For uvicorn's worker processes."""
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    return build_app(settings)
+
+
+@asynccontextmanager
+async def open_services(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[Services]:
+    database, relay = open_database(settings), Relay(settings)
+    store, completions = SqlStore(database), Completions(relay)
+    writer = Writer(store)
+    options = TurnOptions(settings.mode, settings.enforce_share, settings.shadow_sample, settings.analyst_timeout)
+    turns = Turns(store, writer, analyst or build_analyst(settings, completions), completions, options)
+    try:
+        yield Services(settings, turns, Ledgers(store, writer, completions, settings.window), relay, database.ping)
+    finally:
+        await turns.background.drain(_DRAIN_SECONDS)
+        await relay.close()
+        await database.close()
+
+
+def build_analyst(settings: Settings, completions: Completions) -> Analyst:
+    asker = Asker(completions, settings.analyst_model)
+    return JsonAnalyst(asker)
+
+
+def open_database(settings: Settings) -> Database:
+    try:
+        return Database(settings.database, settings.database_timeout)
+    except ValueError as error:
+        raise SettingsError(f"The setting database is not valid: {error}.") from None
+
+
+async def migrate(settings: Settings) -> None:
+    database = open_database(settings)
+    try:
+        await upgrade(database)
+    finally:
+        await database.close()
+
+
+def configure_logging(level: str) -> None:
+    """Lines of JSON, or plain lines in a terminal. Neither shows a traceback's variables, which hold users' text."""
+    plain = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            *(
+                [plain]
+                if sys.stderr.isatty()
+                else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+            ),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+
+
+class _Embedded(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Ctrl-C belongs to the program that this server runs in."""
+        yield
+
+
+@asynccontextmanager
+async def embedded_proxy(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[str]:
+    """The real proxy on a free loopback port, in this event loop. Yields its root URL."""
+    await migrate(settings)
+    config = uvicorn.Config(
+        build_app(settings, analyst), log_config=None, access_log=False, timeout_graceful_shutdown=1
+    )
+    server = _Embedded(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            while not (server.started or serving.done()):  # noqa: ASYNC110  (uvicorn has no event for this)
+                await asyncio.sleep(0.005)
+            yield url
+        finally:
+            server.should_exit = True
+            await serving
+
+
+@asynccontextmanager
+async def scratch_proxy(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[str]:
+    """The same, on a database that is thrown away afterwards."""
+    with TemporaryDirectory(prefix="givens-") as folder:
+        scratch = settings.model_copy(update={"database": f"sqlite:///{folder}/givens.db"})
+        async with embedded_proxy(scratch, analyst) as url:
+            yield url
+
+
+def eval_proxy(config: Path | None, analyst_model: str | None, local: bool, analyst_style: str | None) -> "StartProxy":
+    from givens.evals.oracle import OracleAnalyst
+
+    settings = load_settings(config, analyst_model=analyst_model, analyst_style=analyst_style, local=local or None)
+    configure_logging("error")
+
+    def start(meter_url: str, scripts: "Sequence[Script] | None") -> AbstractAsyncContextManager[str]:
+        # The meter retries and sets the deadlines. Many conversations share the model, so calls can queue for long.
+        waits = dict.fromkeys(("analyst_timeout", "upstream_timeout", "database_timeout"), _EVAL_SECONDS)
+        measured = {"upstream": meter_url, "upstream_key": None, "retries": 0, "tag_upstream_calls": True}
+        whole = {"mode": "enforce", "enforce_share": 1}
+        return scratch_proxy(
+            settings.model_copy(update=waits | measured | whole), OracleAnalyst(scripts) if scripts else None
+        )
+
+    return start

@@ -1,0 +1,186 @@
+"""The JSON that the analyst fills in, and how it is read. A broken entry is left out, and the rest still counts."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+
+from givens.core import proposals
+from givens.core.events import Wish
+from givens.core.items import SegmentKind
+from givens.service.errors import AnalystError
+
+T = TypeVar("T")
+F = TypeVar("F", bound="_Form")
+
+_MAX_LENGTH = 100_000
+_MAX_ENTRIES = 100
+_STARTS_TRIED = 20
+_LANGUAGE = re.compile(r"[a-z]{2,3}")
+
+
+def _sound_entries(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    sound = []
+    for entry in value[:_MAX_ENTRIES] if isinstance(value, list) else ():
+        try:
+            sound += handler([entry])
+        except ValidationError:
+            continue
+    return sound
+
+
+Entries = Annotated[list[T], WrapValidator(_sound_entries)]
+Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Label(_Form):
+    segment: str
+    kind: SegmentKind
+
+
+class Correction(_Form):
+    segment: str
+    item: str
+    old: Text
+    new: Text = ""
+
+
+class Answer(_Form):
+    segment: str
+    item: str
+    value: Text = ""
+
+
+class Pick(_Form):
+    segment: str
+    reply: str
+    quote: Text = ""
+
+
+class Link(_Form):
+    segment: str
+    target: str
+
+
+class Missing(_Form):
+    question: str
+    item: Text = ""
+
+
+class TurnForm(_Form):
+    labels: Entries[Label]
+    goal: Text = "same"
+    wants: Wish = "answer"
+    corrections: Entries[Correction] = []
+    answers: Entries[Answer] = []
+    picks: Entries[Pick] = []
+    reinstates: Entries[Link] = []
+    repeats: Entries[Link] = []
+    refers_to: Entries[str] = []
+    unclear: bool = False
+    missing: Entries[Missing] = []
+    language: Text = ""
+
+    def proposal(self) -> proposals.Proposal:
+        language = self.language.lower().partition("-")[0]
+        return proposals.Proposal(
+            labels=tuple(proposals.Label(x.segment, x.kind) for x in self.labels),
+            goal=self.goal,
+            wants=self.wants,
+            corrections=tuple(
+                proposals.Correction(x.segment, x.item, None if x.old == "*" else x.old, x.new or None)
+                for x in self.corrections
+            ),
+            answers=tuple(proposals.Answer(x.segment, x.item, x.value) for x in self.answers),
+            picks=tuple(proposals.Pick(x.segment, x.reply, x.quote) for x in self.picks),
+            reinstates=tuple(proposals.Link(x.segment, x.target) for x in self.reinstates),
+            repeats=tuple(proposals.Link(x.segment, x.target) for x in self.repeats),
+            refers_to=tuple(self.refers_to),
+            unclear=self.unclear,
+            missing=tuple(proposals.Missing(x.question, x.item or None) for x in self.missing),
+            language=language if _LANGUAGE.fullmatch(language) else None,
+        )
+
+
+class Finding(_Form):
+    kind: Literal["assumption", "offer", "question"]
+    quote: str
+    text: Text = ""
+
+
+class Result(_Form):
+    quote: str
+    depends_on: list[str]
+
+
+class ReplyForm(_Form):
+    kind: Literal["attempt", "talk", "report"]
+    findings: Entries[Finding] = []
+    results: Entries[Result] = []
+    depends_on: list[str] = []
+
+    def proposal(self) -> proposals.ReplyProposal:
+        return proposals.ReplyProposal(
+            self.kind,
+            tuple(proposals.Finding(x.kind, x.quote, x.text) for x in self.findings),
+            tuple(proposals.Result(x.quote, tuple(x.depends_on)) for x in self.results),
+            tuple(self.depends_on) or None,
+        )
+
+
+class CallForm(_Form):
+    invented: Entries[int]
+
+
+def read_form(form: type[F], text: str) -> F:
+    """Small servers ignore the schema, put the JSON in a fence, or reason before it."""
+    for value in _objects(text[-_MAX_LENGTH:]):
+        try:
+            return form.model_validate(value)
+        except ValidationError:
+            continue
+    raise AnalystError("invalid", "the reply holds no JSON of the form asked for")
+
+
+def strict_schema(form: type[BaseModel]) -> dict[str, Any]:
+    """With no references, no defaults and every field required, as strict structured output wants it."""
+    schema = form.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        kept = {name: node[name] for name in ("type", "enum") if name in node}
+        if "items" in node:
+            kept["items"] = strict(node["items"])
+        if "properties" in node:
+            properties = {name: strict(child) for name, child in node["properties"].items()}
+            kept |= {"properties": properties, "required": list(properties), "additionalProperties": False}
+        return kept
+
+    return {"title": form.__name__} | strict(schema)
+
+
+def _objects(text: str) -> Iterator[Any]:
+    decoder, at = json.JSONDecoder(strict=False), 0
+    for _ in range(_STARTS_TRIED):
+        if (at := text.find("{", at)) < 0:
+            return
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            at += 1
+        else:
+            yield value

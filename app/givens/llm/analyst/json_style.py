@@ -1,0 +1,102 @@
+"""The analyst for capable models: one call for each pass, answered as a JSON form."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from givens.core.items import Item
+from givens.core.jsontext import dumps, printable
+from givens.core.messages import spoken_text
+from givens.core.proposals import Proposal, ReplyProposal
+from givens.core.reading import CallReading, Excerpt, Line, ReplyReading, TurnReading
+from givens.core.resources import prompt_path
+from givens.llm.analyst.asking import Asker
+from givens.llm.analyst.forms import CallForm, F, ReplyForm, TurnForm, read_form, strict_schema
+from givens.service.errors import AnalystError
+from givens.service.ports import Call
+
+_MAX_TOKENS = 1200
+
+
+class JsonAnalyst:
+    def __init__(self, asker: Asker) -> None:
+        self._asker = asker
+
+    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+        shown = {
+            "system_prompt": reading.system,
+            "tools": reading.tools,
+            "other_goals": _lines(reading.other_goals),
+            "other_material": _lines(reading.other_material),
+            **_ledger(reading.ledger),
+            "withdrawn": _lines(reading.withdrawn),
+            "earlier_replies": _lines(reading.replies),
+            "last_reply": _lines((reading.last_reply,))[0] if reading.last_reply else None,
+            "segments": [
+                {"id": line.id, "text": line.text} | ({"kind": "material"} if line.kind == "material" else {})
+                for line in reading.segments
+            ],
+        }
+        form = await self._fill(TurnForm, "turn", shown, call)
+        prose = {line.id for line in reading.segments if line.kind != "material"}
+        if prose and not prose & {label.segment for label in form.labels}:
+            raise AnalystError("invalid", "the reply labels none of the segments")
+        return form.proposal()
+
+    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+        return (
+            await self._fill(ReplyForm, "reply", {**_ledger(reading.ledger), "reply": reading.reply}, call)
+        ).proposal()
+
+    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+        arguments = [
+            {"n": n, "tool": doubt.tool, "argument": doubt.argument, "meaning": doubt.description, "value": doubt.value}
+            for n, doubt in enumerate(reading.doubts)
+        ]
+        return (await self._fill(CallForm, "call", {"known": reading.known, "arguments": arguments}, call)).invented
+
+    async def _fill(self, form: type[F], prompt: str, shown: dict[str, Any], call: Call) -> F:
+        # As JSON, a user's text cannot pass for a part of the instructions.
+        data = dumps(_printable({name: value for name, value in shown.items() if value})).decode()
+        messages = [{"role": "system", "content": _instructions(prompt)}, {"role": "user", "content": data}]
+        choice = await self._asker.ask(messages, call, _MAX_TOKENS, schema=_schema(form))
+        return read_form(form, spoken_text(choice["message"]))
+
+
+def _ledger(excerpt: Excerpt) -> dict[str, Any]:
+    goal = {"id": excerpt.goal, "answered_before": excerpt.attempted, "one_of_a_series": excerpt.in_series}
+    return {
+        "current_goal": goal,
+        "items": [_item(excerpt, item) for item in excerpt.items],
+        "results": [{"id": line.id, "text": line.text, "stale": bool(line.kind)} for line in excerpt.results],
+    }
+
+
+def _item(excerpt: Excerpt, item: Item) -> dict[str, Any]:
+    shown: dict[str, Any] = {"id": item.id, "kind": item.kind, "by": item.source.role, "text": excerpt.line(item)}
+    if requirement := item.requirement:
+        shown |= {"meaning": requirement.description, "type": requirement.type, "allowed": requirement.values}
+    return {name: value for name, value in shown.items() if value}
+
+
+def _lines(lines: tuple[Line, ...]) -> list[dict[str, str]]:
+    return [{"id": line.id, "text": line.text} for line in lines]
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _printable(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_printable(inner) for inner in value]
+    return printable(value) if isinstance(value, str) else value
+
+
+@cache
+def _instructions(name: str) -> str:
+    return prompt_path(f"analyst/json/{name}.md").read_text("utf-8")
+
+
+@cache
+def _schema(form: type[BaseModel]) -> dict[str, Any]:
+    return strict_schema(form)

@@ -1,0 +1,26 @@
+"""Ask the analyst within a deadline. Whatever it raises, the request goes on without it."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+import structlog
+
+from givens.service.errors import AnalystError
+
+T = TypeVar("T")
+log = structlog.get_logger()
+
+
+async def ask(question: Awaitable[T], seconds: float) -> T | AnalystError:
+    try:
+        async with asyncio.timeout(seconds):
+            return await question
+    except TimeoutError:
+        error = AnalystError("timeout", f"no answer in {seconds:.3g} s")
+    except AnalystError as raised:
+        error = raised
+    except Exception as raised:
+        error = AnalystError("invalid", type(raised).__name__)
+    log.warning("analyst_failed", cause=error.cause, detail=str(error))
+    return error

@@ -1,0 +1,56 @@
+"""Work that goes on after the response has ended."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+import structlog
+
+from givens.service.errors import RefusedError, StoreError
+
+log = structlog.get_logger()
+
+
+class Background:
+    """Runs each session's jobs in the order in which they were started."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._latest: dict[int, asyncio.Task[None]] = {}
+
+    def start(self, session: int, job: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(self._run(self._latest.get(session), job))
+        self._tasks.add(task)
+        self._latest[session] = task
+
+        def forget(_: object) -> None:
+            job.close()
+            self._tasks.discard(task)
+            if self._latest.get(session) is task:
+                del self._latest[session]
+
+        task.add_done_callback(forget)
+
+    async def wait_for(self, session: int, seconds: float) -> bool:
+        """Whether there was a job to wait for."""
+        if task := self._latest.get(session):
+            await asyncio.wait([task], timeout=seconds)
+        return task is not None
+
+    async def drain(self, seconds: float) -> None:
+        """Wait, then cancel what is left. The next turn makes up for it."""
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+
+    async def _run(self, earlier: asyncio.Task[None] | None, job: Coroutine[Any, Any, None]) -> None:
+        if earlier:
+            await asyncio.wait([earlier])
+        try:
+            await job
+        except (StoreError, RefusedError) as error:
+            log.warning("background_job_dropped", detail=str(error))
+        except Exception:
+            log.exception("background_job_failed")

@@ -1,0 +1,56 @@
+"""From a session that is up to date to a plan: the decision, and the prompt or the speech that carries it out."""
+
+import time
+
+from givens.core import speech, view
+from givens.core.decision import Situation, decide, route
+from givens.core.history import History
+from givens.core.jsontext import dumps
+from givens.core.messages import tokens_in, tokens_in_text
+from givens.service.reader import Read
+from givens.service.requests import Place, Plan, TurnRequest
+
+_REPLY_TOKENS = 1024
+
+
+def complete_plan(plan: Plan, read: Read, history: History) -> None:
+    request, session = plan.request, read.session
+    ledger, policy = session.ledger, request.policy
+    assert session.head is not None
+    scene = view.Scene(ledger, history, read.copies, read.position.foreign, policy.context, _room(request))
+    as_it_stands = view.for_pass(scene)
+    too_long = scene.room is not None and tokens_in(as_it_stands.messages or request.chat.messages) > scene.room
+    situation = Situation(
+        shadow=plan.mode == "shadow",
+        tool_loop=session.head != ledger.turn.node,
+        proceed=request.proceed,
+        has_tools=bool(request.chat.tools),
+        needs_data=request.chat.needs_data or bool(history.prefill),
+        # A brief of the first turn would be no shorter.
+        overflows=too_long and ledger.turn.number > 1,
+        lost=view.lost(scene),
+    )
+    decision = plan.decision = decide(ledger, policy, situation)
+    match decision.action:
+        case "pass":
+            plan.prompt = view.Prompt(fits=False) if too_long and not as_it_stands.messages else as_it_stands
+        case "restart":
+            plan.prompt = view.for_restart(scene, decision)
+        case "block":
+            plan.speech = speech.block_text(ledger, decision)
+        case "recap":
+            plan.speech = speech.recap_text(ledger)
+    if not plan.prompt.fits:
+        plan.degrade("over_budget")
+    plan.route = route(ledger, policy, decision)
+    plan.place = Place(session.head, session.version, ledger)
+    if plan.mode == "enforce":
+        plan.added_ms = (time.monotonic() - request.arrived) * 1000
+
+
+def _room(request: TurnRequest) -> int | None:
+    if request.window is None:
+        return None
+    chat = request.chat
+    reply = min(chat.max_tokens or _REPLY_TOKENS, request.window // 2)
+    return request.window - reply - (tokens_in_text(dumps(chat.tools).decode()) if chat.tools else 0)

@@ -1,0 +1,29 @@
+"""What can go wrong, and whose fault it is."""
+
+from typing import Literal
+
+
+class RefusedError(Exception):
+    """The request cannot be served. The message is one sentence, fit to show to whoever sent it."""
+
+    def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
+        super().__init__(message)
+        self.status, self.code, self.param = status, code, param
+
+
+class StoreError(Exception):
+    """The database is unreachable, or too slow."""
+
+
+class ClashError(Exception):
+    """Another writer changed or erased the session first."""
+
+
+class AnalystError(Exception):
+    def __init__(self, cause: Literal["unavailable", "timeout", "invalid", "busy"], detail: str = "") -> None:
+        super().__init__(detail or cause)
+        self.cause = cause
+
+
+def not_found(what: str) -> RefusedError:
+    return RefusedError(404, "not_found", f"There is no such {what}.")

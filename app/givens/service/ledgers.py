@@ -1,0 +1,174 @@
+"""What people can do with a session over REST."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from givens.core import brief, speech
+from givens.core.agreement import Agreement, compare
+from givens.core.events import Decision, Edited, Entry, Inserted, RestartAsked, TurnRead
+from givens.core.items import Item, Kind, Source, Status
+from givens.core.ledger import Ledger, in_order
+from givens.core.messages import Message, is_system, without_native
+from givens.core.session import Session, ledger_at
+from givens.service.errors import RefusedError, not_found
+from givens.service.finding import new_session_id
+from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
+from givens.service.records import SessionRow, Stats, TurnRecord
+from givens.service.writing import Writer
+
+_KINDS: dict[Status, Kind] = {"confirmed": "condition", "unconfirmed": "question", "assumption": "assumption"}
+
+
+@dataclass(frozen=True, slots=True)
+class Versioned:
+    version: int
+    ledger: Ledger
+
+
+class Ledgers:
+    def __init__(self, store: Store, writer: Writer, answerer: Answerer, window: Callable[[str], int | None]) -> None:
+        self._store, self._writer, self._answerer, self._window = store, writer, answerer, window
+
+    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]:
+        return await self._store.sessions(caller, after, limit)
+
+    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats:
+        return await self._store.stats(caller, since, until)
+
+    async def create(self, caller: Caller, session_id: str) -> SessionRow:
+        key = await self._store.find(caller, session_id) or await self._new(caller, session_id)
+        return await self._store.row(key)
+
+    async def row(self, caller: Caller, session_id: str) -> SessionRow:
+        return await self._store.row(await self.key(caller, session_id))
+
+    async def erase(self, caller: Caller, session_id: str) -> None:
+        await self._store.erase(await self.key(caller, session_id))
+
+    async def ledger(self, caller: Caller, session_id: str, turn: int | None = None) -> Versioned:
+        """As it stands, or as it stood when `turn` of the present branch had ended."""
+        key = await self.key(caller, session_id)
+        session = await self._store.load(key)
+        later = [node for node, said in session.ledger.path.items() if turn is not None and said.turn > turn]
+        if not later:
+            return Versioned(session.version, session.ledger)
+        log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
+        return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log))
+
+    async def turns(self, caller: Caller, session_id: str) -> list[TurnRecord]:
+        return await self._store.turns(await self.key(caller, session_id))
+
+    async def events(self, caller: Caller, session_id: str) -> list[Entry]:
+        return await self._store.log(await self.key(caller, session_id))
+
+    async def recap(self, caller: Caller, session_id: str) -> str:
+        return speech.recap_text((await self.ledger(caller, session_id)).ledger)
+
+    async def brief(self, caller: Caller, session_id: str) -> list[Message]:
+        messages, _ = await self._brief(await self.key(caller, session_id))
+        return messages
+
+    async def add(
+        self,
+        caller: Caller,
+        session_id: str,
+        status: Status,
+        text: str,
+        *,
+        blocking: bool,
+        standing: bool,
+        version: int | None,
+    ) -> tuple[int, Item]:
+        async def apply(session: Session) -> None:
+            _expect(session, version)
+            seq, ledger = session.next_seq, session.ledger
+            kind = "standing" if standing and status == "confirmed" else _KINDS[status]
+            # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
+            goal = None if standing or blocking else ledger.goal
+            source = Source(ledger.turn.number, "rest", text)
+            session.record(Inserted(Item(f"i{seq}", status, kind, text, source, goal, seq, seq, blocking=blocking)))
+
+        session = await self._writer.change(await self.key(caller, session_id), apply)
+        return session.version, session.ledger.items[f"i{session.version}"]
+
+    async def edit(self, caller: Caller, session_id: str, change: Edited, version: int | None) -> tuple[int, Item]:
+        async def apply(session: Session) -> None:
+            _expect(session, version)
+            item = session.ledger.items.get(change.item)
+            if item is None:
+                raise not_found("item")
+            if change.blocking and (change.status or item.status) != "unconfirmed":
+                raise RefusedError(422, "invalid_value", "Only an unconfirmed item can block.", "blocking")
+            if change.text and (change.status or item.status) == "withdrawn":
+                raise RefusedError(422, "invalid_value", "A withdrawn item cannot be reworded.", "text")
+            session.record(change)
+
+        session = await self._writer.change(await self.key(caller, session_id), apply)
+        return session.version, session.ledger.items[change.item]
+
+    async def restart(self, caller: Caller, session_id: str) -> int:
+        async def apply(session: Session) -> None:
+            session.record(RestartAsked())
+
+        return (await self._writer.change(await self.key(caller, session_id), apply)).version
+
+    async def branch(self, caller: Caller, session_id: str) -> str:
+        source = await self.key(caller, session_id)
+        ledger, title = (await self._store.load(source)).ledger, (await self._store.row(source)).title
+        confirmed = in_order(
+            [item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark"]
+        )
+
+        async def apply(session: Session) -> Entries:
+            for item in confirmed:
+                seq, goal = session.next_seq, item.goal and session.ledger.goal
+                origin = Source(0, "rest", item.source.quote)
+                copy = Item(f"i{seq}", "confirmed", item.kind, item.text, origin, goal, seq, seq, item.lead, item.about)
+                session.record(Inserted(replace(copy, fenced=item.fenced, part=item.part, outdated=item.outdated)))
+            return Entries(title=title)
+
+        key = await self._new(caller, new_session_id())
+        await self._writer.change(key, apply)
+        return key.id
+
+    async def verify(
+        self, caller: Caller, session_id: str, runs: int, model: str | None
+    ) -> tuple[list[str], Agreement]:
+        key = await self.key(caller, session_id)
+        messages, last = await self._brief(key)
+        model = model or (last.model if last else None)
+        if model is None:
+            raise RefusedError(422, "model_required", "This session has no turns yet, so name a model.", "model")
+        # At the client's own temperature, which may be 0, the runs would agree whatever the brief said.
+        options = {
+            name: value for name, value in (last.options if last else {}).items() if name not in ("temperature", "seed")
+        }
+        call = Call(key.id, model, caller.provider_key)
+        answers = await asyncio.gather(
+            *(self._answerer.answer(messages, options | {"temperature": 1}, call) for _ in range(runs))
+        )
+        return answers, compare(answers)
+
+    async def key(self, caller: Caller, session_id: str) -> SessionKey:
+        if key := await self._store.find(caller, session_id):
+            return key
+        raise not_found("session")
+
+    async def _new(self, caller: Caller, session_id: str) -> SessionKey:
+        return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)
+
+    async def _brief(self, key: SessionKey) -> tuple[list[Message], TurnRecord | None]:
+        ledger = (await self._store.load(key)).ledger
+        last = next(iter(await self._store.turns(key, last_only=True)), None)
+        if ledger.path and next(reversed(ledger.path.values())).is_reply:
+            # What the last turn referred to has been dealt with.
+            ledger.turn = replace(ledger.turn, reading=TurnRead())
+        asked = Decision("restart", "requested" if "requested" in ledger.progress.pending else "edit")
+        rendered = brief.render(ledger, asked, self._window(last.model) if last else None)
+        return [*filter(is_system, last.received if last else ()), *map(without_native, rendered.messages)], last
+
+
+def _expect(session: Session, version: int | None) -> None:
+    if version is not None and version != session.version:
+        raise RefusedError(412, "stale_version", f"The ledger has changed: its version is now {session.version}.")

@@ -1,0 +1,113 @@
+"""What the service needs from the world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from givens.core.events import Entry
+from givens.core.messages import Message
+from givens.core.proposals import Proposal, ReplyProposal
+from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.session import Session
+from givens.service.records import SessionRow, Stats, TurnRecord
+
+UNCLAIMED = ""
+"""The owner of a session that was made over REST, until the first chat request takes it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    tenant: str = ""
+    owner: str = "anonymous"
+    """A hash of the caller's provider key. Sessions of different owners never meet."""
+    sees_all: bool = False
+    """Over REST, every session of the tenant is in reach."""
+    provider_key: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class SessionKey:
+    pk: int
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    """Where a hash of a history, or the id of a response, leads."""
+
+    session: SessionKey | None
+    node: int | None
+    shared: bool
+    """More than one session has had it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """What goes into the store together with a session's new events."""
+
+    record: TurnRecord | None = None
+    anchors: Sequence[tuple[str, int]] = ()
+    title: str | None = None
+
+
+class Store(Protocol):
+    """Every method raises StoreError if the database cannot be used."""
+
+    async def find(self, caller: Caller, session_id: str) -> SessionKey | None: ...
+
+    async def open(self, caller: Caller, session_id: str) -> SessionKey:
+        """The caller's own session by that id: found, claimed or created."""
+
+    async def load(self, key: SessionKey, *, fresh: bool = True) -> Session:
+        """A copy to work on. Unless `fresh`, it may be behind, which `save` will notice."""
+
+    def last_known(self, caller: Caller, session_id: str) -> Session | None:
+        """From memory, for when the database is down."""
+
+    async def log(self, key: SessionKey) -> list[Entry]: ...
+
+    async def save(self, key: SessionKey, session: Session, also: Entries | None = None) -> None:
+        """Append `session.unsaved`, and clear it. Raises ClashError unless it follows the last saved event."""
+
+    async def anchors(self, keys: Sequence[str]) -> dict[str, Anchor]: ...
+
+    async def mark(self, key: SessionKey, anchors: Sequence[str]) -> None:
+        """Anchors for a turn that is not saved yet."""
+
+    async def add_analyst_tokens(self, key: SessionKey, seq: int, tokens: int) -> None: ...
+
+    async def erase(self, key: SessionKey) -> None: ...
+
+    async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]: ...
+
+    async def row(self, key: SessionKey) -> SessionRow: ...
+
+    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]: ...
+
+    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats: ...
+
+
+@dataclass(slots=True)
+class Call:
+    """On whose behalf a model is asked, and what that has cost."""
+
+    session_id: str
+    model: str
+    provider_key: str | None = field(default=None, repr=False)
+    tokens: int = 0
+
+
+class Analyst(Protocol):
+    """Every method raises AnalystError if it has no usable answer."""
+
+    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal: ...
+
+    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal: ...
+
+    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+        """The positions in `reading.doubts` of the values that came from nowhere."""
+
+
+class Answerer(Protocol):
+    async def answer(self, messages: Sequence[Message], options: dict[str, Any], call: Call) -> str:
+        """A reply that no client is waiting for. Raises RefusedError."""

@@ -1,0 +1,109 @@
+"""Bring a session up to date with a request: locate it, take in what is new, and have the analyst read it."""
+
+import time
+from dataclasses import dataclass, field
+
+from givens.core.accept_reply import accept_reply
+from givens.core.accept_turn import accept_turn
+from givens.core.grounding import describe
+from givens.core.history import History, Step
+from givens.core.intake import declare, take_in
+from givens.core.items import Draft
+from givens.core.ledger import Ledger
+from givens.core.locate import Position, locate
+from givens.core.messages import text_of
+from givens.core.proposals import Proposal, ReplyProposal
+from givens.core.reading import reply_reading, turn_reading
+from givens.core.renaming import carried_over
+from givens.core.session import Session
+from givens.service.analysis import ask
+from givens.service.errors import AnalystError, ClashError
+from givens.service.ports import Analyst, SessionKey, Store
+from givens.service.requests import Plan
+from givens.service.writing import Writer
+
+
+@dataclass(slots=True)
+class Read:
+    session: Session
+    copies: dict[int, Step]
+    position: Position
+
+
+@dataclass(slots=True)
+class _Findings:
+    """The analyst's answers, kept in case they have to be applied again."""
+
+    deadline: float
+    may_ask: bool = True
+    reply: dict[str, ReplyProposal] = field(default_factory=dict)
+    turn: tuple[Proposal, Ledger] | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0, self.deadline - time.monotonic())
+
+
+class Reader:
+    def __init__(self, store: Store, writer: Writer, analyst: Analyst) -> None:
+        self._store, self._writer, self._analyst = store, writer, analyst
+
+    async def read(self, plan: Plan, key: SessionKey, history: History, deadline: float, *, reply_too: bool) -> Read:
+        """`reply_too`: also read the last reply, if its own pass is missing."""
+        findings = _Findings(deadline)
+        read = await self._apply(plan, key, history, await self._store.load(key), findings, reply_too=reply_too)
+        try:
+            if read.session.unsaved:
+                await self._store.save(key, read.session)
+        except ClashError:
+            findings.may_ask = False
+
+            async def again(session: Session) -> None:
+                nonlocal read
+                read = await self._apply(plan, key, history, session, findings, reply_too=reply_too)
+
+            await self._writer.change(key, again)
+        return read
+
+    async def _apply(
+        self, plan: Plan, key: SessionKey, history: History, session: Session, findings: _Findings, *, reply_too: bool
+    ) -> Read:
+        policy = plan.request.policy
+        position = locate(history.steps, session.nodes)
+        await self._writer.move(key, session, position.node)
+        new = history.steps[position.known :]
+        copies = position.matched | take_in(session, new[:-1], policy)
+        # Before the new turn is taken in, since it can only correct an assumption that is there already.
+        if new and reply_too and (reply := _unread_reply(session)):
+            await self._read_reply(plan, session, reply, findings)
+        copies |= take_in(session, new[-1:], policy)
+        declare(session, policy)
+        if session.ledger.unread and session.head == session.ledger.turn.node:
+            await self._read_turn(plan, session, history, findings)
+        return Read(session, copies, position)
+
+    async def _read_reply(self, plan: Plan, session: Session, reply: Draft, findings: _Findings) -> None:
+        if findings.may_ask:
+            question = self._analyst.read_reply(reply_reading(session.ledger, reply), plan.call)
+            if not isinstance(proposal := await ask(question, findings.seconds_left / 2), AnalystError):
+                findings.reply[reply.id] = proposal
+        if reply.id in findings.reply:
+            accept_reply(session, reply, findings.reply[reply.id])
+
+    async def _read_turn(self, plan: Plan, session: Session, history: History, findings: _Findings) -> None:
+        if findings.may_ask:
+            system = "\n".join(map(text_of, history.instructions))
+            reading = turn_reading(session.ledger, system, describe(plan.request.chat.tools))
+            proposal = await ask(self._analyst.read_turn(reading, plan.call), findings.seconds_left)
+            if isinstance(proposal, AnalystError):
+                plan.degrade(f"analyst_{proposal.cause}")
+            else:
+                findings.turn = proposal, session.ledger.copy()
+                accept_turn(session, proposal)
+        elif findings.turn:
+            accept_turn(session, carried_over(*findings.turn, session.ledger))
+
+
+def _unread_reply(session: Session) -> Draft | None:
+    reply = session.ledger.drafts.get(f"r{session.head}")
+    return reply if reply and not reply.read else None

@@ -1,0 +1,39 @@
+"""Change a session with a version check: on a clash, reload and reapply."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from weakref import WeakValueDictionary
+
+from givens.core.session import Session
+from givens.service.errors import ClashError, StoreError
+from givens.service.ports import Entries, SessionKey, Store
+
+_ATTEMPTS = 40
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Only to spare retries. Between processes, the version check alone keeps order.
+        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    async def change(
+        self, key: SessionKey, apply: Callable[[Session], Awaitable[Entries | None]], *, fresh: bool = True
+    ) -> Session:
+        """`apply` may run several times, and must not call a model. Returns the session as it was saved."""
+        async with self._locks.setdefault(key.pk, asyncio.Lock()):
+            for attempt in range(_ATTEMPTS):
+                session = await self._store.load(key, fresh=fresh or attempt > 0)
+                also = await apply(session)
+                try:
+                    if session.unsaved:
+                        await self._store.save(key, session, also)
+                    return session
+                except ClashError:
+                    await asyncio.sleep(random.uniform(0, 0.002 * attempt))
+        raise StoreError("Too many writers are changing this session at once.")
+
+    async def move(self, key: SessionKey, session: Session, node: int | None) -> None:
+        if session.head != node:
+            session.move_to(node, [entry for entry in await self._store.log(key) if entry.seq <= session.saved])

@@ -1,0 +1,157 @@
+"""The store: sessions by name, their lists and counts. Their contents are in `logs.py`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from cachetools import LRUCache
+from sqlalchemy import ColumnElement, Row, Table, bindparam, delete, func, select, tuple_, update
+
+from givens.core.session import Session
+from givens.service.errors import RefusedError, StoreError, not_found
+from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
+from givens.service.records import SessionRow, Stats
+from givens.store.database import Database
+from givens.store.logs import Logs
+from givens.store.tables import anchors, sessions, turns
+
+_OWN = (
+    select(sessions.c.pk, sessions.c.owner)
+    .where(sessions.c.tenant == bindparam("tenant"), sessions.c.id == bindparam("id"))
+    .where(sessions.c.owner.in_([bindparam("owner"), UNCLAIMED]))
+    .order_by(sessions.c.owner.desc())
+)
+_ANCHORS = (
+    select(anchors, sessions.c.id)
+    .select_from(anchors.outerjoin(sessions))
+    .where(anchors.c.key.in_(bindparam("keys", expanding=True)))
+)
+_ADD_TOKENS = (
+    update(turns)
+    .where(turns.c.session == bindparam("pk"), turns.c.seq == bindparam("number"))
+    .values(tokens_analyst=turns.c.tokens_analyst + bindparam("more"))
+)
+
+
+class SqlStore(Logs):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._names: LRUCache[tuple[str, str, str], int] = LRUCache(10_000)
+        self._create = database.upsert(sessions).on_conflict_do_nothing().returning(sessions.c.pk)
+
+    async def find(self, caller: Caller, session_id: str) -> SessionKey | None:
+        # Where several owners use one id, whoever sees them all gets the one that was used last.
+        query = select(sessions.c.pk).where(*visible(sessions, caller), sessions.c.id == session_id)
+        async with self._database.reading() as connection:
+            pk = await connection.scalar(query.order_by(sessions.c.updated_at.desc()).limit(1))
+        return None if pk is None else SessionKey(pk, session_id)
+
+    async def open(self, caller: Caller, session_id: str) -> SessionKey:
+        name = {"tenant": caller.tenant, "owner": caller.owner, "id": session_id}
+        # More than one round only if another request creates or claims the session in between.
+        for _ in range(3):
+            async with self._database.reading() as connection:
+                row = (await connection.execute(_OWN, name)).first()
+            pk = row.pk if row and row.owner == caller.owner else await self._take(name, row.pk if row else None)
+            if pk is not None:
+                self._names[caller.tenant, caller.owner, session_id] = pk
+                return SessionKey(pk, session_id)
+        raise StoreError("The session could not be opened.")
+
+    def last_known(self, caller: Caller, session_id: str) -> Session | None:
+        names = ((caller.tenant, owner, session_id) for owner in (caller.owner, UNCLAIMED))
+        return next((self.cached(self._names[name]) for name in names if name in self._names), None)
+
+    async def anchors(self, keys: Sequence[str]) -> dict[str, Anchor]:
+        async with self._database.reading() as connection:
+            rows = (await connection.execute(_ANCHORS, {"keys": list(keys)})).all()
+        return {
+            row.key: Anchor(None if row.id is None else SessionKey(row.session, row.id), row.node, row.shared)
+            for row in rows
+        }
+
+    async def add_analyst_tokens(self, key: SessionKey, seq: int, tokens: int) -> None:
+        async with self._database.writing(atomic=False) as connection:
+            await connection.execute(_ADD_TOKENS, {"pk": key.pk, "number": seq, "more": tokens})
+
+    async def erase(self, key: SessionKey) -> None:
+        async with self._database.writing() as connection:
+            # A hash that other sessions have too stays, so that they remain known to be ambiguous.
+            await connection.execute(delete(anchors).where(anchors.c.session == key.pk, ~anchors.c.shared))
+            await connection.execute(delete(sessions).where(sessions.c.pk == key.pk))
+        self.forget(key.pk)
+
+    async def row(self, key: SessionKey) -> SessionRow:
+        async with self._database.reading() as connection:
+            row = (await connection.execute(select(sessions).where(sessions.c.pk == key.pk))).first()
+        if row is None:
+            raise not_found("session")
+        return _session_row(row)
+
+    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]:
+        query = select(sessions).where(*visible(sessions, caller))
+        if after:
+            query = query.where(tuple_(sessions.c.updated_at, sessions.c.pk) < _cursor(after))
+        query = query.order_by(sessions.c.updated_at.desc(), sessions.c.pk.desc()).limit(limit + 1)
+        async with self._database.reading() as connection:
+            rows = (await connection.execute(query)).all()
+        last = rows[limit - 1] if len(rows) > limit else None
+        return [_session_row(row) for row in rows[:limit]], f"{last.updated_at!r}_{last.pk}" if last else None
+
+    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats:
+        within = visible(turns, caller)
+        within += [turns.c.at >= since] if since is not None else []
+        within += [turns.c.at < until] if until is not None else []
+        flags = (turns.c.counts_turn, turns.c.counts_action, turns.c.counts_degraded)
+        kinds = (turns.c.mode, turns.c.action, turns.c.reason)
+        query = select(*kinds, *(func.count().filter(flag).label(flag.name) for flag in flags))
+        async with self._database.reading() as connection:
+            rows = (await connection.execute(query.where(*within).group_by(*kinds))).all()
+            count = await connection.scalar(select(func.count(turns.c.session.distinct())).where(*within))
+
+        def taken(mode: str, action: str) -> dict[str, int]:
+            return {r.reason: r.counts_action for r in rows if (r.mode, r.action) == (mode, action) and r.counts_action}
+
+        return Stats(
+            sessions=count or 0,
+            turns=sum(row.counts_turn for row in rows),
+            blocks=sum(taken("enforce", "block").values()),
+            restarts=sum(taken("enforce", "restart").values()),
+            recaps=sum(taken("enforce", "recap").values()),
+            degraded=sum(row.counts_degraded for row in rows),
+            shadow_blocks=sum(taken("shadow", "block").values()),
+            shadow_restarts=sum(taken("shadow", "restart").values()),
+            restarts_by_reason=taken("enforce", "restart"),
+        )
+
+    async def _take(self, name: dict[str, str], unclaimed: int | None) -> int | None:
+        async with self._database.writing(atomic=False) as connection:
+            pk: int | None
+            if unclaimed:
+                claim = update(sessions).where(sessions.c.pk == unclaimed, sessions.c.owner == UNCLAIMED)
+                pk = await connection.scalar(claim.values(owner=name["owner"]).returning(sessions.c.pk))
+                return pk
+            now = time.time()
+            pk = await connection.scalar(self._create, {**name, "created_at": now, "updated_at": now})
+        if pk is not None:
+            self.created(pk)
+        return pk
+
+
+def visible(table: Table, caller: Caller) -> list[ColumnElement[bool]]:
+    own = [] if caller.sees_all else [table.c.owner.in_([caller.owner, UNCLAIMED])]
+    return [table.c.tenant == caller.tenant, *own]
+
+
+def _cursor(after: str) -> tuple[float, int]:
+    try:
+        at, pk = after.split("_")
+        return float(at), min(abs(int(pk)), 2**62)
+    except ValueError:
+        raise RefusedError(422, "invalid_value", "`after` must be the `next` of an earlier page.", "after") from None
+
+
+def _session_row(row: Row[Any]) -> SessionRow:
+    return SessionRow(
+        row.id, row.created_at, row.updated_at, row.title, row.turns, row.blocks, row.restarts, row.degraded
+    )

@@ -1,0 +1,84 @@
+"""The tables. Whatever can hold a user's text is JSON in a text column, where NUL and lone surrogates are escaped."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+
+metadata = MetaData()
+
+# SQLite only counts up by itself in a column that is declared INTEGER.
+_KEY = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _session() -> Column[int]:
+    return Column("session", _KEY, ForeignKey("sessions.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False)
+
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("pk", _KEY, primary_key=True),
+    Column("tenant", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("id", Text, nullable=False),
+    Column("title", Text, nullable=False, server_default=""),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    *(
+        Column(name, Integer, nullable=False, server_default="0")
+        for name in ("turns", "blocks", "restarts", "degraded")
+    ),
+    Index("sessions_by_id", "tenant", "id", "owner", unique=True),
+    Index("sessions_by_time", "tenant", "updated_at", "pk"),
+    # The key of an erased session is never given out again, so no cache can mistake one for the other.
+    sqlite_autoincrement=True,
+)
+
+commits = Table(
+    "commits",
+    metadata,
+    _session(),
+    # The version that the writer started from. Two writers cannot both insert it, which is the version check.
+    Column("base", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("events", Text, nullable=False),
+    # The ends of prompts that no earlier request of the session had: see `codec.encode_record`.
+    Column("links", Text),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    _session(),
+    Column("version", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    _session(),
+    Column("seq", Integer, primary_key=True, autoincrement=False),
+    Column("tenant", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("mode", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("profile", Text),
+    # Whether this request is the first of its turn, the first with its action, and the first to be degraded.
+    *(Column(name, Boolean, nullable=False) for name in ("counts_turn", "counts_action", "counts_degraded")),
+    *(Column(name, Integer, nullable=False) for name in ("tokens_received", "tokens_sent", "tokens_analyst")),
+    Column("added_ms", Double, nullable=False),
+    Column("detail", Text, nullable=False),
+    Index("turns_by_time", "tenant", "at"),
+)
+
+anchors = Table(
+    "anchors",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("session", _KEY, ForeignKey("sessions.pk", ondelete="SET NULL")),
+    Column("node", Integer),
+    Column("shared", Boolean, nullable=False),
+    Index("anchors_by_session", "session"),
+)

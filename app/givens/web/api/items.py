@@ -1,0 +1,56 @@
+"""A session's ledger and its items."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+
+from givens.core.events import Edited
+from givens.service.errors import RefusedError
+from givens.web.access import Editor, Reader
+from givens.web.api.shapes import ItemChange, ItemOut, LedgerOut, NewItem, SessionId, respond
+from givens.web.services import Served
+
+router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Ledger"])
+
+
+async def _expected(
+    if_match: Annotated[str | None, Header(description="The ledger's `version`.")] = None,
+) -> int | None:
+    if if_match is None or if_match.strip() == "*":
+        return None
+    try:
+        return int(if_match.strip().removeprefix("W/").strip('"'))
+    except ValueError:
+        raise RefusedError(412, "stale_version", "If-Match is not a version of this ledger.") from None
+
+
+Expected = Annotated[int | None, Depends(_expected)]
+
+
+@router.get("/ledger", response_model=LedgerOut, summary="The ledger, now or at the end of an earlier turn")
+async def read_ledger(
+    services: Served, caller: Reader, session_id: SessionId, turn: Annotated[int | None, Query(ge=0)] = None
+) -> Response:
+    found = await services.ledgers.ledger(caller, session_id, turn)
+    return respond(LedgerOut.of(found.version, found.ledger), version=found.version)
+
+
+@router.post("/items", response_model=ItemOut, status_code=201, summary="Add an item")
+async def add_item(
+    services: Served, caller: Editor, session_id: SessionId, new: NewItem, expected: Expected
+) -> Response:
+    version, item = await services.ledgers.add(
+        caller, session_id, new.status, new.text, blocking=new.blocking, standing=new.standing, version=expected
+    )
+    return respond(ItemOut.of(item), 201, version)
+
+
+@router.patch(
+    "/items/{item_id}", response_model=ItemOut, summary="Confirm, answer, reword, withdraw or reinstate an item"
+)
+async def change_item(
+    services: Served, caller: Editor, session_id: SessionId, item_id: str, change: ItemChange, expected: Expected
+) -> Response:
+    edit = Edited(item_id, change.status, change.text, change.blocking)
+    version, item = await services.ledgers.edit(caller, session_id, edit, expected)
+    return respond(ItemOut.of(item), version=version)

@@ -1,0 +1,92 @@
+"""Sessions, and what can be read from one or done to it as a whole."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from givens.web.access import Editor, Reader
+from givens.web.api import shapes
+from givens.web.api.shapes import SessionId, respond
+from givens.web.services import Served
+
+router = APIRouter(prefix="/api/sessions", tags=["Sessions"])
+
+
+@router.get("", response_model=shapes.SessionPage, summary="List sessions, the last used first")
+async def list_sessions(
+    services: Served, caller: Reader, after: str | None = None, limit: Annotated[int, Query(ge=1, le=500)] = 50
+) -> Response:
+    rows, following = await services.ledgers.sessions(caller, after, limit)
+    return respond(shapes.SessionPage(sessions=[shapes.SessionOut.of(row) for row in rows], next=following))
+
+
+@router.put("/{session_id}", response_model=shapes.SessionOut, summary="Create a session ahead of its first message")
+async def create_session(services: Served, caller: Editor, session_id: SessionId) -> Response:
+    return respond(shapes.SessionOut.of(await services.ledgers.create(caller, session_id)))
+
+
+@router.get("/{session_id}", response_model=shapes.SessionOut, summary="Read a session")
+async def read_session(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.SessionOut.of(await services.ledgers.row(caller, session_id)))
+
+
+@router.delete("/{session_id}", status_code=204, summary="Erase a session and all of its text")
+async def erase_session(services: Served, caller: Editor, session_id: SessionId) -> None:
+    await services.ledgers.erase(caller, session_id)
+
+
+@router.get("/{session_id}/brief", response_model=shapes.BriefOut, summary="What a restart would send now")
+async def read_brief(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.BriefOut(messages=await services.ledgers.brief(caller, session_id)))
+
+
+@router.get("/{session_id}/turns", response_model=shapes.Turns, summary="Each decision, with the prompt that was sent")
+async def read_turns(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.Turns.of(await services.ledgers.turns(caller, session_id)))
+
+
+@router.get("/{session_id}/events", response_model=shapes.Events, summary="The audit log")
+async def read_events(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    entries = await services.ledgers.events(caller, session_id)
+    events = [shapes.EventOut(seq=entry.seq, node=entry.node, **asdict(entry.event)) for entry in entries]
+    return respond(shapes.Events(events=events))
+
+
+@router.get("/{session_id}/recap", response_model=shapes.Recap, summary="The ledger as readable text")
+async def read_recap(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.Recap(recap=await services.ledgers.recap(caller, session_id)))
+
+
+@router.post("/{session_id}/restart", response_model=shapes.Restarting, summary="Make the next turn a restart")
+async def restart(services: Served, caller: Editor, session_id: SessionId) -> Response:
+    return respond(shapes.Restarting(version=await services.ledgers.restart(caller, session_id)))
+
+
+@router.post(
+    "/{session_id}/branches",
+    response_model=shapes.Created,
+    status_code=201,
+    summary="Start a session that inherits only what is confirmed",
+)
+async def branch(services: Served, caller: Editor, session_id: SessionId) -> Response:
+    return respond(shapes.Created(id=await services.ledgers.branch(caller, session_id)), 201)
+
+
+@router.post(
+    "/{session_id}/verify", response_model=shapes.Verification, summary="Run the brief afresh, and compare the answers"
+)
+async def verify(
+    services: Served, caller: Editor, session_id: SessionId, body: shapes.VerifyRequest | None = None
+) -> Response:
+    body = body or shapes.VerifyRequest()
+    answers, found = await services.ledgers.verify(caller, session_id, body.runs, body.model)
+    return respond(
+        shapes.Verification(
+            answers=answers,
+            agree=found.share == 1,
+            agreement=found.share,
+            ending=found.ending,
+            similarity=found.similarity,
+        )
+    )

@@ -1,0 +1,79 @@
+"""What a request says around its messages: the session, the mode and the profile."""
+
+import re
+from collections.abc import Mapping
+from typing import cast, get_args
+
+from givens.core.messages import text_of
+from givens.service.errors import RefusedError
+from givens.service.ports import Caller
+from givens.service.records import Mode
+from givens.service.requests import Chat, TurnRequest
+from givens.settings import Settings
+from givens.web.wires.base import Body
+
+SESSION_HEADERS = (
+    "x-session-id", "x-litellm-session-id", "helicone-session-id", "x-openwebui-chat-id", "thread-id", "session-id",
+)  # fmt: skip
+MAX_ID_LENGTH = 200
+
+_TEMPLATE = re.compile(r"\{\{.*\}\}|\$\{.*\}|\A\{\w+\}\Z|\A\$\w+\Z")
+_UNSET = frozenset({"undefined", "null", "none", "[object object]"})
+_TRUTH = {"true": True, "1": True, "false": False, "0": False, "": False}
+
+
+def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Caller, settings: Settings) -> TurnRequest:
+    profile = headers.get("x-givens-profile") or None
+    if profile and profile not in settings.profiles:
+        raise _bad_header("X-Givens-Profile", "names no profile in the configuration")
+    proceed = _TRUTH.get(headers.get("x-givens-proceed", "").lower())
+    if proceed is None:
+        raise _bad_header("X-Givens-Proceed", "must be true or false")
+    return TurnRequest(
+        chat=chat,
+        caller=caller,
+        session_id=_session_id(headers, body),
+        mode="off" if _is_background_task(chat) else mode_of(headers),
+        policy=settings.profiles[profile] if profile else settings.policy,
+        profile=profile,
+        proceed=proceed,
+        window=settings.window(chat.model),
+    )
+
+
+def mode_of(headers: Mapping[str, str]) -> Mode | None:
+    mode = headers.get("x-givens-mode", "").lower()
+    if mode and mode not in get_args(Mode):
+        raise _bad_header("X-Givens-Mode", "must be enforce, shadow or off")
+    return cast(Mode, mode) or None
+
+
+def check_session_id(value: object) -> str:
+    """An id has to fit in a header and in one segment of a URL's path."""
+    if not isinstance(value, str) or not 0 < len(value) <= MAX_ID_LENGTH or value != value.strip():
+        problem = f"must be a text of 1 to {MAX_ID_LENGTH} characters, with no space at either end"
+    elif not (value.isascii() and value.isprintable()) or "/" in value or value in (".", ".."):
+        problem = "must be printable ASCII with no slash"
+    elif _TEMPLATE.search(value) or value.lower() in _UNSET:
+        problem = "looks like a template or a variable that was never filled in, and would merge all conversations"
+    else:
+        return value
+    raise RefusedError(400, "invalid_session_id", f"The session id {problem}.")
+
+
+def _session_id(headers: Mapping[str, str], body: Body) -> str | None:
+    named = next((headers[name] for name in SESSION_HEADERS if headers.get(name)), body.get("session_id"))
+    return None if named in (None, "") else check_session_id(named)
+
+
+def _is_background_task(chat: Chat) -> bool:
+    """Open WebUI asks for titles, tags and follow-ups under the chat's own id, from templates of this form."""
+    last = chat.messages[-1]
+    if any(message["role"] == "assistant" for message in chat.messages) or last["role"] != "user":
+        return False
+    text = text_of(last)
+    return text.startswith("### Task:") and "<chat_history>" in text
+
+
+def _bad_header(name: str, problem: str) -> RefusedError:
+    return RefusedError(400, "invalid_header", f"{name} {problem}.", name)

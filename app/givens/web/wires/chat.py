@@ -1,0 +1,62 @@
+"""OpenAI's Chat Completions."""
+
+import time
+
+from givens.core.jsontext import dumps
+from givens.core.messages import Message, calls_of, text_of, without_native
+from givens.core.policy import Route
+from givens.service.errors import RefusedError
+from givens.service.requests import Chat, Reply
+from givens.web.errors import openai_error
+from givens.web.wires.base import Body, Stream
+from givens.web.wires.chat_request import check_message, parse_chat
+from givens.web.wires.chat_stream import MALFORMED, ChatStream, new_id, tokens_of, usage_of
+
+_KEPT = ("content", "tool_calls", "function_call")
+
+
+class ChatWire:
+    path = "chat/completions"
+
+    def parse(self, body: Body) -> Chat:
+        return parse_chat(body)
+
+    def rewrite(self, body: Body, messages: list[Message] | None, route: Route | None) -> Body | None:
+        changes = route.model_dump(exclude_none=True) if route else {}
+        if messages is not None:
+            changes["messages"] = [without_native(message) for message in messages]
+        return body | changes if changes else None
+
+    def read(self, response: Body) -> Reply:
+        try:
+            said = (choice["message"] for choice in response["choices"])
+            kept = ({"role": "assistant", "content": None} | {k: m[k] for k in _KEPT if m.get(k)} for m in said)
+            choices = [check_message(message, "reply") for message in kept]
+        except (*MALFORMED, RefusedError):
+            return Reply()
+        return Reply(choices, bool(choices), None, *tokens_of(response.get("usage")))
+
+    def follow(self, body: Body) -> Stream:
+        return ChatStream(body)
+
+    def say(self, text: str, body: Body) -> tuple[bytes, Reply]:
+        reply = Reply([{"role": "assistant", "content": text}], complete=True)
+        if body.get("stream"):
+            return ChatStream(body).end_with(text, reply)[0], reply
+        message = {"role": "assistant", "content": text, "refusal": None}
+        choice = {"message": message, "logprobs": None, "finish_reason": "stop"}
+        response = {"id": new_id(), "object": "chat.completion", "created": int(time.time()), "model": body["model"]}
+        choices = [{"index": index} | choice for index in range(body.get("n") or 1)]
+        return dumps(response | {"choices": choices, "usage": usage_of(reply)}), reply
+
+    def replace_calls(self, response: Body, text: str) -> Body:
+        def asking(choice: Body) -> Body:
+            if not calls_of(choice["message"]):
+                return choice
+            content = "\n\n".join(filter(None, (text_of(choice["message"]), text)))
+            return choice | {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
+
+        return response | {"choices": [asking(choice) for choice in response["choices"]]}
+
+    def error(self, error: RefusedError) -> Body:
+        return openai_error(error)

@@ -1,0 +1,121 @@
+"""Follow a streamed chat completion, and make up chunks of the same kind."""
+
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from givens.core.messages import Message
+from givens.service.errors import RefusedError
+from givens.service.requests import Reply
+from givens.web import sse
+from givens.web.errors import openai_error
+from givens.web.wires.base import Body
+
+DONE = b"data: [DONE]\n\n"
+MALFORMED = (AttributeError, LookupError, TypeError)
+
+
+@dataclass(slots=True)
+class _Choice:
+    text: list[str] = field(default_factory=list)
+    calls: dict[Any, dict[str, Any]] = field(default_factory=dict)
+    finished: bool = False
+
+    def message(self) -> Message:
+        message: Message = {"role": "assistant", "content": "".join(self.text) or None}
+        if legacy := self.calls.get("function_call"):
+            return message | {"function_call": legacy["function"]}
+        return message | {"tool_calls": list(self.calls.values())} if self.calls else message
+
+    def add_call(self, index: Any, delta: dict[str, Any]) -> None:
+        call = self.calls.setdefault(index, {"id": "", "type": "function", "function": {"name": "", "arguments": ""}})
+        call["id"] = call["id"] or str(delta.get("id") or "")
+        if "extra_content" in delta:
+            call["extra_content"] = delta["extra_content"]
+        function = delta.get("function") or {}
+        call["function"]["name"] = call["function"]["name"] or str(function.get("name") or "")
+        call["function"]["arguments"] += function.get("arguments") or ""
+
+
+class ChatStream:
+    def __init__(self, body: Body) -> None:
+        self._head = {"id": new_id(), "object": "chat.completion.chunk", "created": int(time.time())}
+        self._head["model"] = body.get("model")
+        self._wants_usage = bool((body.get("stream_options") or {}).get("include_usage"))
+        self._count = body.get("n") or 1
+        self._choices: dict[int, _Choice] = {}
+        self._usage: Any = None
+        self._done = self._failed = False
+
+    def is_last(self, data: bytes, payload: Body) -> bool:
+        self._done = self._done or data == b"[DONE]"
+        return data == b"[DONE]"
+
+    def begins_call(self, payload: Body) -> bool:
+        with suppress(*MALFORMED):
+            deltas = (choice["delta"] for choice in payload["choices"])
+            return any(delta.get("tool_calls") or delta.get("function_call") for delta in deltas)
+        return False
+
+    def feed(self, payload: Body) -> None:
+        self._failed = self._failed or bool(payload.get("error"))
+        self._usage = payload.get("usage") or self._usage
+        with suppress(*MALFORMED):
+            if not self._choices and payload["choices"]:
+                self._head |= {name: payload[name] for name in ("id", "created", "model") if name in payload}
+            for raw in payload["choices"]:
+                index = raw.get("index")
+                choice = self._choices.setdefault(index if isinstance(index, int) else 0, _Choice())
+                choice.finished = choice.finished or bool(raw.get("finish_reason"))
+                delta = raw.get("delta") or {}
+                if isinstance(delta.get("content"), str):
+                    choice.text.append(delta["content"])
+                for call in delta.get("tool_calls") or ():
+                    # Some servers send each call whole, and leave out its index.
+                    choice.add_call(call.get("index", call.get("id") or next(reversed(choice.calls), 0)), call)
+                if legacy := delta.get("function_call"):
+                    choice.add_call("function_call", {"function": legacy})
+
+    def reply(self) -> Reply:
+        choices = [choice for _, choice in sorted(self._choices.items())]
+        complete = bool(choices) and not self._failed and (self._done or all(choice.finished for choice in choices))
+        return Reply([choice.message() for choice in choices], complete, None, *tokens_of(self._usage))
+
+    def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
+        payloads: list[Body] = []
+        for index in range(self._count):
+            begun = self._choices.get(index)
+            if begun and begun.finished:
+                continue
+            content = f"\n\n{text}" if begun and any(begun.text) else text
+            for delta, finish in (({"role": "assistant", "content": content}, None), ({}, "stop")):
+                choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": finish}
+                payloads.append(self._head | {"choices": [choice]})
+        usage = usage_of(unsent)
+        if self._wants_usage:
+            payloads.append(self._head | {"choices": [], "usage": usage})
+        for payload in payloads:
+            self.feed(payload)
+        self._usage = usage
+        return b"".join(map(sse.event, payloads)) + DONE, self.reply()
+
+    def end_broken(self, error: RefusedError) -> bytes:
+        return b"" if self._failed else sse.event(openai_error(error))
+
+
+def new_id() -> str:
+    return f"chatcmpl-givens-{secrets.token_hex(12)}"
+
+
+def tokens_of(usage: Any) -> tuple[int | None, int | None]:
+    prompt, completion = (
+        usage.get(name) if isinstance(usage, dict) else None for name in ("prompt_tokens", "completion_tokens")
+    )
+    return prompt if isinstance(prompt, int) else None, completion if isinstance(completion, int) else None
+
+
+def usage_of(reply: Reply) -> Body:
+    prompt, completion = reply.prompt_tokens or 0, reply.completion_tokens or 0
+    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}

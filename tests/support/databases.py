@@ -1,0 +1,82 @@
+"""An empty database for each test: SQLite, or Postgres on a server that the test run starts for itself."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import asyncpg
+import pytest
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def postgres_programs():
+    found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+    return Path(found).parent if found else None
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self._programs, self._folder, self.port = programs, folder, free_port()
+        # Postgres refuses to run as root.
+        self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "--auth=trust", "--username=givens", "--encoding=UTF8", "--no-sync")
+
+    def url(self, name="postgres"):
+        return f"postgresql://givens@127.0.0.1:{self.port}/{name}"
+
+    def start(self, fsync=False):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync={'on' if fsync else 'off'}"
+        self._run("pg_ctl", "start", "--wait", "--log", f"{self._folder}/log", "--options", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate", check=False)
+
+    async def new_database(self):
+        name = f"test_{secrets.token_hex(6)}"
+        connection = await asyncpg.connect(self.url())
+        await connection.execute(f"CREATE DATABASE {name}")
+        await connection.close()
+        return self.url(name)
+
+    def _run(self, program, *arguments, check=True):
+        command = [self._programs / program, "--pgdata", f"{self._folder}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=check, capture_output=True)
+
+
+@contextmanager
+def running_postgres(fsync=False):
+    programs = postgres_programs()
+    if programs is None:
+        pytest.skip("needs PostgreSQL's server programs")
+    with TemporaryDirectory(prefix="givens-postgres-") as folder:
+        server = Postgres(programs, folder)
+        server.start(fsync)
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+async def database_url(request, tmp_path):
+    """A test that takes it runs on both."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/givens.db"
+    return await request.getfixturevalue("postgres").new_database()

@@ -1,0 +1,141 @@
+"""A scripted OpenAI-compatible server on loopback. It plays both the answering model and the analyst."""
+
+import json
+from collections import deque
+from contextlib import asynccontextmanager
+from inspect import iscoroutinefunction
+
+from aiohttp import web
+
+ANALYST = "analyst"
+
+
+def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
+    """A scripted reading of a turn, which names items and replies by a piece of their text.
+
+    `kinds` label the segments in order, and the last repeats. `corrects` holds (item's text, old, new). `answers` holds
+    questions' texts, or (text, value). Both come from the last segment. `fields` go into the form as they are, or are
+    called with a function from a piece of text to its id.
+    """
+
+    def fill(shown):
+        lists = ("items", "withdrawn", "other_goals", "other_material", "results", "earlier_replies", "segments")
+        lines = [line for name in lists for line in shown.get(name, ())]
+        lines += [shown["last_reply"]] if "last_reply" in shown else []
+
+        def id_of(text):
+            return next(line["id"] for line in lines if text in line["text"])
+
+        segments = [segment["id"] for segment in shown["segments"]]
+        labels = [*kinds, *kinds[-1:] * len(segments)]
+        answered = [(answer, "") if isinstance(answer, str) else answer for answer in answers]
+        return {
+            "labels": [{"segment": id_, "kind": kind} for id_, kind in zip(segments, labels, strict=False)],
+            "corrections": [{"segment": segments[-1], "item": id_of(t), "old": o, "new": n} for t, o, n in corrects],
+            "answers": [{"segment": segments[-1], "item": id_of(text), "value": value} for text, value in answered],
+            "missing": [{"question": question} for question in missing],
+            "refers_to": [id_of(text) for text in refers_to],
+        } | {name: value(id_of) if callable(value) else value for name, value in fields.items()}
+
+    return fill
+
+
+def calling(name, call_id="call_1", **arguments):
+    call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+class FakeUpstream:
+    """Each queue holds what to answer next. An async function of (request, body) in one makes the whole response."""
+
+    def __init__(self):
+        self.url = ""
+        self.replies = deque()
+        """Texts or messages. When empty: "Reply N"."""
+        self.turn_readings = deque()
+        """Forms, raw texts, or functions of what the analyst is shown. When empty: a goal, then remarks."""
+        self.reply_readings = deque()
+        self.call_readings = deque()
+        self.routes = {}
+        """Handlers for other paths, such as "/v1/embeddings"."""
+        self.answered, self.raw, self.headers, self.analysed = [], [], [], []
+
+    @property
+    def prompt(self):
+        """The messages that the answering model saw last."""
+        return self.answered[-1]["messages"]
+
+    @asynccontextmanager
+    async def serve(self):
+        app = web.Application(client_max_size=2**27)
+        app.router.add_route("*", "/{path:.*}", self._handle)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+        try:
+            yield self
+        finally:
+            await runner.cleanup()
+
+    async def _handle(self, request):
+        if request.path in self.routes:
+            return await self.routes[request.path](request)
+        if request.path == "/v1/models":
+            model = {"id": "model", "object": "model", "created": 0, "owned_by": "tests"}
+            return web.json_response({"object": "list", "data": [model]})
+        if request.path != "/v1/chat/completions":
+            return web.json_response({"error": {"message": "No such route."}}, status=404)
+        raw = await request.read()
+        body = json.loads(raw)
+        if body["model"] == ANALYST:
+            self.analysed.append(body)
+            reply = self._reading(json.loads(body["messages"][-1]["content"]))
+        else:
+            self.answered.append(body)
+            self.raw.append(raw)
+            self.headers.append(request.headers)
+            reply = self.replies.popleft() if self.replies else f"Reply {len(self.answered)}"
+        if callable(reply):
+            return await reply(request, body)
+        message = {"role": "assistant", "content": reply} if isinstance(reply, str) else reply
+        if body.get("stream"):
+            return web.Response(body=b"".join(events(message, body)), content_type="text/event-stream")
+        return web.json_response(completion(message, body))
+
+    def _reading(self, shown):
+        if "segments" in shown:
+            queue, default = self.turn_readings, turn("remark" if "items" in shown else "goal")
+        elif "arguments" in shown:
+            queue, default = self.call_readings, {"invented": []}
+        else:
+            queue, default = self.reply_readings, {"kind": "attempt"}
+        reading = queue.popleft() if queue else default
+        if callable(reading) and not iscoroutinefunction(reading):
+            reading = reading(shown)
+        return json.dumps(reading) if isinstance(reading, dict) else reading
+
+
+USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+
+
+def completion(message, body):
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
+    head = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": body["model"]}
+    return head | {"choices": [choice], "usage": USAGE}
+
+
+def events(message, body):
+    text = message.get("content") or ""
+    deltas = [{"role": "assistant"}, *({"content": text[at : at + 5]} for at in range(0, len(text), 5))]
+    for index, call in enumerate(message.get("tool_calls", ())):
+        opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
+        rest = {"index": index, "function": {"arguments": call["function"]["arguments"]}}
+        deltas += [{"tool_calls": [opening]}, {"tool_calls": [rest]}]
+    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+    choices.append({"index": 0, "delta": {}, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"})
+    head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": body["model"]}
+    chunks = [head | {"choices": [choice]} for choice in choices]
+    if (body.get("stream_options") or {}).get("include_usage"):
+        chunks.append(head | {"choices": [], "usage": USAGE})
+    return [*(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
