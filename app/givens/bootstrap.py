@@ -25,6 +25,7 @@ from givens.service.turns import TurnOptions, Turns
 from givens.service.writing import Writer
 from givens.settings import Settings, SettingsError, load_settings
 from givens.store.database import Database
+from givens.store.reports import SqlReports
 from givens.store.schema import upgrade
 from givens.store.sql import SqlStore
 from givens.web.app import create_app
@@ -39,7 +40,7 @@ _EVAL_SECONDS = 3600
 
 
 def build_app(settings: Settings, analyst: Analyst | None = None) -> FastAPI:
-    return create_app(partial(open_services, settings, analyst))
+    return create_app(settings, partial(open_services, settings, analyst))
 
 
 def app_from_environment() -> FastAPI:
@@ -57,7 +58,13 @@ async def open_services(settings: Settings, analyst: Analyst | None = None) -> A
     options = TurnOptions(settings.mode, settings.enforce_share, settings.shadow_sample, settings.analyst_timeout)
     turns = Turns(store, writer, analyst or build_analyst(settings, completions), completions, options)
     try:
-        yield Services(settings, turns, Ledgers(store, writer, completions, settings.window), relay, database.ping)
+        yield Services(
+            settings,
+            turns,
+            Ledgers(store, SqlReports(database), writer, completions, settings.window),
+            relay,
+            database.ping,
+        )
     finally:
         await turns.background.drain(_DRAIN_SECONDS)
         await relay.close()

@@ -105,7 +105,8 @@ class FakeUpstream:
 
     def _reading(self, shown):
         if "segments" in shown:
-            queue, default = self.turn_readings, turn("remark" if "items" in shown else "goal")
+            begun = any(item["by"] == "user" for item in shown.get("items", ()))
+            queue, default = self.turn_readings, turn("remark" if begun else "goal")
         elif "arguments" in shown:
             queue, default = self.call_readings, {"invented": []}
         else:

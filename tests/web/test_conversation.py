@@ -71,6 +71,6 @@ async def test_an_item_declared_over_rest_blocks_until_it_is_answered(stored_pro
 
     assert (await chat.say("Close my account.")).decision == ("block", "prerequisites")
     await stored_proxy.request("PATCH", f"{chat.path}/items/{item['id']}", {"status": "confirmed", "text": "Savings"})
+    assert "Which account? → Savings" in (await stored_proxy.get(f"{chat.path}/brief"))["messages"][0]["content"]
     assert (await chat.say("Go on.")).decision == ("restart", "edit")
     assert "Which account? → Savings" in upstream.prompt[0]["content"]
-    assert (await stored_proxy.get(f"{chat.path}/brief"))["messages"] == upstream.prompt

@@ -139,7 +139,7 @@ def _items_shown(ledger: Ledger, contents: _Contents) -> list[Item]:
 def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Contents, done_nodes: list[int]) -> Message:
     standing = ledger.standing()
     said = in_order([item for item in (*ledger.stated(ledger.goal), *ledger.stated(None)) if item not in standing])
-    remarks, conditions, request = _arrange(said, ledger.turn.number)
+    remarks, conditions, request = _arrange(said, ledger)
     replies = sorted(contents.replies, key=lambda draft: draft.node)
     overtaken = [*done_nodes, *(reply.as_of for reply in replies if reply.stale)]
 
@@ -160,11 +160,14 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
     return _message(text or words.go_on, _items_shown(ledger, contents))
 
 
-def _arrange(said: list[Item], turn: int) -> tuple[list[Item], list[Item], list[Item]]:
+def _arrange(said: list[Item], ledger: Ledger) -> tuple[list[Item], list[Item], list[Item]]:
     """Old remarks, the conditions, and the present request. If this turn only adds a condition, that is the goal."""
     messages = passages.by_message(said)
-    present = [item for item in said if item.source.turn == turn and item.source.role == "user"]
-    remarks = [item for run in messages if all(item.kind == "remark" for item in run) for item in run]
+    present = [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
+    answered = {reply.turn for reply in ledger.replies()}
+    remarks = [
+        item for run in messages if all(i.kind == "remark" and i.source.turn in answered for i in run) for item in run
+    ]
     if any(item.kind in ("goal", "revision", "remark", "assent", "unsorted") for item in present):
         request = present
     else:

@@ -15,6 +15,7 @@ from givens.service.errors import RefusedError, not_found
 from givens.service.finding import new_session_id
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
 from givens.service.records import SessionRow, Stats, TurnRecord
+from givens.service.reports import Reports
 from givens.service.writing import Writer
 
 _KINDS: dict[Status, Kind] = {"confirmed": "condition", "unconfirmed": "question", "assumption": "assumption"}
@@ -27,21 +28,24 @@ class Versioned:
 
 
 class Ledgers:
-    def __init__(self, store: Store, writer: Writer, answerer: Answerer, window: Callable[[str], int | None]) -> None:
+    def __init__(
+        self, store: Store, reports: Reports, writer: Writer, answerer: Answerer, window: Callable[[str], int | None]
+    ) -> None:
         self._store, self._writer, self._answerer, self._window = store, writer, answerer, window
+        self.reports = reports
 
     async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]:
-        return await self._store.sessions(caller, after, limit)
+        return await self.reports.sessions(caller, after, limit)
 
     async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats:
-        return await self._store.stats(caller, since, until)
+        return await self.reports.stats(caller, since, until)
 
     async def create(self, caller: Caller, session_id: str) -> SessionRow:
         key = await self._store.find(caller, session_id) or await self._new(caller, session_id)
-        return await self._store.row(key)
+        return await self.reports.row(key)
 
     async def row(self, caller: Caller, session_id: str) -> SessionRow:
-        return await self._store.row(await self.key(caller, session_id))
+        return await self.reports.row(await self.key(caller, session_id))
 
     async def erase(self, caller: Caller, session_id: str) -> None:
         await self._store.erase(await self.key(caller, session_id))
@@ -115,7 +119,7 @@ class Ledgers:
 
     async def branch(self, caller: Caller, session_id: str) -> str:
         source = await self.key(caller, session_id)
-        ledger, title = (await self._store.load(source)).ledger, (await self._store.row(source)).title
+        ledger, title = (await self._store.load(source)).ledger, (await self.reports.row(source)).title
         confirmed = in_order(
             [item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark"]
         )

@@ -9,7 +9,7 @@ from givens.core.messages import Message
 from givens.core.proposals import Proposal, ReplyProposal
 from givens.core.reading import CallReading, ReplyReading, TurnReading
 from givens.core.session import Session
-from givens.service.records import SessionRow, Stats, TurnRecord
+from givens.service.records import TurnRecord
 
 UNCLAIMED = ""
 """The owner of a session that was made over REST, until the first chat request takes it."""
@@ -79,12 +79,6 @@ class Store(Protocol):
     async def erase(self, key: SessionKey) -> None: ...
 
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]: ...
-
-    async def row(self, key: SessionKey) -> SessionRow: ...
-
-    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]: ...
-
-    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats: ...
 
 
 @dataclass(slots=True)

@@ -1,18 +1,17 @@
-"""The store: sessions by name, their lists and counts. Their contents are in `logs.py`."""
+"""The store: sessions by name and by hash. Their contents are in `logs.py`."""
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from cachetools import LRUCache
-from sqlalchemy import ColumnElement, Row, Table, bindparam, delete, func, select, tuple_, update
+from sqlalchemy import bindparam, delete, select, update
 
 from givens.core.session import Session
-from givens.service.errors import RefusedError, StoreError, not_found
+from givens.service.errors import StoreError
 from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
-from givens.service.records import SessionRow, Stats
 from givens.store.database import Database
 from givens.store.logs import Logs
+from givens.store.reports import visible
 from givens.store.tables import anchors, sessions, turns
 
 _OWN = (
@@ -81,77 +80,14 @@ class SqlStore(Logs):
             await connection.execute(delete(sessions).where(sessions.c.pk == key.pk))
         self.forget(key.pk)
 
-    async def row(self, key: SessionKey) -> SessionRow:
-        async with self._database.reading() as connection:
-            row = (await connection.execute(select(sessions).where(sessions.c.pk == key.pk))).first()
-        if row is None:
-            raise not_found("session")
-        return _session_row(row)
-
-    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]:
-        query = select(sessions).where(*visible(sessions, caller))
-        if after:
-            query = query.where(tuple_(sessions.c.updated_at, sessions.c.pk) < _cursor(after))
-        query = query.order_by(sessions.c.updated_at.desc(), sessions.c.pk.desc()).limit(limit + 1)
-        async with self._database.reading() as connection:
-            rows = (await connection.execute(query)).all()
-        last = rows[limit - 1] if len(rows) > limit else None
-        return [_session_row(row) for row in rows[:limit]], f"{last.updated_at!r}_{last.pk}" if last else None
-
-    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats:
-        within = visible(turns, caller)
-        within += [turns.c.at >= since] if since is not None else []
-        within += [turns.c.at < until] if until is not None else []
-        flags = (turns.c.counts_turn, turns.c.counts_action, turns.c.counts_degraded)
-        kinds = (turns.c.mode, turns.c.action, turns.c.reason)
-        query = select(*kinds, *(func.count().filter(flag).label(flag.name) for flag in flags))
-        async with self._database.reading() as connection:
-            rows = (await connection.execute(query.where(*within).group_by(*kinds))).all()
-            count = await connection.scalar(select(func.count(turns.c.session.distinct())).where(*within))
-
-        def taken(mode: str, action: str) -> dict[str, int]:
-            return {r.reason: r.counts_action for r in rows if (r.mode, r.action) == (mode, action) and r.counts_action}
-
-        return Stats(
-            sessions=count or 0,
-            turns=sum(row.counts_turn for row in rows),
-            blocks=sum(taken("enforce", "block").values()),
-            restarts=sum(taken("enforce", "restart").values()),
-            recaps=sum(taken("enforce", "recap").values()),
-            degraded=sum(row.counts_degraded for row in rows),
-            shadow_blocks=sum(taken("shadow", "block").values()),
-            shadow_restarts=sum(taken("shadow", "restart").values()),
-            restarts_by_reason=taken("enforce", "restart"),
-        )
-
     async def _take(self, name: dict[str, str], unclaimed: int | None) -> int | None:
         async with self._database.writing(atomic=False) as connection:
-            pk: int | None
             if unclaimed:
                 claim = update(sessions).where(sessions.c.pk == unclaimed, sessions.c.owner == UNCLAIMED)
                 pk = await connection.scalar(claim.values(owner=name["owner"]).returning(sessions.c.pk))
-                return pk
-            now = time.time()
-            pk = await connection.scalar(self._create, {**name, "created_at": now, "updated_at": now})
-        if pk is not None:
+            else:
+                now = time.time()
+                pk = await connection.scalar(self._create, {**name, "created_at": now, "updated_at": now})
+        if pk is not None and not unclaimed:
             self.created(pk)
-        return pk
-
-
-def visible(table: Table, caller: Caller) -> list[ColumnElement[bool]]:
-    own = [] if caller.sees_all else [table.c.owner.in_([caller.owner, UNCLAIMED])]
-    return [table.c.tenant == caller.tenant, *own]
-
-
-def _cursor(after: str) -> tuple[float, int]:
-    try:
-        at, pk = after.split("_")
-        return float(at), min(abs(int(pk)), 2**62)
-    except ValueError:
-        raise RefusedError(422, "invalid_value", "`after` must be the `next` of an earlier page.", "after") from None
-
-
-def _session_row(row: Row[Any]) -> SessionRow:
-    return SessionRow(
-        row.id, row.created_at, row.updated_at, row.title, row.turns, row.blocks, row.restarts, row.degraded
-    )
+        return None if pk is None else int(pk)

@@ -6,9 +6,11 @@ from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
 
+from givens.settings import Settings
 from givens.web import proxy
 from givens.web.api import items, sessions, stats
 from givens.web.errors import handle_errors
+from givens.web.guards import install_guards
 from givens.web.services import Served, Services
 
 health = APIRouter(tags=["Health"])
@@ -25,7 +27,7 @@ async def readyz(services: Served) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def create_app(start: Callable[[], AbstractAsyncContextManager[Services]]) -> FastAPI:
+def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManager[Services]]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with start() as app.state.services:
@@ -36,4 +38,5 @@ def create_app(start: Callable[[], AbstractAsyncContextManager[Services]]) -> Fa
     handle_errors(app)
     for router in (proxy.router, sessions.router, items.router, stats.router, health):
         app.include_router(router)
+    install_guards(app, settings)
     return app

@@ -92,7 +92,7 @@ class Exchange:
 
         def take(events: list[bytes]) -> bytes:
             nonlocal before_calls
-            ready = []
+            ready: list[bytes] = []
             for event in events:
                 payload = sse.payload_of(data := sse.data_of(event))
                 if watching and not waiting and stream.begins_call(payload):

@@ -15,6 +15,7 @@ async def one_slot(toy_checkpoint: Path, tmp_path: Path, monkeypatch: pytest.Mon
     """A server with room for one generation, so that the next starts only when the last has really ended."""
     from givens.llm.local.architecture import Architecture
     from givens.llm.local.convert import convert
+    from givens.llm.local.products import best_method
     from givens.llm.local.server import serve
 
     monkeypatch.setattr("givens.llm.local.engine.MAX_GENERATIONS", 1)

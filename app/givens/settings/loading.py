@@ -3,24 +3,20 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     PositiveFloat,
-    PositiveInt,
-    SecretStr,
     ValidationError,
-    model_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 from pydantic_settings import SettingsError as EnvironmentSettingsError
 
 from givens.core.policy import Policy
+from givens.settings.monitoring import MonitoringSettings
+from givens.settings.operations import OperationSettings
+from givens.settings.providers import ProviderSettings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LOCAL_DEFAULTS = {"analyst_style": "questions", "analyst_timeout": 300, "context_window": 8192}
@@ -30,61 +26,14 @@ class SettingsError(Exception):
     """One sentence that names the setting and what is wrong with it."""
 
 
-def _check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.port == 0:
-        raise ValueError("it must be a base URL such as https://api.openai.com/v1")
-    if parts.username:
-        raise ValueError("it must not hold a user name or a password")
-    return url.rstrip("/")
-
-
-BaseUrl = Annotated[str, AfterValidator(_check_url)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class NamedModel(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    model: str | None = None
-    """Its name at the provider, if that differs."""
-    url: BaseUrl | None = None
-    provider: str | None = None
-    """LiteLLM's name for a provider that is not OpenAI-compatible."""
-    key: SecretStr | None = None
-    key_env: str | None = None
-    context_window: PositiveInt | None = None
-
-    @model_validator(mode="after")
-    def _check_key(self) -> Self:
-        if self.key_env and not os.environ.get(self.key_env):
-            raise ValueError(f"the environment variable {self.key_env} is not set")
-        return self
-
-    @property
-    def secret(self) -> str | None:
-        return self.key.get_secret_value() if self.key else os.environ.get(self.key_env or "")
-
-
-class Settings(BaseSettings):
+class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSettings):
     model_config = SettingsConfigDict(
         env_prefix="GIVENS_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
     )
 
-    host: str = "127.0.0.1"
-    port: int = Field(8400, ge=0, le=65535)
-    workers: PositiveInt = 1
-    database: str = "sqlite:///givens.db"
-    database_timeout: PositiveFloat = 5
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-
-    upstream: BaseUrl | None = None
-    upstream_key: SecretStr | None = None
-    upstream_timeout: PositiveFloat = 600
-    retries: int = Field(2, ge=0, le=10)
-    context_window: PositiveInt | None = None
-    models: dict[str, NamedModel] = {}
-    tag_upstream_calls: bool = False
     local: bool = False
     local_model: str = LOCAL_MODEL
 
@@ -97,10 +46,6 @@ class Settings(BaseSettings):
     shadow_sample: Share = 0
     policy: Policy = Policy()
     profiles: dict[str, Policy] = {}
-
-    def window(self, model: str) -> int | None:
-        named = self.models.get(model)
-        return (named.context_window if named else None) or self.context_window
 
 
 def load_settings(config: Path | None = None, **options: Any) -> Settings:

@@ -1,0 +1,65 @@
+"""Settings for reaching models."""
+
+import os
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.port == 0:
+        raise ValueError("it must be a base URL such as https://api.openai.com/v1")
+    if parts.username:
+        raise ValueError("it must not hold a user name or a password")
+    return url.rstrip("/")
+
+
+BaseUrl = Annotated[str, AfterValidator(_check_url)]
+
+
+class NamedModel(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: str | None = None
+    """Its name at the provider, if that differs."""
+    url: BaseUrl | None = None
+    provider: str | None = None
+    """LiteLLM's name for a provider that is not OpenAI-compatible."""
+    key: SecretStr | None = None
+    key_env: str | None = None
+    context_window: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _check_key(self) -> Self:
+        if self.key_env and not os.environ.get(self.key_env):
+            raise ValueError(f"the environment variable {self.key_env} is not set")
+        return self
+
+    @property
+    def secret(self) -> str | None:
+        return self.key.get_secret_value() if self.key else os.environ.get(self.key_env or "")
+
+
+class ProviderSettings(BaseModel):
+    upstream: BaseUrl | None = None
+    upstream_key: SecretStr | None = None
+    upstream_timeout: PositiveFloat = 600
+    retries: int = Field(2, ge=0, le=10)
+    context_window: PositiveInt | None = None
+    models: dict[str, NamedModel] = {}
+    tag_upstream_calls: bool = False
+
+    def window(self, model: str) -> int | None:
+        named = self.models.get(model)
+        return (named.context_window if named else None) or self.context_window
