@@ -1,1 +1,31 @@
+"""Shared fixtures, and the rule that CI skips nothing."""
+
+import os
+
+import pytest
+
 pytest_plugins = ["tests.support.local_model", "tests.support.databases", "tests.support.proxy"]
+
+
+def pytest_configure():
+    # A developer's own settings would otherwise reach every proxy that a test starts.
+    for name in [name for name in os.environ if name.startswith("GIVENS_")]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+def _forbid_skip(report):
+    """Where everything is meant to be installed, a skip hides a broken set-up."""
+    if os.environ.get("FAIL_ON_SKIP") == "1" and report.skipped and not hasattr(report, "wasxfail"):
+        path, line, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"{path}:{line}: {reason} (FAIL_ON_SKIP allows no skips)"
+    return report
