@@ -1,6 +1,19 @@
 """The tables. Whatever can hold a user's text is JSON in a text column, where NUL and lone surrogates are escaped."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+    text,
+)
 
 metadata = MetaData()
 
@@ -11,6 +24,14 @@ _KEY = BigInteger().with_variant(Integer, "sqlite")
 def _session() -> Column[int]:
     return Column("session", _KEY, ForeignKey("sessions.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False)
 
+
+def _partial(name: str, condition: str) -> Index:
+    return Index(name, "tenant", "at", sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+# A query must hold one of these word for word if SQLite is to use its index.
+IS_BLOCK = "action = 'block'"
+IS_RARE = "(counts_degraded OR sampled OR needless OR assumptions_withdrawn > 0 OR action = 'recap')"
 
 sessions = Table(
     "sessions",
@@ -70,8 +91,42 @@ turns = Table(
     *(Column(name, Integer, nullable=False) for name in ("tokens_received", "tokens_sent", "tokens_analyst")),
     Column("added_ms", Double, nullable=False),
     Column("detail", Text, nullable=False),
-    Index("turns_by_time", "tenant", "at"),
+    Column("node", Integer, nullable=False, server_default="0"),
+    # One to a line, cut short and made printable.
+    Column("questions", Text),
+    # How this request ended the blocks before it. A trigger copies that into their `ending`.
+    Column("settles", Text),
+    Column("ending", Text),
+    Column("assumptions_withdrawn", Integer, nullable=False, server_default="0"),
+    *(Column(name, Boolean, nullable=False, server_default=false()) for name in ("sampled", "needless")),
+    Index("turns_by_time", "at"),
+    _partial("turns_blocked", IS_BLOCK),
+    _partial("turns_rare", IS_RARE),
 )
+
+LATENCY_BOUNDS = (2, 5, 10, 25, 50, 100, 250, 500, 750, 1000, 1500, 2500, 5000, 10_000, 30_000)
+"""In milliseconds."""
+COUNTS = (
+    "requests", "turns", "actions", "degraded", "answered", "waived", "abandoned", "needless", "assumptions_withdrawn",
+    "tokens_received", "tokens_sent", "tokens_analyst", "added_us", *(f"within_{bound}" for bound in LATENCY_BOUNDS),
+)  # fmt: skip
+
+# Sums of `turns` for each hour and day that is over: see `tallies.py`. They hold no user's text.
+tallies = Table(
+    "tallies",
+    metadata,
+    *(Column(name, BigInteger, nullable=False) for name in ("span", "start")),
+    *(Column(name, Text, nullable=False) for name in ("tenant", "owner", "mode", "action", "reason", "model")),
+    Column("profile", Text),
+    *(Column(name, Double, nullable=False) for name in COUNTS),
+    Index("tallies_by_time", "span", "start"),
+)
+
+# One row: every hour before `until` is in `tallies`.
+tallied = Table("tallied", metadata, Column("until", BigInteger, nullable=False))
+
+# Triggers add a row here whenever a turn that may have been tallied is added, changed or erased.
+stale_hours = Table("stale_hours", metadata, Column("start", BigInteger, nullable=False))
 
 anchors = Table(
     "anchors",

@@ -1,0 +1,20 @@
+"""What a row of `turns` holds only for the sake of reports."""
+
+from typing import Any
+
+from givens.core.jsontext import printable
+from givens.core.words import clip
+from givens.service.records import TurnRecord
+
+_QUESTION_LENGTH = 200
+
+
+def report_columns(record: TurnRecord) -> dict[str, Any]:
+    lines = (printable(clip(" ".join(question.split()), _QUESTION_LENGTH)) for question in record.questions)
+    return {
+        "node": record.node,
+        "questions": "\n".join(lines) or None,
+        "settles": getattr(record, "settles", None),
+        "assumptions_withdrawn": getattr(record, "assumptions_withdrawn", 0),
+        "sampled": record.shadow_answer is not None,
+    }
