@@ -57,6 +57,8 @@ class Reply:
     """Set by wire formats in which a later request can name a response in place of sending the history."""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    item_ids: tuple[str, ...] = ()
+    """The ids of its parts, by which a later request can name them in place of sending them."""
 
 
 @dataclass(frozen=True, slots=True)
