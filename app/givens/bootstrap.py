@@ -5,7 +5,7 @@ import logging
 import socket
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,19 +17,26 @@ from fastapi import FastAPI
 
 from givens.llm.analyst.asking import Asker
 from givens.llm.analyst.json_style import JsonAnalyst
+from givens.llm.analyst.question_style import QuestionAnalyst
 from givens.llm.completions import Completions
 from givens.llm.relay import Relay
+from givens.service.background import running
+from givens.service.breaker import AnalystLimits, GuardedAnalyst
+from givens.service.keys import Keyring
 from givens.service.ledgers import Ledgers
 from givens.service.ports import Analyst
 from givens.service.turns import TurnOptions, Turns
 from givens.service.writing import Writer
 from givens.settings import Settings, SettingsError, load_settings
 from givens.store.database import Database
+from givens.store.keys import SqlKeys
 from givens.store.reports import SqlReports
+from givens.store.retention import enforce_retention
 from givens.store.schema import upgrade
 from givens.store.sql import SqlStore
 from givens.web.app import create_app
 from givens.web.services import Services
+from givens.web.sites import is_loopback
 
 if TYPE_CHECKING:
     from givens.evals.options import StartProxy
@@ -52,43 +59,75 @@ def app_from_environment() -> FastAPI:
 
 @asynccontextmanager
 async def open_services(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[Services]:
-    database, relay = open_database(settings), Relay(settings)
-    store, completions = SqlStore(database), Completions(relay)
-    writer = Writer(store)
-    options = TurnOptions(settings.mode, settings.enforce_share, settings.shadow_sample, settings.analyst_timeout)
-    turns = Turns(store, writer, analyst or build_analyst(settings, completions), completions, options)
-    try:
-        yield Services(
-            settings,
-            turns,
-            Ledgers(store, SqlReports(database), writer, completions, settings.window),
-            relay,
-            database.ping,
-        )
-    finally:
-        await turns.background.drain(_DRAIN_SECONDS)
-        await relay.close()
-        await database.close()
+    async with AsyncExitStack() as stack:
+        database = await stack.enter_async_context(aclosing(open_database(settings)))
+        relay = Relay(settings)
+        stack.push_async_callback(relay.close)
+        store, completions, keyring = SqlStore(database), Completions(relay), Keyring(SqlKeys(database))
+        writer = Writer(store, settings.max_items)
+        guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
+        turns = Turns(store, writer, guarded, completions, _turn_options(settings))
+        stack.push_async_callback(turns.background.drain, _DRAIN_SECONDS)
+        ledgers = Ledgers(store, SqlReports(database), writer, completions, settings.window)
+
+        await keyring.refresh()
+        await stack.enter_async_context(running(keyring.follow()))
+        if settings.retention_days:
+            await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
+        yield Services(settings, turns, ledgers, relay, database.ping, keyring)
+
+
+def _turn_options(settings: Settings) -> TurnOptions:
+    return TurnOptions(
+        mode=settings.mode,
+        enforce_share=settings.enforce_share,
+        shadow_sample=settings.shadow_sample,
+        analyst_timeout=settings.analyst_timeout,
+        max_messages=settings.max_messages,
+        speculate=settings.speculate,
+    )
+
+
+def _analyst_limits(settings: Settings) -> AnalystLimits:
+    return AnalystLimits(
+        in_flight=settings.max_analyst_calls,
+        refuse=settings.when_analyst_busy == "refuse",
+        failures=settings.analyst_failures,
+        slow=settings.analyst_timeout / 4,
+    )
 
 
 def build_analyst(settings: Settings, completions: Completions) -> Analyst:
     asker = Asker(completions, settings.analyst_model)
-    return JsonAnalyst(asker)
+    return QuestionAnalyst(asker) if settings.analyst_style == "questions" else JsonAnalyst(asker)
 
 
 def open_database(settings: Settings) -> Database:
     try:
-        return Database(settings.database, settings.database_timeout)
+        return Database(settings.database, settings.database_timeout, settings.database_connections)
     except ValueError as error:
         raise SettingsError(f"The setting database is not valid: {error}.") from None
 
 
-async def migrate(settings: Settings) -> None:
-    database = open_database(settings)
-    try:
+@asynccontextmanager
+async def migrated(settings: Settings) -> AsyncIterator[Database]:
+    async with aclosing(open_database(settings)) as database:
         await upgrade(database)
-    finally:
-        await database.close()
+        yield database
+
+
+async def migrate(settings: Settings) -> None:
+    async with migrated(settings):
+        pass
+
+
+async def prepare_to_serve(settings: Settings) -> None:
+    async with migrated(settings) as database:
+        if not (is_loopback(settings.host) or settings.allow_no_keys or await SqlKeys(database).all()):
+            raise SettingsError(
+                f"Anyone who can reach {settings.host} could use this proxy: "
+                "create an access key with `givens keys create`, or pass --allow-no-keys."
+            )
 
 
 def configure_logging(level: str) -> None:
@@ -157,8 +196,8 @@ def eval_proxy(config: Path | None, analyst_model: str | None, local: bool, anal
         waits = dict.fromkeys(("analyst_timeout", "upstream_timeout", "database_timeout"), _EVAL_SECONDS)
         measured = {"upstream": meter_url, "upstream_key": None, "retries": 0, "tag_upstream_calls": True}
         whole = {"mode": "enforce", "enforce_share": 1}
-        return scratch_proxy(
-            settings.model_copy(update=waits | measured | whole), OracleAnalyst(scripts) if scripts else None
-        )
+        unlimited = {"analyst_failures": 0, "requests_per_minute": 0, "max_analyst_calls": sys.maxsize}
+        changes = waits | measured | whole | unlimited | {"speculate": False}
+        return scratch_proxy(settings.model_copy(update=changes), OracleAnalyst(scripts) if scripts else None)
 
     return start

@@ -2,13 +2,19 @@
 
 import asyncio
 import os
+import signal
 import socket
+import sys
 from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
 from givens.cli.common import AnalystModel, Config, DatabaseUrl, Upstream, fail, reporting
+
+# Longer than load balancers keep an idle connection, so that they never send a request into one that is closing.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def serve(
@@ -24,11 +30,17 @@ def serve(
     database: DatabaseUrl = None,
     mode: Annotated[str | None, typer.Option(help="enforce, shadow or off.", show_default="enforce")] = None,
     local: Annotated[bool, typer.Option("--local", help="Run a small model on this machine. Needs no key.")] = False,
+    speculate: Annotated[
+        bool, typer.Option("--speculate", help="Start the likely answer while the analyst reads.")
+    ] = False,
+    allow_no_keys: Annotated[
+        bool, typer.Option("--allow-no-keys", help="Serve other machines although no access key exists.")
+    ] = False,
 ) -> None:
     """Run the proxy."""
     import uvicorn
 
-    from givens.bootstrap import migrate
+    from givens.bootstrap import prepare_to_serve
     from givens.llm.local import local_upstream
     from givens.settings import load_settings
 
@@ -43,15 +55,22 @@ def serve(
         "database": database,
         "mode": mode,
         "local": local or None,
+        "speculate": speculate or None,
+        "allow_no_keys": allow_no_keys or None,
     }
     # Workers are processes of their own, and read their settings from the environment.
     os.environ.update({f"GIVENS_{name.upper()}": str(value) for name, value in given.items() if value is not None})
     with reporting(), ExitStack() as stack:
+        # uvicorn raises the signal again once it has drained. By default that would skip the clean-up of `stack`.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         settings = load_settings()
         if local and upstream:
             fail("Give --local or --upstream, not both.")
         port = _free_port(settings.host, settings.port)
-        asyncio.run(migrate(settings))
+        asyncio.run(prepare_to_serve(settings))
+        if settings.workers > 1:
+            # Where the workers pool their metrics.
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="givens-metrics-"))
         if settings.local:
             os.environ["GIVENS_UPSTREAM"] = stack.enter_context(local_upstream(settings.local_model))
         address = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -65,6 +84,9 @@ def serve(
             access_log=False,
             log_level="warning",
             server_header=False,
+            ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=settings.shutdown_timeout,
         )
 
 

@@ -1,7 +1,8 @@
 """Work that goes on after the response has ended."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any
 
 import structlog
@@ -11,12 +12,27 @@ from givens.service.errors import RefusedError, StoreError
 log = structlog.get_logger()
 
 
+@asynccontextmanager
+async def running(chore: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run an endless chore for as long as the block lasts."""
+    task = asyncio.create_task(chore)
+    try:
+        yield
+    finally:
+        # A driver can swallow a cancellation that arrives in the middle of a query.
+        while task.cancel():
+            await asyncio.wait([task], timeout=0.1)
+
+
 class Background:
     """Runs each session's jobs in the order in which they were started."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._latest: dict[int, asyncio.Task[None]] = {}
+
+    def __len__(self) -> int:
+        return len(self._tasks)
 
     def start(self, session: int, job: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(self._run(self._latest.get(session), job))

@@ -11,13 +11,15 @@ from givens.core.reading import CallReading, ReplyReading, TurnReading
 from givens.core.session import Session
 from givens.service.records import TurnRecord
 
+DEFAULT_TENANT = "default"
+"""The operator's own, which also holds the sessions from before any access key existed."""
 UNCLAIMED = ""
 """The owner of a session that was made over REST, until the first chat request takes it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    tenant: str = ""
+    tenant: str = DEFAULT_TENANT
     owner: str = "anonymous"
     """A hash of the caller's provider key. Sessions of different owners never meet."""
     sees_all: bool = False

@@ -3,32 +3,27 @@
 Neither raises because the analyst or the store failed. The plan is marked as degraded instead.
 """
 
-import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import structlog
 
-from givens.core import grounding
-from givens.core.accept_reply import accept_reply
-from givens.core.decision import MAX_QUESTIONS
 from givens.core.grounding import Untraced
 from givens.core.history import History, digest, read_history
-from givens.core.items import Draft
-from givens.core.messages import Message, calls_of
-from givens.core.reading import call_reading, reply_reading
-from givens.core.session import Session, ledger_at
-from givens.service.analysis import ask
+from givens.core.messages import Message
+from givens.core.session import ledger_at
+from givens.service import tool_gate
 from givens.service.background import Background
 from givens.service.deciding import complete_plan
-from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
-from givens.service.finding import anchors_for, find_session, new_session_id, scoped
-from givens.service.ports import Analyst, Answerer, Call, Caller, Entries, SessionKey, Store
-from givens.service.reader import Reader
-from givens.service.recording import digests_of, enter
-from givens.service.records import Mode, TurnRecord
+from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.finding import find_session, new_session_id, scoped
+from givens.service.ports import Analyst, Answerer, Call, Caller, SessionKey, Store
+from givens.service.reader import Read, Reader
+from givens.service.records import Mode
 from givens.service.requests import Plan, Reply, TurnRequest
+from givens.service.settling import Recorder
+from givens.service.shadow import Shadow
 from givens.service.writing import Writer
 
 log = structlog.get_logger()
@@ -40,20 +35,35 @@ class TurnOptions:
     enforce_share: float = 1
     shadow_sample: float = 0
     analyst_timeout: float = 20
+    max_messages: int = 10_000
+    speculate: bool = False
 
 
 class Turns:
     def __init__(
         self, store: Store, writer: Writer, analyst: Analyst, answerer: Answerer, options: TurnOptions
     ) -> None:
-        self._store, self._writer, self._analyst, self._answerer = store, writer, analyst, answerer
-        self._options = options
-        self._reader = Reader(store, writer, analyst)
+        self._store, self._analyst, self._options = store, analyst, options
         self.background = Background()
-        self.observers: list[Callable[[TurnRecord], None]] = []
+        self._reader = Reader(store, writer, analyst)
+        self._recorder = Recorder(store, writer, analyst, options.analyst_timeout)
+        self._shadow = Shadow(
+            store,
+            self._reader,
+            self._recorder,
+            answerer,
+            self.background,
+            sample=options.shadow_sample,
+            analyst_timeout=options.analyst_timeout,
+        )
+        self.observers = self._recorder.observers
         """Told of each record once it is saved."""
 
-    async def begin(self, request: TurnRequest) -> Plan:
+    async def begin(self, request: TurnRequest, on_guess: Callable[[Plan], None] | None = None) -> Plan:
+        """`on_guess` is told the likely plan while the analyst reads, if the options ask for that."""
+        if len(request.chat.messages) > self._options.max_messages:
+            message = f"The request has more than the limit of {self._options.max_messages:,} messages."
+            raise RefusedError(422, "too_many_messages", message, "messages")
         session_id = request.session_id or new_session_id()
         plan = Plan(request, session_id, Call(session_id, request.chat.model, request.caller.provider_key))
         if (request.mode or self._options.mode) == "off":
@@ -61,52 +71,44 @@ class Turns:
         history = plan.history = read_history(request.chat.messages, request.policy.context)
         if not history.steps:
             return plan
-        plan.mode = self._mode(request, session_id)
+        plan.mode = self.mode_for(request.mode, session_id)
         try:
             if request.session_id:
                 key = await self._store.open(request.caller, request.session_id)
             else:
                 key = await find_session(self._store, request.caller, history.steps)
             plan.key, plan.session_id, plan.call.session_id = key, key.id, key.id
-            plan.mode = self._mode(request, key.id)
+            plan.mode = self.mode_for(request.mode, key.id)
             structlog.contextvars.bind_contextvars(session=key.id)
             if plan.mode == "enforce":
-                deadline = time.monotonic() + self._options.analyst_timeout
-                waited = await self.background.wait_for(key.pk, self._options.analyst_timeout / 2)
-                read = await self._reader.read(plan, key, history, deadline, reply_too=not waited)
-                complete_plan(plan, read, history)
-                structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
+                await self._decide(plan, key, history, on_guess if self._options.speculate else None)
         except (StoreError, ClashError) as error:
             self._without_store(plan, error)
         return plan
 
+    async def _decide(
+        self, plan: Plan, key: SessionKey, history: History, on_guess: Callable[[Plan], None] | None
+    ) -> None:
+        def guess(unread: Read) -> None:
+            # What would be decided if the analyst found nothing.
+            likely = replace(plan, degraded=[])
+            complete_plan(likely, unread, history)
+            if on_guess and likely.speech is None:
+                on_guess(likely)
+
+        deadline = time.monotonic() + self._options.analyst_timeout
+        waited = await self.background.wait_for(key.pk, self._options.analyst_timeout / 2)
+        read = await self._reader.read(plan, key, history, deadline, reply_too=not waited)
+        complete_plan(plan, read, history)
+        structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
+
     def watches_calls(self, plan: Plan) -> bool:
         """Whether a tool call has to wait for `doubts` before it goes to the client."""
-        request = plan.request
-        return (
-            plan.place is not None
-            and grounding.is_gated(request.chat.tools, request.policy, plan.place.ledger)
-            and not plan.decision.waived
-            and not request.proceed
-        )
+        return tool_gate.watches_calls(plan)
 
     async def doubts(self, plan: Plan, reply: Reply) -> list[Untraced]:
         """The arguments for which the reply's tool calls are to be held."""
-        if not (plan.place and plan.history and self.watches_calls(plan) and any(map(calls_of, reply.choices))):
-            return []
-        request, ledger = plan.request, plan.place.ledger
-        known = grounding.sources(ledger, plan.history, request.policy)
-        found = grounding.untraced(reply.choices, request.chat.tools, known, ledger, request.policy)
-        if certain := [doubt for doubt in found if doubt.certain]:
-            return certain[:MAX_QUESTIONS]
-        if not found or request.chat.needs_data:
-            return []
-        question = self._analyst.find_invented(call_reading(known, found), plan.call)
-        invented = await ask(question, self._options.analyst_timeout)
-        if isinstance(invented, AnalystError):
-            plan.degrade(f"analyst_{invented.cause}")
-            return []
-        return [doubt for index, doubt in enumerate(found) if index in invented][:MAX_QUESTIONS]
+        return await tool_gate.doubts(plan, reply, self._analyst, self._options.analyst_timeout)
 
     async def finish(self, plan: Plan, reply: Reply, held: Sequence[Untraced] = ()) -> None:
         """Call it once, before the response ends. With `held`, `reply` is the question that the client got."""
@@ -114,9 +116,9 @@ class Turns:
             return
         try:
             if plan.mode == "shadow":
-                await self._leave_for_later(plan, plan.key, plan.history, reply)
-            elif draft := await self._record(plan, plan.key, plan.history, reply, held):
-                self.background.start(plan.key.pk, self._read_reply(plan, plan.key, *draft))
+                await self._shadow.leave_for_later(plan, plan.key, plan.history, reply)
+            elif draft := await self._recorder.record(plan, plan.key, plan.history, reply, held):
+                self.background.start(plan.key.pk, self._recorder.read_reply(plan, plan.key, *draft))
         except (StoreError, ClashError) as error:
             log.warning("store_failed", detail=str(error))
             plan.degrade("store")
@@ -133,10 +135,18 @@ class Turns:
             ledger = ledger_at(anchor.node, session.nodes, await self._store.log(anchor.session))
         return anchor.session.id, [message for said in ledger.path.values() for message in said.messages]
 
-    def _mode(self, request: TurnRequest, session_id: str) -> Mode:
+    async def latest_history(self, caller: Caller, session_id: str) -> list[Message]:
+        """The conversation up to its last reply. Empty if the caller has no such session."""
+        key = await self._store.find(caller, session_id)
+        path = list((await self._store.load(key)).ledger.path.values()) if key else []
+        while path and not path[-1].is_reply:
+            path.pop()
+        return [message for said in path for message in said.messages]
+
+    def mode_for(self, requested: Mode | None, session_id: str) -> Mode:
         options = self._options
-        if request.mode or options.mode != "enforce" or options.enforce_share >= 1:
-            return request.mode or options.mode
+        if requested or options.mode != "enforce" or options.enforce_share >= 1:
+            return requested or options.mode
         return "enforce" if int(digest(session_id)[:8], 16) < options.enforce_share * 2**32 else "shadow"
 
     def _without_store(self, plan: Plan, error: Exception) -> None:
@@ -150,76 +160,3 @@ class Turns:
             raise RefusedError(503, "store_unavailable", message) from error
         plan.key = None
         plan.degrade("store")
-
-    async def _record(
-        self,
-        plan: Plan,
-        key: SessionKey,
-        history: History,
-        reply: Reply,
-        held: Sequence[Untraced] = (),
-        shadow_answer: str | None = None,
-    ) -> tuple[Session, Draft] | None:
-        """Returns the reply as a draft, if there is one for the analyst to read."""
-        place, entries = plan.place, Entries()
-        assert place is not None
-
-        async def apply(session: Session) -> Entries:
-            nonlocal entries
-            if place.node not in session.nodes:
-                raise StoreError("The session was erased during the request.")
-            await self._writer.move(key, session, place.node)
-            entries = enter(session, plan, place, history, reply, held)
-            if shadow_answer and entries.record:
-                entries = replace(entries, record=replace(entries.record, shadow_answer=shadow_answer))
-            return entries
-
-        session = await self._writer.change(key, apply, fresh=False)
-        for observer in self.observers:
-            if entries.record:
-                observer(entries.record)
-        draft = session.ledger.drafts.get(f"r{session.head}")
-        # An analyst that has just failed is not asked again at once.
-        failing = any(cause.startswith("analyst") for cause in plan.degraded)
-        return (session, draft) if draft and reply.complete and not failing else None
-
-    async def _read_reply(self, plan: Plan, key: SessionKey, session: Session, reply: Draft) -> None:
-        call = replace(plan.call, tokens=0)
-        question = self._analyst.read_reply(reply_reading(session.ledger, reply), call)
-        proposal = await ask(question, self._options.analyst_timeout)
-
-        async def apply(now: Session) -> None:
-            # Once the conversation has moved on, the next turn has done this work or has gone without it.
-            if (
-                now.head == reply.node
-                and not now.ledger.drafts[reply.id].read
-                and not isinstance(proposal, AnalystError)
-            ):
-                accept_reply(now, now.ledger.drafts[reply.id], proposal)
-
-        await self._writer.change(key, apply, fresh=False)
-        if call.tokens:
-            await self._store.add_analyst_tokens(key, reply.node, call.tokens)
-
-    async def _leave_for_later(self, plan: Plan, key: SessionKey, history: History, reply: Reply) -> None:
-        """Only what the next request needs in order to find the session is written now."""
-        caller = plan.request.caller
-        replied = (value for choice in reply.choices for value in digests_of(history, choice))
-        await self._store.mark(
-            key, [anchor for value in replied for anchor in anchors_for(caller, history.steps, value)]
-        )
-        self.background.start(key.pk, self._shadow(replace(plan, degraded=[]), key, history, reply))
-
-    async def _shadow(self, plan: Plan, key: SessionKey, history: History, reply: Reply) -> None:
-        deadline = time.monotonic() + self._options.analyst_timeout
-        complete_plan(plan, await self._reader.read(plan, key, history, deadline, reply_too=True), history)
-        answer = None
-        if plan.decision.action == "restart" and plan.prompt.messages and random.random() < self._options.shadow_sample:
-            try:
-                answer = await self._answerer.answer(
-                    plan.prompt.messages, plan.request.chat.options, replace(plan.call)
-                )
-            except RefusedError as error:
-                log.warning("shadow_answer_failed", code=error.code)
-        if draft := await self._record(plan, key, history, reply, shadow_answer=answer):
-            await self._read_reply(plan, key, *draft)

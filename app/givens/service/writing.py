@@ -5,16 +5,17 @@ import random
 from collections.abc import Awaitable, Callable
 from weakref import WeakValueDictionary
 
+from givens.core.events import Inserted
 from givens.core.session import Session
-from givens.service.errors import ClashError, StoreError
+from givens.service.errors import ClashError, RefusedError, StoreError
 from givens.service.ports import Entries, SessionKey, Store
 
 _ATTEMPTS = 40
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, max_items: int = 50_000) -> None:
+        self._store, self._max_items = store, max_items
         # Only to spare retries. Between processes, the version check alone keeps order.
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -26,6 +27,8 @@ class Writer:
             for attempt in range(_ATTEMPTS):
                 session = await self._store.load(key, fresh=fresh or attempt > 0)
                 also = await apply(session)
+                if any(isinstance(entry.event, Inserted) for entry in session.unsaved):
+                    self.admit(session)
                 try:
                     if session.unsaved:
                         await self._store.save(key, session, also)
@@ -33,6 +36,12 @@ class Writer:
                 except ClashError:
                     await asyncio.sleep(random.uniform(0, 0.002 * attempt))
         raise StoreError("Too many writers are changing this session at once.")
+
+    def admit(self, session: Session) -> None:
+        """For what a caller adds. A reply that has been given is recorded whatever the ledger's size."""
+        if len(session.ledger.items) > self._max_items:
+            message = f"This would take the session past its limit of {self._max_items:,} items. Start a new one."
+            raise RefusedError(422, "too_many_items", message)
 
     async def move(self, key: SessionKey, session: Session, node: int | None) -> None:
         if session.head != node:

@@ -89,8 +89,16 @@ class Database:
         async with self.reading() as connection:
             await connection.execute(text("SELECT 1"))
 
-    async def close(self) -> None:
+    async def scrub(self) -> None:
+        """SQLite zeroes what is deleted, but its write-ahead log keeps the old pages until it is emptied."""
+        if self.is_sqlite:
+            async with self.writing(atomic=False) as connection:
+                await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def aclose(self) -> None:
         await self.engine.dispose()
+
+    close = aclose
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:

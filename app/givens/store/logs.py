@@ -17,6 +17,7 @@ from givens.service.ports import Entries, SessionKey
 from givens.service.records import TurnRecord
 from givens.store import codec, tables
 from givens.store.database import Database
+from givens.store.report_columns import report_columns
 
 CACHE_BYTES = 24 * 2**20
 """Counted as the size of the stored text. The objects take a few times that."""
@@ -200,4 +201,4 @@ def _turn_row(record: TurnRecord) -> dict[str, Any]:
         "tokens_sent": record.tokens.sent,
         "tokens_analyst": record.tokens.analyst,
         "added_ms": record.added_ms,
-    }
+    } | report_columns(record)

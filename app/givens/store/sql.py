@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from cachetools import LRUCache
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, select, update
 
 from givens.core.session import Session
 from givens.service.errors import StoreError
@@ -74,11 +74,25 @@ class SqlStore(Logs):
             await connection.execute(_ADD_TOKENS, {"pk": key.pk, "number": seq, "more": tokens})
 
     async def erase(self, key: SessionKey) -> None:
+        await self._erase(sessions.c.pk == key.pk)
+
+    async def erase_idle(self, since: float, most: int) -> int:
+        """Returns how many sessions went."""
+        return await self._erase(sessions.c.updated_at < since, most)
+
+    async def _erase(self, which: ColumnElement[bool], most: int = 1) -> int:
         async with self._database.writing() as connection:
+            # Locked, so that a turn which arrives now either keeps its session alive or finds it gone.
+            chosen = select(sessions.c.pk).where(which).order_by(sessions.c.pk).limit(most).with_for_update()
+            doomed = list(await connection.scalars(chosen))
             # A hash that other sessions have too stays, so that they remain known to be ambiguous.
-            await connection.execute(delete(anchors).where(anchors.c.session == key.pk, ~anchors.c.shared))
-            await connection.execute(delete(sessions).where(sessions.c.pk == key.pk))
-        self.forget(key.pk)
+            await connection.execute(delete(anchors).where(anchors.c.session.in_(doomed), ~anchors.c.shared))
+            await connection.execute(delete(sessions).where(sessions.c.pk.in_(doomed)))
+        for pk in doomed:
+            self.forget(pk)
+        if doomed:
+            await self._database.scrub()
+        return len(doomed)
 
     async def _take(self, name: dict[str, str], unclaimed: int | None) -> int | None:
         async with self._database.writing(atomic=False) as connection:

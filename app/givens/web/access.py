@@ -1,37 +1,125 @@
-"""Who is calling, and whose sessions they can reach."""
+"""Who is calling, what they may do, and whose sessions they reach. `guards.py` asks this of every request."""
 
-from hashlib import sha256
-from ipaddress import ip_address
-from typing import Annotated
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, TypeAlias
 
 from fastapi import Depends, Request
+from starlette.requests import cookie_parser
+from starlette.types import Scope
 
-from givens.service.ports import Caller
+from givens.service.errors import RefusedError
+from givens.service.keys import PREFIX, AccessKey, Keyring, Role, hashed
+from givens.service.ports import DEFAULT_TENANT, Caller
+from givens.settings import Settings
+from givens.web.sites import is_loopback, may_be_rebound
+
+Right: TypeAlias = Literal["chat", "read", "edit", "monitor"]
+
+COOKIE = "givens_key"
+VISITOR = "givens.visitor"
+"""Where the guard leaves its finding in the ASGI scope."""
+
+_RIGHTS: dict[Role, tuple[Right, ...]] = {
+    "chat": ("chat",),
+    "read": ("read", "monitor"),
+    "admin": ("chat", "read", "edit", "monitor"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    caller: Caller
+    key: AccessKey | None
+    """None while the proxy has no keys."""
+    oversees: bool
+    """They may see the sessions of all who share their tenant."""
+
+    def may(self, right: Right) -> bool:
+        if self.key is None:
+            return True
+        # Metrics count every tenant's turns, so they belong to the operator's own.
+        return right in _RIGHTS[self.key.role] and (right != "monitor" or self.key.tenant == DEFAULT_TENANT)
+
+    def require(self, right: Right) -> None:
+        if not self.may(right):
+            roles = " or ".join(role for role, rights in _RIGHTS.items() if right in rights)
+            tenant = f" in the tenant {DEFAULT_TENANT}" if right == "monitor" else ""
+            raise RefusedError(403, "forbidden", f"This needs an access key with the role {roles}{tenant}.")
+
+
+def right_for(method: str, path: str) -> Right:
+    if path.startswith("/v1/"):
+        return "chat"
+    if path.rstrip("/") == "/metrics":
+        return "monitor"
+    return "read" if method in ("GET", "HEAD") else "edit"
+
+
+async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, settings: Settings) -> Visitor:
+    """Raises RefusedError."""
+    secret, provider_key = _credentials(headers)
+    caller = Caller(owner=hashed(provider_key)[:32], provider_key=provider_key) if provider_key else Caller()
+    in_use = await keyring.in_use()
+    if in_use and secret is None:
+        secret = cookie_parser(headers.get("cookie", "")).get(COOKIE)
+    if secret is not None:
+        if key := await keyring.find(secret):
+            return Visitor(replace(caller, tenant=key.tenant), key, oversees=True)
+        raise RefusedError(401, "invalid_api_key", "The Givens access key is unknown or revoked.")
+    if in_use:
+        message = "This proxy needs a Givens access key: send it as the API key, or in X-Givens-Key."
+        raise RefusedError(401, "invalid_api_key", message)
+
+    local = bool(scope.get("client")) and is_loopback(scope["client"][0])
+    if not (local or settings.allow_no_keys):
+        raise RefusedError(
+            401, "invalid_api_key", "This proxy has no access keys yet, and serves only its own machine."
+        )
+    if may_be_rebound(headers.get("host", ""), settings.allowed_hosts):
+        raise RefusedError(403, "unknown_host", "With no access keys, a domain name must be listed in allowed_hosts.")
+    return Visitor(caller, None, oversees=local)
+
+
+def _credentials(headers: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """The access key and the provider's key."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    secret, provider_key = headers.get("x-givens-key") or None, None
+    for value in (token.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", "")):
+        if value.startswith(PREFIX):
+            secret = secret or value
+        elif value:
+            provider_key = provider_key or value
+    return secret, provider_key
 
 
 async def chat_caller(request: Request) -> Caller:
-    key = _key_of(request)
-    return Caller(owner=sha256(key.encode()).hexdigest()[:32], provider_key=key) if key else Caller()
+    return _visitor(request).caller
 
 
 async def rest_caller(request: Request) -> Caller:
-    """With a provider key, that key's sessions. With none, from this machine, all of them."""
-    if _key_of(request) is None and _is_local(request):
-        return Caller(sees_all=True)
-    return await chat_caller(request)
+    """With a provider key, that key's sessions. With none, the whole tenant's, if the caller oversees it."""
+    visitor = _visitor(request)
+    return replace(visitor.caller, sees_all=visitor.oversees and visitor.caller.provider_key is None)
+
+
+async def editing_caller(request: Request) -> Caller:
+    _visitor(request).require("edit")
+    return await rest_caller(request)
 
 
 Reader = Annotated[Caller, Depends(rest_caller)]
-Editor = Annotated[Caller, Depends(rest_caller)]
+Editor = Annotated[Caller, Depends(editing_caller)]
 
 
-def _key_of(request: Request) -> str | None:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return (token.strip() if scheme.lower() == "bearer" else "") or request.headers.get("x-api-key") or None
+def may_edit(request: Request) -> bool:
+    return VISITOR in request.scope and _visitor(request).may("edit")
 
 
-def _is_local(request: Request) -> bool:
-    try:
-        return request.client is not None and ip_address(request.client.host).is_loopback
-    except ValueError:
-        return False
+def signed_in(request: Request) -> AccessKey | None:
+    return _visitor(request).key if VISITOR in request.scope else None
+
+
+def _visitor(request: Request) -> Visitor:
+    visitor: Visitor = request.scope[VISITOR]
+    return visitor

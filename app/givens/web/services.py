@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from givens.service.keys import Keyring
 from givens.service.ledgers import Ledgers
 from givens.service.turns import Turns
 from givens.service.upstream import Upstream
@@ -19,6 +20,7 @@ class Services:
     ledgers: Ledgers
     upstream: Upstream
     ping_store: Callable[[], Awaitable[None]]
+    keyring: Keyring
 
 
 async def services_of(request: Request) -> Services:

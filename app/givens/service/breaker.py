@@ -1,0 +1,104 @@
+"""Protect turns from an analyst that is failing or overloaded: they go on unread at once, instead of waiting for it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import structlog
+from cachetools import LRUCache
+
+from givens.core.proposals import Proposal, ReplyProposal
+from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.service.errors import AnalystError, RefusedError
+from givens.service.ports import Analyst, Call
+
+R = TypeVar("R")
+T = TypeVar("T")
+log = structlog.get_logger()
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class AnalystLimits:
+    in_flight: int = 500
+    refuse: bool = False
+    """A turn that finds the analyst busy gets a 429, and is not answered unread."""
+    failures: int = 5
+    """In a row, before the breaker opens. 0 for never."""
+    slow: float = 5
+    """A call that is given up after this many seconds has failed. Before that, the client merely hung up."""
+
+
+@dataclass(slots=True)
+class _Trouble:
+    failures: int = 0
+    pause: float = _FIRST_PAUSE
+    retry_at: float = 0
+    probing: bool = False
+
+
+class GuardedAnalyst:
+    def __init__(self, analyst: Analyst, limits: AnalystLimits, clock: Callable[[], float] = time.monotonic) -> None:
+        self._analyst, self._limits, self._clock = analyst, limits, clock
+        # By model and provider key, so that one caller's wrong key or name does not cut off the others.
+        self._troubles: LRUCache[int, _Trouble] = LRUCache(10_000)
+        self.in_flight = 0
+
+    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+        if self._limits.refuse and self.in_flight >= self._limits.in_flight:
+            raise RefusedError(429, "analyst_busy", "Too many turns are being read at once. Try again shortly.")
+        return await self._ask(self._analyst.read_turn, reading, call)
+
+    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+        return await self._ask(self._analyst.read_reply, reading, call)
+
+    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+        return await self._ask(self._analyst.find_invented, reading, call)
+
+    async def _ask(self, method: Callable[[R, Call], Awaitable[T]], reading: R, call: Call) -> T:
+        if self.in_flight >= self._limits.in_flight:
+            raise AnalystError("busy", "too many calls in flight")
+        circuit, started = hash((call.model, call.provider_key)), self._clock()
+        probe = self._admit(circuit)
+        self.in_flight += 1
+        try:
+            answer = await method(reading, call)
+        except AnalystError as error:
+            # Nonsense depends on the text that was read, and comes from an analyst that is up.
+            self._note(circuit, failed=error.cause != "invalid", probed=probe is not None)
+            raise
+        except asyncio.CancelledError:
+            if self._clock() - started >= self._limits.slow:
+                self._note(circuit, failed=True, probed=probe is not None)
+            raise
+        finally:
+            self.in_flight -= 1
+            if probe:
+                probe.probing = False
+        self._note(circuit, failed=False, probed=probe is not None)
+        return answer
+
+    def _admit(self, circuit: int) -> _Trouble | None:
+        """While the breaker is open, one call at a time is let through after each pause, as a probe."""
+        trouble = self._troubles.get(circuit)
+        if trouble is None or trouble.failures < self._limits.failures:
+            return None
+        if trouble.probing or self._clock() < trouble.retry_at:
+            raise AnalystError("unavailable", "the breaker is open")
+        trouble.probing = True
+        return trouble
+
+    def _note(self, circuit: int, *, failed: bool, probed: bool) -> None:
+        if not (failed and self._limits.failures):
+            self._troubles.pop(circuit, None)
+            return
+        trouble = self._troubles.setdefault(circuit, _Trouble())
+        trouble.failures += 1
+        if probed:
+            trouble.pause = min(trouble.pause * 2, _LONGEST_PAUSE)
+        if probed or trouble.failures == self._limits.failures:
+            trouble.retry_at = self._clock() + trouble.pause
+            log.warning("analyst_breaker_open", seconds=trouble.pause)

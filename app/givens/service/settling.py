@@ -1,0 +1,70 @@
+"""What happens once a reply is there: it is recorded, and then read by the analyst off the request's path."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from givens.core.accept_reply import accept_reply
+from givens.core.grounding import Untraced
+from givens.core.history import History
+from givens.core.items import Draft
+from givens.core.reading import reply_reading
+from givens.core.session import Session
+from givens.service.analysis import ask
+from givens.service.errors import AnalystError, StoreError
+from givens.service.ports import Analyst, Entries, SessionKey, Store
+from givens.service.recording import enter
+from givens.service.records import TurnRecord
+from givens.service.requests import Plan, Reply
+from givens.service.writing import Writer
+
+
+class Recorder:
+    def __init__(self, store: Store, writer: Writer, analyst: Analyst, analyst_timeout: float) -> None:
+        self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, analyst_timeout
+        self.observers: list[Callable[[TurnRecord], None]] = []
+
+    async def record(
+        self,
+        plan: Plan,
+        key: SessionKey,
+        history: History,
+        reply: Reply,
+        held: Sequence[Untraced] = (),
+        shadow_answer: str | None = None,
+    ) -> tuple[Session, Draft] | None:
+        """Returns the reply as a draft, if there is one for the analyst to read."""
+        place, entries = plan.place, Entries()
+        assert place is not None
+
+        async def apply(session: Session) -> Entries:
+            nonlocal entries
+            if place.node not in session.nodes:
+                raise StoreError("The session was erased during the request.")
+            await self._writer.move(key, session, place.node)
+            entries = enter(session, plan, place, history, reply, held)
+            if shadow_answer and entries.record:
+                entries = replace(entries, record=replace(entries.record, shadow_answer=shadow_answer))
+            return entries
+
+        session = await self._writer.change(key, apply, fresh=False)
+        for observer in self.observers:
+            if entries.record:
+                observer(entries.record)
+        draft = session.ledger.drafts.get(f"r{session.head}")
+        # An analyst that has just failed is not asked again at once.
+        failing = any(cause.startswith("analyst") for cause in plan.degraded)
+        return (session, draft) if draft and reply.complete and not failing else None
+
+    async def read_reply(self, plan: Plan, key: SessionKey, session: Session, reply: Draft) -> None:
+        call = replace(plan.call, tokens=0)
+        proposal = await ask(self._analyst.read_reply(reply_reading(session.ledger, reply), call), self._timeout)
+
+        async def apply(now: Session) -> None:
+            # Once the conversation has moved on, the next turn has done this work or has gone without it.
+            draft = now.ledger.drafts.get(reply.id)
+            if now.head == reply.node and draft and not draft.read and not isinstance(proposal, AnalystError):
+                accept_reply(now, draft, proposal)
+
+        await self._writer.change(key, apply, fresh=False)
+        if call.tokens:
+            await self._store.add_analyst_tokens(key, reply.node, call.tokens)
