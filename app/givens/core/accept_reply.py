@@ -39,8 +39,7 @@ def accept_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> Non
     depends_on = resolve(proposal.depends_on or ())
     if depends_on is not None:
         depends_on = (*depends_on, *(result.id for result in results))
-    kind = "report" if reply.kind == "report" else proposal.kind
-    session.record(ReplyRead(reply.id, kind, depends_on, tuple(results)))
+    session.record(ReplyRead(reply.id, proposal.kind, depends_on, tuple(results)))
 
 
 def _is_quote(quote: str, reply: Draft) -> bool:

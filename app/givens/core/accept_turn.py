@@ -4,25 +4,18 @@ The analyst can only sort and link the user's own segments. It has no way to wri
 material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
 
 from givens.core.corrections import correct, reinstate
 from givens.core.decision import MAX_QUESTIONS
 from givens.core.events import Added, Caused, Changed, GoalSet, TurnRead
-from givens.core.items import Item, Kind, Requirement, Source
+from givens.core.items import Item, Kind, Source
+from givens.core.links import link
 from givens.core.proposals import Proposal
 from givens.core.session import Session
 from givens.core.words import clip
 
 MAX_QUESTION_LENGTH = 240
-_PARSERS: dict[str, Callable[[str], object]] = {
-    "text": str,
-    "integer": int,
-    "number": float,
-    "date": date.fromisoformat,
-}
 
 
 def accept_turn(session: Session, proposal: Proposal) -> None:
@@ -31,14 +24,16 @@ def accept_turn(session: Session, proposal: Proposal) -> None:
     earlier = set(ledger.items) - set(segments)
     kinds = {label.segment: label.kind for label in reversed(proposal.labels)}
 
-    stands_alone = _set_goal(session, proposal, segments)
+    latest = [ledger.items[item] for item in segments if ledger.items[item].source.turn == ledger.turn.number]
+    sorts = {item.kind if item.fenced else kinds.get(item.id) for item in latest}
+    stands_alone = _set_goal(session, proposal, segments, only_material=sorts - {"remark", "goal"} == {"material"})
     for segment in segments:
         _sort(session, ledger.items[segment], kinds.get(segment), stands_alone=stands_alone)
     # Only the user's own prose carries authority.
     speaking = {item for item in segments if ledger.items[item].kind not in ("material", "unsorted")}
 
     withdrawn = _withdraw(session, proposal, speaking)
-    answered = _link(session, proposal, speaking)
+    answered = link(session, proposal, speaking)
     _update_questions(session, proposal, segments, earlier)
     _note_causes(session, segments, withdrawn)
 
@@ -54,9 +49,15 @@ def accept_turn(session: Session, proposal: Proposal) -> None:
     session.record(TurnRead(wants, tuple(refers_to), proposal.unclear, contributed, revision, proposal.language))
 
 
-def _set_goal(session: Session, proposal: Proposal, segments: list[str]) -> bool:
+def _set_goal(session: Session, proposal: Proposal, segments: list[str], *, only_material: bool) -> bool:
     """Returns whether the turn is the next piece in a series."""
     ledger = session.ledger
+    # One more passage for a series is its next piece, even if the analyst files it under the series' own goal.
+    named = ledger.goals.get(ledger.goal if proposal.goal == "same" else proposal.goal)
+    root = named and (named.series or named.id)
+    if only_material and named and named.attempted and any(goal.series == root for goal in ledger.goals.values()):
+        session.record(GoalSet(f"g{len(ledger.goals) + 1}", root))
+        return True
     if proposal.goal in ledger.goals:
         if proposal.goal != ledger.goal:
             session.record(GoalSet(proposal.goal))
@@ -95,79 +96,20 @@ def _withdraw(session: Session, proposal: Proposal, speaking: set[str]) -> list[
             target = items.get(target.replaced_by or "")
         if target and correction.segment in speaking and items[correction.segment].status == "confirmed":
             withdrawn += correct(session, items[correction.segment], target, correction.old, correction.new)
-    for link in proposal.reinstates:
-        target = items.get(link.target)
-        if target and link.segment in speaking and target.id not in (item.id for item in withdrawn):
-            withdrawn += reinstate(session, items[link.segment], target)
-            if items[target.id] != target and items[link.segment].kind == "remark":
-                session.record(Changed(replace(items[link.segment], kind="condition")))
+    for wish in proposal.reinstates:
+        target = items.get(wish.target)
+        meant = wish.segment in speaking and items[wish.segment].status == "confirmed"
+        if target and meant and target.id not in (item.id for item in withdrawn):
+            withdrawn += reinstate(session, items[wish.segment], target)
     return withdrawn
-
-
-def _link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
-    """Tie fragments to what gives them meaning. Returns whether a question was answered."""
-    ledger, answered = session.ledger, False
-    items = ledger.items
-    speaking = {item for item in speaking if items[item].status == "confirmed"}
-    for answer in proposal.answers:
-        target = items.get(answer.item)
-        if answer.segment not in speaking or not target or target.status not in ("unconfirmed", "assumption"):
-            continue
-        if target.met_by and not target.requirement:
-            continue
-        if target.requirement and not meets(target.requirement, answer.value or items[answer.segment].text):
-            continue
-        session.record(Changed(replace(target, met_by=answer.segment)))
-        session.record(Changed(_as_answer(items[answer.segment], target)))
-        answered = True
-    for pick in proposal.picks:
-        reply = ledger.drafts.get(pick.reply)
-        if reply and pick.segment in speaking and not (segment := items[pick.segment]).about:
-            if pick.quote.strip() and pick.quote in reply.text:
-                session.record(Changed(replace(segment, about=pick.quote, kind=_assent_if_remark(segment))))
-            else:
-                session.record(Changed(replace(segment, kind="assent", depends_on=(reply.id,))))
-    for link in proposal.repeats:
-        draft = ledger.drafts.get(link.target)
-        if draft and link.segment in speaking and (segment := items[link.segment]).kind == "condition":
-            session.record(Changed(replace(segment, depends_on=(draft.id,), outdated=draft.stale)))
-    return answered
-
-
-def _as_answer(segment: Item, target: Item) -> Item:
-    if target.kind in ("offer", "assumption"):
-        accepted = "; ".join(filter(None, (segment.about, target.text)))
-        return replace(segment, about=accepted, kind=_assent_if_remark(segment))
-    # A request that was written before the question was put is no fragment, and needs no help to be understood.
-    volunteered = target.source.role == "user" or (target.declared and segment.kind == "goal")
-    about = segment.about if volunteered else " ".join(filter(None, (segment.about, target.text)))
-    kind = "condition" if segment.kind == "remark" else segment.kind
-    return replace(segment, about=about, kind=kind)
-
-
-def _assent_if_remark(segment: Item) -> Kind:
-    return "assent" if segment.kind == "remark" else segment.kind
-
-
-def meets(requirement: Requirement, value: str) -> bool:
-    value = value.strip().casefold()
-    if requirement.values:
-        return value in (allowed.casefold() for allowed in requirement.values)
-    if requirement.type == "boolean":
-        return value in ("true", "false")
-    try:
-        _PARSERS[requirement.type](value)
-    except ValueError:
-        return False
-    return value not in ("", "nan", "inf", "infinity")
 
 
 def _update_questions(session: Session, proposal: Proposal, segments: list[str], earlier: set[str]) -> None:
     ledger = session.ledger
     found = {item.id: item for item in ledger.current() if item.source.role == "analyst" and item.id in earlier}
     goal = ledger.goals[ledger.goal]
-    for missing in proposal.missing[:MAX_QUESTIONS]:
-        question = clip(" ".join(missing.question.split()), MAX_QUESTION_LENGTH)
+    questions = {clip(" ".join(m.question.split()), MAX_QUESTION_LENGTH): m for m in proposal.missing[:MAX_QUESTIONS]}
+    for question, missing in questions.items():
         same = found.get(missing.item or "") or next((item for item in found.values() if item.text == question), None)
         if same:
             del found[same.id]

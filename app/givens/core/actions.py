@@ -38,9 +38,12 @@ def actions(
                 done += _exchange(ledger.path[asked].messages, results, delimiters)
                 nodes += (asked, answered)
         last, draft = ledger.path[steps[-1]], ledger.drafts.get(f"r{steps[-1]}")
-        if last.is_reply and draft and draft.kind == "report":
+        if last.is_reply and draft and (draft.kind == "report" or (done and not draft.stale)):
             done.append({"role": "assistant", "content": draft.text})
             nodes.append(steps[-1])
+        elif done:
+            # An answer worked out from a tool's result goes stale like any other. Some templates need a reply here.
+            done.append({"role": "assistant", "content": words.omitted})
         if done:
             # The user's own words may have been withdrawn since, and many templates need roles to alternate.
             messages += ({"role": "user", "content": Template(words.acted).substitute(turn=turn)}, *done)

@@ -17,12 +17,14 @@ from givens.core.ledger import Ledger, in_order
 from givens.core.messages import Message, tokens_in, tokens_in_text
 from givens.core.segments import Delimiters
 from givens.core.wording import Wording, bullets, paragraphs, section, wording_for
-from givens.core.words import clip
+from givens.core.words import clip, occurrences
 
 SPARE_TOKENS = 16_000
 """The most that a brief spends on what it could do without."""
 
 _COUNTS = ("turns", "tokens", "conflicts", "revisions")
+_IN_DOUBT = 3
+"""The replies that are kept when it is unclear which one the user means."""
 _REFERENCES = 12
 _REFERENCE_LENGTH = 80
 _HEADING_TOKENS = 30
@@ -88,8 +90,10 @@ def render(
 
 def referred_to(ledger: Ledger) -> list[str]:
     """The replies, material and goals that the latest turn is about."""
+    reading = ledger.turn.reading
     items = (item for item in ledger.stated(ledger.goal) if item.kind == "assent" and not item.about)
-    return list(dict.fromkeys((*ledger.turn.reading.refers_to, *(id_ for item in items for id_ in item.depends_on))))
+    likely = (reply.id for reply in ledger.replies()[-_IN_DOUBT:]) if reading.unclear else ()
+    return list(dict.fromkeys((*reading.refers_to, *likely, *(id_ for item in items for id_ in item.depends_on))))
 
 
 def _wanted(ledger: Ledger, done_nodes: list[int]) -> _Contents:
@@ -121,6 +125,9 @@ def _add_spare(ledger: Ledger, decision: Decision, words: Wording, contents: _Co
         if contents.affords(passages.in_own_words(said, words), said):
             contents.goals.append(goal.after)
 
+    # Beside material of its own, older material could be taken for more of the same work.
+    if any(item.kind == "material" for item in ledger.stated(goal.id)):
+        return
     finished = {other.series for other in ledger.goals.values()} | {g.id for g in ledger.goals.values() if g.series}
     elsewhere = set(ledger.goals) - {goal.id, *contents.goals, *finished}
     for item in reversed(ledger.items.values()):
@@ -154,6 +161,7 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
         section(words.assumptions, bullets(_assumptions(ledger))),
         section(words.open, bullets(_open(ledger, decision))),
         words.assume if decision.assume else "",
+        words.done if done_nodes else "",
         passages.standing_instructions(standing, words),
         passages.in_own_words(request, words),
     )
@@ -183,13 +191,20 @@ def _background(ledger: Ledger, words: Wording, contents: _Contents) -> str:
     goal = ledger.goals[ledger.goal]
     shown = in_order([item for other in contents.goals for item in ledger.stated(other)])
     material = in_order([item for item in contents.material if item.goal not in contents.goals])
-    pattern = [item for item in ledger.stated(goal.series) if item.kind != "material"] if goal.series else []
+    pattern = _pattern(ledger, goal.series) if goal.series else []
     return paragraphs(
         _references(ledger, words, contents) if contents.references else "",
         section(words.material, passages.in_own_words(material, words)),
         section(words.background, passages.in_own_words(shown, words)),
         section(words.series, passages.in_own_words(pattern, words)),
     )
+
+
+def _pattern(ledger: Ledger, series: str) -> list[Item]:
+    """What the user asked to be done with each piece of a series, at its start or along the way."""
+    pieces = {goal.id for goal in ledger.goals.values() if goal.series == series and goal.id != ledger.goal}
+    added = (i for i in ledger.items.values() if i.goal in pieces and i.is_stated and i.kind == "condition")
+    return in_order([*(item for item in ledger.stated(series) if item.kind != "material"), *added])
 
 
 def _references(ledger: Ledger, words: Wording, contents: _Contents) -> str:
@@ -213,8 +228,11 @@ def _results(ledger: Ledger, decision: Decision, replies: list[Draft]) -> list[s
 
 
 def _assumptions(ledger: Ledger) -> list[str]:
+    removed = [item.removed for item in ledger.withdrawn() if item.removed]
+
     def from_stale_work(item: Item) -> bool:
-        return item.text == item.source.quote.strip() and any(ledger.drafts[id_].stale for id_ in item.depends_on)
+        tainted = item.text == item.source.quote.strip() or any(occurrences(old, item.text) for old in removed)
+        return tainted and item.source.role == "assistant" and any(ledger.drafts[id_].stale for id_ in item.depends_on)
 
     return [item.text for item in ledger.current() if item.status == "assumption" and not from_stale_work(item)]
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from givens.core.edits import rivals
 from givens.core.events import Added, Changed, Withdrawn
 from givens.core.items import GAP, Item
+from givens.core.requirements import meets
 from givens.core.session import Session
 from givens.core.words import occurrences
 
 
 def correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
     """Withdraw `old` from `target` because of `segment`. Returns what was withdrawn, which may be nothing."""
-    if not target.live or target.place >= segment.place or target.kind == "question":
+    if not target.live or target.place >= segment.place or target.kind == "question" or target.blocking:
         return []
     if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
         old = None
@@ -45,12 +46,24 @@ def reinstate(session: Session, segment: Item, target: Item) -> list[Item]:
     """Make a withdrawn statement of the user's hold again. Returns what that displaces."""
     if target.status != "withdrawn" or target.source.role not in ("user", "rest") or target.kind == "question":
         return []
-    displaced = [item for item in rivals(session.ledger, target) if item.id != segment.id]
+    ledger = session.ledger
+    displaced = [item for item in rivals(ledger, target) if item.id != segment.id]
+    # A correction and the sentence that it amended fell together, and neither is whole without the other.
+    returning = [item for item in ledger.withdrawn() if item is target or _fell_together(item, target)]
     for rival in displaced:
         session.record(Withdrawn(rival.id, segment.text, target.id))
-    live = replace(target, status="confirmed", seq=segment.seq, cause=None, replaced_by=None, removed=None)
-    session.record(Changed(live))
+    for item in returning:
+        live = replace(item, status="confirmed", seq=segment.seq, cause=None, replaced_by=None, removed=None)
+        session.record(Changed(replace(live, blocking=False, met_by=None)))
+    family = tuple(dict.fromkeys((*segment.family, target.id, *(item.id for item in displaced))))
+    kind = "condition" if segment.kind == "remark" else segment.kind
+    session.record(Changed(replace(segment, family=family, kind=kind)))
     return displaced
+
+
+def _fell_together(one: Item, other: Item) -> bool:
+    related = one.replaced_by in one.family and one.replaced_by in other.family
+    return related and (one.replaced_by, one.cause) == (other.replaced_by, other.cause)
 
 
 def _is_all_of(old: str, item: Item) -> bool:
@@ -69,6 +82,19 @@ def _part_from(correction: Item, sentence: Item) -> str | None:
 
 
 def _withdraw(
+    session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
+) -> None:
+    items = session.ledger.items
+    met = [question.id for question in items.values() if question.met_by == item.id and question.declared]
+    _amend(session, segment, item, old, new, family)
+    # A declared prerequisite is open again if nothing took the old words' place, or nothing that it allows.
+    for question in map(items.__getitem__, met):
+        needs = question.requirement
+        if question.met_by and (new is None or (needs and old and meets(needs, old) and not meets(needs, new))):
+            session.record(Changed(replace(question, met_by=None)))
+
+
+def _amend(
     session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
 ) -> None:
     in_text = occurrences(old, item.text) if old else []

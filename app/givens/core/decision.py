@@ -57,7 +57,7 @@ def route(ledger: Ledger, policy: Policy, decision: Decision) -> Route | None:
 
 
 def _wants_recap(ledger: Ledger) -> bool:
-    return ledger.turn.command == "ledger" or ledger.turn.reading.wants == "recap"
+    return ledger.turn.command == "ledger" or (ledger.turn.reading.wants == "recap" and ledger.turn.number > 1)
 
 
 def _told_to_proceed(ledger: Ledger, situation: Situation) -> bool:
@@ -76,7 +76,8 @@ def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progre
     only_advice = policy.gate == "declared" or situation.has_tools or situation.needs_data
     if only_advice or ledger.unread or ledger.goals[ledger.goal].yielded:
         return declared, []
-    ignored = progress.blocks > 0 and not ledger.turn.reading.contributed and ledger.turn.reading.wants != "talk"
+    reading = ledger.turn.reading
+    ignored = progress.blocks > 0 and not reading.contributed and reading.wants not in ("talk", "recall")
     if _told_to_proceed(ledger, situation) or ignored or progress.blocks >= policy.max_blocks:
         return declared, found
     return declared + found, []

@@ -36,17 +36,15 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
     new = replace(old, status=status, text=event.text or old.text)
     if event.blocking is not None:
         new = replace(new, blocking=event.blocking)
-    if new == old:
+    if new == old and (old.declared or not event.blocking):
         return
     if old.status == "withdrawn":
         new = reinstated(ledger, new, seq, BY_EDIT)
+    if old.is_stated and old.met_by:
+        new = replace(new, met_by=None)
     if status == "confirmed" and old.kind == "question":
         new = replace(new, kind="condition", about=old.text if new.text != old.text else None, met_by=None)
-    elif (
-        new.text != old.text
-        and old.status != "withdrawn"
-        and (old.status != "unconfirmed" or old.source.role == "user")
-    ):
+    elif new.text != old.text and (old.status != "unconfirmed" or old.source.role == "user"):
         # The earlier wording stays on record, as withdrawn.
         ledger.items[f"i{seq}"] = replace(old, id=f"i{seq}", status="withdrawn", cause=BY_EDIT, replaced_by=old.id)
     if old.status in ("confirmed", "assumption") and (new.text != old.text or status != "confirmed"):
@@ -54,9 +52,11 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
     if status == "confirmed" and (old.status != "assumption" or new.text != old.text):
         supersede(ledger, old.goal or ledger.goal, seq)
         new = replace(new, seq=seq)
-    if new.text != old.text or old.source.role != "user":
+    new = replace(new, blocking=new.blocking and status == "unconfirmed")
+    if new.text != old.text or old.source.role != "user" or new.blocking:
         new = _vouched_for(ledger, new)
-    ledger.items[old.id] = replace(new, blocking=new.blocking and status == "unconfirmed")
+    # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
+    ledger.items[old.id] = replace(new, goal=None) if new.blocking else new
     ledger.unread = tuple(other for other in ledger.unread if other != old.id)
     if status != "confirmed":
         _reopen_questions(ledger, old)

@@ -60,6 +60,8 @@ def _hear(ledger: Ledger, node: int, event: events.Heard) -> None:
 
 def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
     decision = event.decision
+    if decision:
+        ledger.assumptions_withdrawn = 0
     if decision and event.complete:
         _carry_out(ledger, event, decision)
     if event.addition and event.parent is not None:
@@ -91,7 +93,11 @@ def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision)
 
 
 def _add_draft(ledger: Ledger, node: int, text: str, as_of: int) -> None:
-    # Until the analyst says otherwise a reply is an attempt, which is the reading that cannot hurt.
+    if ledger.turn.number == 0:
+        # An app's greeting answers nothing, so the user's first turn is no late addition to it.
+        ledger.drafts[f"r{node}"] = Draft(f"r{node}", "talk", text, ledger.goal, 0, node, as_of, read=True)
+        return
+    # Until the analyst says otherwise, a reply after tool calls is a report, and any other can go stale.
     kind: DraftKind = "report" if ledger.turn.used_tools else "attempt"
     edit = ledger.shadow_progress.pending.get("edit")
     overtaken = kind == "attempt" and edit is not None and edit.seq > as_of
@@ -119,7 +125,7 @@ def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
 
 def _read_reply(ledger: Ledger, event: events.ReplyRead) -> None:
     draft = ledger.drafts[event.draft]
-    stale = draft.stale and event.kind == "attempt"
+    stale = draft.stale and event.kind != "report"
     ledger.drafts[draft.id] = replace(draft, kind=event.kind, depends_on=event.depends_on, stale=stale, read=True)
     if event.kind == "talk":
         attempted = any(other.goal == draft.goal and other.kind != "talk" for other in ledger.drafts.values())

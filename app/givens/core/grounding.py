@@ -37,25 +37,47 @@ class Untraced:
     description: str
     certain: bool
     """The call is held without asking the analyst."""
+    prerequisite: str | None = None
+    """The question of a declared prerequisite that the call has to wait for."""
 
     @property
     def question(self) -> str:
+        if self.prerequisite:
+            return self.prerequisite
         name = f"{self.tool}, {self.argument}".replace("_", " ")
         return f"{name}?" if self.value is None else f"{name}: {clip(self.value, _SHOWN_LENGTH)}?"
 
 
 def is_gated(tools: Sequence[Tool], policy: Policy, ledger: Ledger) -> bool:
     return not ledger.turn.waived and any(
-        _schema(tool).get("required") and policy.for_tool(name_of(tool)) != "off" for tool in tools
+        (_schema(tool).get("required") and policy.for_tool(name_of(tool)) != "off")
+        or _awaited(name_of(tool), _schema(tool), ledger, policy)
+        for tool in tools
     )
+
+
+def _awaited(name: str, schema: dict[str, Any], ledger: Ledger, policy: Policy) -> list[Item]:
+    """The open declared prerequisites that hold a call. A side question passes the gate, and must not book anything."""
+    if policy.gate == "off" or policy.tools.get(name, policy.tools.get("*")) == "off":
+        return []
+    required = {argument for argument, _, _ in _required({}, schema)}
+    return [
+        item
+        for item in ledger.prerequisites()
+        if item.declared
+        and (policy.for_tool(name) == "strict" or (item.requirement and item.requirement.name in required))
+    ]
 
 
 def sources(ledger: Ledger, history: History, policy: Policy) -> list[str]:
     """Where a value may come from, oldest first. The model's own words are not among them."""
-    results = (message for said in ledger.path.values() for message in said.messages if is_tool_result(message))
+    # A repeated request may bring other results than the stored one did.
+    stored = (message for said in ledger.path.values() for message in said.messages)
+    sent = (message for step in history.steps for message in step.messages)
+    results = dict.fromkeys(text_of(message) for message in (*stored, *sent) if is_tool_result(message))
     stated = (item.statement for item in ledger.items.values() if item.is_stated and item.status == "confirmed")
     context = context_of(history.steps, policy.context)
-    return [*map(text_of, history.instructions), *map(text_of, results), *context, *stated]
+    return [*map(text_of, history.instructions), *results, *context, *stated]
 
 
 def untraced(
@@ -64,11 +86,13 @@ def untraced(
     schemas = {name_of(tool): _schema(tool) for tool in tools}
     text = _THOUSANDS.sub("", "\n".join(known)).casefold()
     offers = {item.text: item for item in ledger.items.values() if item.source.role == "proxy"}
-    found = []
+    found: list[Untraced] = []
     for call in (call for reply in replies for call in calls_of(reply)):
         function = call.get("function") or {}
         name = str(function.get("name"))
-        if (level := policy.for_tool(name)) == "off":
+        awaited = _awaited(name, schemas.get(name, {}), ledger, policy)
+        found += [Untraced("", "", None, "", certain=True, prerequisite=item.text) for item in awaited]
+        if awaited or (level := policy.for_tool(name)) == "off":
             continue
         for argument, value, schema in _required(_arguments(function), schemas.get(name, {})):
             if _is_traced(value, schema, text):
@@ -80,7 +104,9 @@ def untraced(
                 settled = shown is not None and asked is not None and _was_accepted(asked, ledger)
             else:
                 composed = shown is None or len(shown) > _COMPOSED_LENGTH or "\n" in shown
-                settled = composed or (asked is not None and asked.status != "withdrawn")
+                # Asked once is enough, but only if the user has had a turn since.
+                let_stand = asked is not None and asked.status != "withdrawn" and asked.source.turn < ledger.turn.number
+                settled = composed or let_stand
             if not settled:
                 found.append(doubt)
     return list(dict.fromkeys(found))

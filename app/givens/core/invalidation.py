@@ -1,17 +1,19 @@
 """Which work stops being valid.
 
 A draft goes stale when something that it depends on is withdrawn or goes stale. What happened never does: a report of
-an action is not a draft in this sense, and neither is small talk.
+an action is not a draft in this sense.
 """
 
 from dataclasses import replace
 
 from givens.core.items import Draft, Item
 from givens.core.ledger import Ledger
+from givens.core.words import occurrences
 
 
 def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None) -> None:
     ledger.items[item.id] = replace(item, status="withdrawn", cause=cause, replaced_by=replaced_by, removed=removed)
+    ledger.assumptions_withdrawn += item.status == "assumption"
     ledger.unread = tuple(other for other in ledger.unread if other != item.id)
     for question in [other for other in ledger.items.values() if other.met_by == item.id and other.declared]:
         # Nothing has checked that the new words are of the type that a profile asks for.
@@ -19,15 +21,30 @@ def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, re
         ledger.items[question.id] = replace(question, met_by=None if typed and not removed else replaced_by)
     if item.status != "unconfirmed":
         invalidate(ledger, item)
+    for accepted in [other for other in ledger.items.values() if other.met_by == item.id]:
+        if accepted.status == "assumption":
+            withdraw(ledger, accepted, cause, replaced_by)
+    # Whatever the analyst said that a draft depends on, one that holds the old words does depend on them.
+    for draft in [draft for draft in ledger.drafts.values() if _can_go_stale(draft) and _could_use(draft, item)]:
+        if removed and occurrences(removed, draft.text):
+            ledger.drafts[draft.id] = replace(draft, stale=True)
+            invalidate(ledger, draft)
 
 
 def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
     """Make stale whatever depends on `cause`, through any depth."""
+    # An answer that was only superseded has not passed its staleness on to what names it as a basis.
+    named = {id_ for thing in (*ledger.items.values(), *ledger.drafts.values()) for id_ in _bases(thing)}
+    exposed = {
+        draft.id: draft
+        for draft in ledger.drafts.values()
+        if _can_go_stale(draft) or (draft.stale and draft.id in named)
+    }
     fallen = [cause]
     while fallen:
         basis = fallen.pop()
-        for draft in [draft for draft in ledger.drafts.values() if _can_go_stale(draft) and depends(draft, basis)]:
-            ledger.drafts[draft.id] = replace(draft, stale=True)
+        for draft in [draft for draft in exposed.values() if depends(draft, basis)]:
+            ledger.drafts[draft.id] = replace(exposed.pop(draft.id), stale=True)
             fallen.append(draft)
         if isinstance(basis, Draft):
             for echo in [item for item in ledger.items.values() if _repeats(item, basis)]:
@@ -49,11 +66,20 @@ def depends(draft: Draft, basis: Item | Draft) -> bool:
         return basis.id in draft.depends_on
     if isinstance(basis, Draft):
         return basis.goal == draft.goal and basis.node <= draft.node and basis.id != draft.id
-    return basis.goal in (draft.goal, None) and basis.seq <= draft.as_of
+    return _could_use(draft, basis)
+
+
+def _could_use(draft: Draft, item: Item) -> bool:
+    return item.goal in (draft.goal, None) and item.seq <= draft.as_of
+
+
+def _bases(thing: Item | Draft) -> tuple[str, ...]:
+    holds = not thing.stale if isinstance(thing, Draft) else thing.kind == "condition" and not thing.outdated
+    return thing.depends_on or () if holds else ()
 
 
 def _can_go_stale(draft: Draft) -> bool:
-    return draft.kind in ("attempt", "result") and not draft.stale
+    return draft.kind != "report" and not draft.stale
 
 
 def _repeats(item: Item, draft: Draft) -> bool:

@@ -69,6 +69,8 @@ class Ledger:
     """As it would stand had the decisions of shadow mode been carried out."""
     revisions_in_a_row: int = 0
     language: str | None = None
+    assumptions_withdrawn: int = 0
+    """Since the last reply."""
 
     def copy(self) -> "Ledger":
         """Cheap, since everything inside the four tables is immutable."""

@@ -6,7 +6,7 @@ the user's text before a matching reply was changed, the history is a new branch
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from givens.core.history import Step, digest
 from givens.core.session import Node
@@ -59,6 +59,7 @@ def _best_match(
     """The best place for the reply `steps[at]`. If there is none, the step from which the history differs."""
     best: Position | None = None
     changed_at = at
+    gap: tuple[int, int | None] = (-1, None)
     for candidate in reversed(candidates):
         matched, index, ancestor = _walk_back(steps, at, candidate, nodes)
         if index < 0 and ancestor is None:
@@ -67,9 +68,10 @@ def _best_match(
             # Many replies may read alike, and then a mismatch says nothing about the steps before it.
             changed_at = index if len(candidates) == 1 else at
         elif best is None or len(matched) > len(best.matched):
-            earlier = _digests_from(ancestor, nodes)
-            foreign = tuple(step for step in steps[: index + 1] if step.digest not in earlier)
-            best = Position(candidate, at + 1, matched, whole=False, foreign=foreign)
+            best, gap = Position(candidate, at + 1, matched, whole=False), (index, ancestor)
+    if best:
+        kept, foreign = _before_the_gap(steps[: gap[0] + 1], gap[1], nodes)
+        best = replace(best, matched=best.matched | kept, foreign=foreign)
     return best, changed_at
 
 
@@ -99,12 +101,26 @@ def _was_changed(
     return own_input and index > 0 and step.last_digest not in nodes[ancestor].digests
 
 
-def _digests_from(node: int | None, nodes: dict[int, Node]) -> set[str]:
-    digests: set[str] = set()
+def _before_the_gap(
+    steps: Sequence[Step], node: int | None, nodes: dict[int, Node]
+) -> tuple[dict[int, Step], tuple[Step, ...]]:
+    """Which of `node` and its ancestors the client still sends, and the steps that stand in for the others."""
+    earlier: defaultdict[str, list[int]] = defaultdict(list)
     while node is not None:
-        digests.update(nodes[node].digests)
+        for value in nodes[node].digests:
+            earlier[value].append(node)
         node = nodes[node].parent
-    return digests
+    kept, foreign = {}, []
+    for step in steps:
+        if earlier[step.digest]:
+            kept[earlier[step.digest].pop()] = step
+        elif earlier[step.last_digest]:
+            # A summary, put in front of a turn that is known.
+            kept[earlier[step.last_digest].pop()] = replace(step, messages=step.said[-1:])
+            foreign.append(replace(step, messages=step.said[:-1]))
+        else:
+            foreign.append(step)
+    return kept, tuple(foreign)
 
 
 def history_keys(digests: Sequence[str]) -> list[str]:

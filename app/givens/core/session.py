@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from givens.core import fold
 from givens.core.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
@@ -127,9 +128,13 @@ def ledger_at(node: int | None, nodes: dict[int, Node], log: Sequence[Entry]) ->
 
 
 def branch(node: int | None, nodes: dict[int, Node], log: Sequence[Entry]) -> list[Entry]:
-    """The entries that count at `node`."""
-    path: set[int | None] = {None}
+    """The entries that count at `node`.
+
+    What was added to a node after the branch had left it, such as the reading of a repeated request, does not: the
+    branch's later events were worked out without it.
+    """
+    left_at: dict[int | None, float] = {None: inf}
+    child = inf
     while node is not None:
-        path.add(node)
-        node = nodes[node].parent
-    return [entry for entry in log if entry.node in path and not isinstance(entry.event, Returned)]
+        left_at[node], child, node = child, node, nodes[node].parent
+    return [entry for entry in log if entry.seq < left_at.get(entry.node, 0) and not isinstance(entry.event, Returned)]

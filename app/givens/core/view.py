@@ -50,8 +50,11 @@ def for_restart(scene: Scene, decision: Decision) -> Prompt:
     ledger, history = scene.ledger, scene.history
     node = next(reversed(ledger.path))
     summaries = (text_of(message) for step in scene.foreign for message in step.said if message["role"] == "user")
-    background = section(wording_for(ledger).background, paragraphs(*summaries))
-    context = paragraphs(background, *context_of(history.steps[-1:], scene.delimiters))
+    words = wording_for(ledger)
+    background = section(words.background, paragraphs(*summaries))
+    # A client's summary may still hold what was withdrawn.
+    changes = passages.changes(ledger, words, node) if background else ""
+    context = paragraphs(background, changes, *context_of(history.steps[-1:], scene.delimiters))
     fixed = tokens_in([*history.instructions, *history.prefill, {"role": "user", "content": context}])
     room = None if scene.room is None else scene.room - fixed
     rendered = brief.render(ledger, decision, room, scene.copies, scene.delimiters)

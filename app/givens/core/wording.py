@@ -33,6 +33,8 @@ class Wording(BaseModel):
     record: str
     withdrawn: str
     acted: str
+    done: str
+    omitted: str
     shortened: str
     go_on: str
     ask: tuple[str, ...]

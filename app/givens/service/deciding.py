@@ -1,6 +1,7 @@
 """From a session that is up to date to a plan: the decision, and the prompt or the speech that carries it out."""
 
 import time
+from dataclasses import replace
 
 from givens.core import speech, view
 from givens.core.decision import Situation, decide, route
@@ -20,6 +21,8 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
     scene = view.Scene(ledger, history, read.copies, read.position.foreign, policy.context, _room(request))
     as_it_stands = view.for_pass(scene)
     too_long = scene.room is not None and tokens_in(as_it_stands.messages or request.chat.messages) > scene.room
+    # A client that trims its history does so to fit a window. The view keeps those turns, and must not grow for ever.
+    outgrown = bool(ledger.view) and not read.position.whole and 0 < policy.triggers.tokens < ledger.progress.tokens
     situation = Situation(
         shadow=plan.mode == "shadow",
         tool_loop=session.head != ledger.turn.node,
@@ -27,13 +30,13 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
         has_tools=bool(request.chat.tools),
         needs_data=request.chat.needs_data or bool(history.prefill),
         # A brief of the first turn would be no shorter.
-        overflows=too_long and ledger.turn.number > 1,
+        overflows=(too_long and ledger.turn.number > 1) or outgrown,
         lost=view.lost(scene),
     )
     decision = plan.decision = decide(ledger, policy, situation)
     match decision.action:
         case "pass":
-            plan.prompt = view.Prompt(fits=False) if too_long and not as_it_stands.messages else as_it_stands
+            plan.prompt = replace(as_it_stands, fits=not too_long)
         case "restart":
             plan.prompt = view.for_restart(scene, decision)
         case "block":

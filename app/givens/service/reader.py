@@ -1,6 +1,7 @@
 """Bring a session up to date with a request: locate it, take in what is new, and have the analyst read it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from givens.core.accept_reply import accept_reply
@@ -35,6 +36,7 @@ class _Findings:
     """The analyst's answers, kept in case they have to be applied again."""
 
     deadline: float
+    before_asking: Callable[[Read], None] | None
     may_ask: bool = True
     reply: dict[str, ReplyProposal] = field(default_factory=dict)
     turn: tuple[Proposal, Ledger] | None = None
@@ -48,9 +50,21 @@ class Reader:
     def __init__(self, store: Store, writer: Writer, analyst: Analyst) -> None:
         self._store, self._writer, self._analyst = store, writer, analyst
 
-    async def read(self, plan: Plan, key: SessionKey, history: History, deadline: float, *, reply_too: bool) -> Read:
-        """`reply_too`: also read the last reply, if its own pass is missing."""
-        findings = _Findings(deadline)
+    async def read(
+        self,
+        plan: Plan,
+        key: SessionKey,
+        history: History,
+        deadline: float,
+        *,
+        reply_too: bool,
+        before_asking: Callable[[Read], None] | None = None,
+    ) -> Read:
+        """`reply_too`: also read the last reply, if its own pass is missing.
+
+        `before_asking` sees the session just before the analyst reads the turn, and must not change it.
+        """
+        findings = _Findings(deadline, before_asking)
         read = await self._apply(plan, key, history, await self._store.load(key), findings, reply_too=reply_too)
         try:
             if read.session.unsaved:
@@ -77,10 +91,15 @@ class Reader:
         if new and reply_too and (reply := _unread_reply(session)):
             await self._read_reply(plan, session, reply, findings)
         copies |= take_in(session, new[-1:], policy)
+        if new:
+            self._writer.admit(session)
         declare(session, policy)
+        read = Read(session, copies, position)
         if session.ledger.unread and session.head == session.ledger.turn.node:
+            if findings.may_ask and findings.before_asking:
+                findings.before_asking(read)
             await self._read_turn(plan, session, history, findings)
-        return Read(session, copies, position)
+        return read
 
     async def _read_reply(self, plan: Plan, session: Session, reply: Draft, findings: _Findings) -> None:
         if findings.may_ask:

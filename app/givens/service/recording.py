@@ -11,6 +11,7 @@ from givens.core.jsontext import printable
 from givens.core.messages import NATIVE, Message, calls_of, is_system, spoken_text, tokens_in, without_native
 from givens.core.session import Session
 from givens.core.words import clip
+from givens.service.endings import settlement
 from givens.service.finding import anchors_for, scoped
 from givens.service.ports import Entries
 from givens.service.records import Outcome, Tokens, TurnRecord
@@ -29,6 +30,8 @@ def enter(
     if place.node != place.ledger.turn.node:
         counted = tuple(mark for mark in counted if mark != "turn")
     questions = [session.ledger.items[item].text for item in decision.items if item in session.ledger.items]
+    settles = settlement(session.ledger, decision, shadow=plan.mode == "shadow") if reply.complete else None
+    withdrawn = session.ledger.assumptions_withdrawn if "turn" in counted else 0
 
     caller, seq = plan.request.caller, 0
     anchors: dict[str, int] = {}
@@ -37,7 +40,7 @@ def enter(
         for value in event.digests if isinstance(event, Replied) else ():
             anchors |= dict.fromkeys(anchors_for(caller, history.steps, value), seq)
     if reply.id and anchors:
-        anchors[scoped(caller, reply.id)] = seq
+        anchors |= {scoped(caller, name): seq for name in (reply.id, *reply.item_ids)}
 
     outcome: Outcome = "held" if held else "complete" if reply.complete else "cut_off" if reply.choices else "failed"
     record = replace(
@@ -45,6 +48,8 @@ def enter(
         decision=decision,
         counted=counted,
         questions=tuple(questions) if decision.action == "block" else (),
+        settles=settles,
+        assumptions_withdrawn=withdrawn,
     )
     title = printable(clip(" ".join((session.ledger.goal_text() or "").split()), _TITLE_LENGTH))
     return Entries(record, list(anchors.items()), title or None)

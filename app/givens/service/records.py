@@ -53,6 +53,10 @@ class TurnRecord:
     reply: Message | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """The tools and sampling settings, for asking again."""
+    settles: Literal["answered", "waived"] | None = None
+    """How it ended the blocks before it."""
+    assumptions_withdrawn: int = 0
+    """Since the reply before."""
 
 
 @dataclass(frozen=True, slots=True)

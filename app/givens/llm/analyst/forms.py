@@ -13,6 +13,7 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
+from pydantic_core import PydanticUseDefault
 
 from givens.core import proposals
 from givens.core.events import Wish
@@ -38,6 +39,14 @@ def _sound_entries(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
     return sound
 
 
+def _or_default(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return handler(value)
+    except ValidationError:
+        raise PydanticUseDefault from None
+
+
+Lenient = Annotated[T, WrapValidator(_or_default)]
 Entries = Annotated[list[T], WrapValidator(_sound_entries)]
 Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
@@ -82,17 +91,17 @@ class Missing(_Form):
 
 class TurnForm(_Form):
     labels: Entries[Label]
-    goal: Text = "same"
-    wants: Wish = "answer"
+    goal: Lenient[str] = "same"
+    wants: Lenient[Wish] = "answer"
     corrections: Entries[Correction] = []
     answers: Entries[Answer] = []
     picks: Entries[Pick] = []
     reinstates: Entries[Link] = []
     repeats: Entries[Link] = []
     refers_to: Entries[str] = []
-    unclear: bool = False
+    unclear: Lenient[bool] = False
     missing: Entries[Missing] = []
-    language: Text = ""
+    language: Lenient[str] = ""
 
     def proposal(self) -> proposals.Proposal:
         language = self.language.lower().partition("-")[0]
@@ -130,7 +139,7 @@ class ReplyForm(_Form):
     kind: Literal["attempt", "talk", "report"]
     findings: Entries[Finding] = []
     results: Entries[Result] = []
-    depends_on: list[str] = []
+    depends_on: Lenient[list[str]] = []
 
     def proposal(self) -> proposals.ReplyProposal:
         return proposals.ReplyProposal(

@@ -1,0 +1,79 @@
+"""Tie a fragment ("60", "the second one", "sure") to the question, offer or reply that gives it meaning."""
+
+from dataclasses import replace
+
+from givens.core.accept_reply import MAX_QUOTE_LENGTH
+from givens.core.events import Changed
+from givens.core.items import Item, Kind
+from givens.core.ledger import Ledger
+from givens.core.messages import text_of
+from givens.core.proposals import Answer, Pick, Proposal
+from givens.core.requirements import meets
+from givens.core.session import Session
+
+
+def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
+    """`speaking` are the segments in the user's own prose. Returns whether a question was answered."""
+    ledger = session.ledger
+    items = ledger.items
+    speaking = {item for item in speaking if items[item].status == "confirmed"}
+    answered = [_answer(session, answer) for answer in proposal.answers if answer.segment in speaking]
+    for pick in proposal.picks:
+        if pick.segment in speaking:
+            _pick(session, pick)
+    for echo in proposal.repeats:
+        draft = ledger.drafts.get(echo.target)
+        if draft and echo.segment in speaking:
+            segment = items[echo.segment]
+            if segment.kind == "condition" and draft.node < segment.seq:
+                session.record(Changed(replace(segment, depends_on=(draft.id,), outdated=draft.stale)))
+    return any(answered)
+
+
+def _answer(session: Session, answer: Answer) -> bool:
+    ledger = session.ledger
+    segment, target = ledger.items[answer.segment], ledger.items.get(answer.item)
+    if not target or target.status not in ("unconfirmed", "assumption"):
+        return False
+    if target.met_by and (not target.requirement or target.met_by == segment.id):
+        return False
+    if target.requirement and not meets(target.requirement, answer.value or segment.text):
+        return False
+    # In a batch of turns, a yes cannot accept what was only proposed after it.
+    if target.kind in ("offer", "assumption") and target.seq > segment.seq:
+        return False
+    session.record(Changed(replace(target, met_by=segment.id)))
+    if target.kind in ("offer", "assumption"):
+        accepted = "; ".join(filter(None, (segment.about, target.text)))
+        session.record(Changed(replace(segment, about=accepted, kind=_assent_if_remark(segment))))
+    else:
+        about = " ".join(filter(None, (segment.about, _as_put(ledger, target, segment)))) or None
+        kind = "condition" if segment.kind == "remark" else segment.kind
+        session.record(Changed(replace(segment, about=about, kind=kind)))
+    return True
+
+
+def _as_put(ledger: Ledger, question: Item, answer: Item) -> str | None:
+    """The question's wording, unless the answer was volunteered and needs no help to be understood."""
+    if question.source.role == "user" or (question.declared and answer.kind == "goal"):
+        return None
+    if question.source.role != "analyst":
+        return question.text
+    # Words of the analyst's that the user never saw must not end up in a confirmed item.
+    replies = [text_of(m) for said in ledger.path.values() if said.is_reply for m in said.messages]
+    wordings = (question.text, question.source.quote)
+    return next((words for words in wordings if any(words in reply for reply in replies)), None)
+
+
+def _pick(session: Session, pick: Pick) -> None:
+    segment, reply = session.ledger.items[pick.segment], session.ledger.drafts.get(pick.reply)
+    if not reply or segment.about or reply.node > segment.seq:
+        return
+    if pick.quote.strip() and len(pick.quote) <= MAX_QUOTE_LENGTH and pick.quote in reply.text:
+        session.record(Changed(replace(segment, about=pick.quote, kind=_assent_if_remark(segment))))
+    elif segment.kind not in ("goal", "standing"):
+        session.record(Changed(replace(segment, kind="assent", depends_on=(reply.id,))))
+
+
+def _assent_if_remark(segment: Item) -> Kind:
+    return "assent" if segment.kind == "remark" else segment.kind
