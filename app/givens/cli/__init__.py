@@ -5,14 +5,21 @@ from typing import Annotated
 
 import typer
 
-from givens.cli import database
+from givens.cli import database, keys
+from givens.cli.analyst import evaluate_analyst
+from givens.cli.chat import chat
+from givens.cli.demo import demo
 from givens.cli.evaluate import evaluate
 from givens.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
+app.command()(demo)
+app.command()(chat)
 app.command("eval")(evaluate)
+app.command("eval-analyst")(evaluate_analyst)
 app.add_typer(database.app, name="db")
+app.add_typer(keys.app, name="keys")
 
 
 def _show_version(asked: bool) -> None:

@@ -1,17 +1,16 @@
 """Settings. An option on the command line beats `GIVENS_NAME` in the environment, which beats the TOML file."""
 
 import os
+import re
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    ValidationError,
-)
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
-from pydantic_settings import SettingsError as EnvironmentSettingsError
+from pydantic import Field, PositiveFloat, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from givens.core.policy import Policy
 from givens.settings.monitoring import MonitoringSettings
@@ -20,6 +19,11 @@ from givens.settings.providers import ProviderSettings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LOCAL_DEFAULTS = {"analyst_style": "questions", "analyst_timeout": 300, "context_window": 8192}
+_SHAPES = {
+    **dict.fromkeys(("tuple_type", "list_type", "frozen_set_type"), "it should be a list"),
+    **dict.fromkeys(("dict_type", "model_type"), "it should be a table"),
+    "string_type": "it should be a text in quotes",
+}
 
 
 class SettingsError(Exception):
@@ -31,7 +35,12 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSettings):
     model_config = SettingsConfigDict(
-        env_prefix="GIVENS_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
+        env_prefix="GIVENS_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
     )
 
     local: bool = False
@@ -47,34 +56,75 @@ class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSett
     policy: Policy = Policy()
     profiles: dict[str, Policy] = {}
 
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """`load_settings` reads the environment, since profiles inherit from what it and the file say together."""
+        return (init_settings,)
+
 
 def load_settings(config: Path | None = None, **options: Any) -> Settings:
     """Options that are None were not given."""
     config = config or (Path(path) if (path := os.environ.get("GIVENS_CONFIG")) else None)
     try:
-        values = _merged(_read(config) if config else {}, EnvSettingsSource(Settings)())
+        values = _merged(read_toml(config) if config else {}, _Environment(Settings)())
         values |= {name: value for name, value in options.items() if value is not None}
         if isinstance(profiles := values.get("profiles"), dict):
             values["profiles"] = {name: _merged(values.get("policy", {}), own) for name, own in profiles.items()}
+        # BaseSettings would take these for instructions of its own.
+        if private := next((name for name in values if name.startswith("_")), None):
+            raise SettingsError(f"There is no setting named {private}.")
         settings = Settings(**values)
         return Settings(**_LOCAL_DEFAULTS | values) if settings.local else settings
     except ValidationError as error:
-        first = error.errors()[0]
-        name = ".".join(map(str, first["loc"]))
-        if first["type"] == "extra_forbidden":
-            raise SettingsError(f"There is no setting named {name}.") from None
-        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise SettingsError(f"The setting {name} is not valid: {problem}.") from None
-    except EnvironmentSettingsError as error:
-        raise SettingsError(f"A GIVENS_ variable in the environment is not valid: {error}.") from None
+        raise SettingsError(_sentence(error.errors()[0])) from None
 
 
-def _read(config: Path) -> dict[str, Any]:
+class _Environment(EnvSettingsSource):
+    def prepare_field_value(self, field_name: str, field: FieldInfo, value: Any, value_is_complex: bool) -> Any:
+        if isinstance(value, str) and get_args(field.annotation) == (str, ...) and not value.lstrip().startswith("["):
+            return [part.strip() for part in value.split(",") if part.strip()]
+        try:
+            return super().prepare_field_value(field_name, field, value, value_is_complex)
+        except ValueError:
+            raise SettingsError(f"A list or a table in GIVENS_{field_name.upper()} should be JSON.") from None
+
+
+def _sentence(error: ErrorDetails) -> str:
+    """It never repeats the value, which may be a key."""
+    name = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
+    if error["type"] == "extra_forbidden":
+        return f"There is no setting named {name}{_hint(error['loc'])}."
+    if error["type"] == "missing":
+        return f"The setting {name} is missing."
+    problem = _SHAPES.get(error["type"]) or error["msg"].removeprefix("Value error, ").partition(", unable to")[0]
+    problem = re.sub(r"^(Input|String|Tuple) should", "it should", problem).rstrip(".")
+    return f"The setting {name} is not valid: {problem}." if name else f"The settings are not valid: {problem}."
+
+
+def _hint(place: tuple[int | str, ...]) -> str:
+    word, nested = str(place[-1]), len(place) > 1
+    if nested and word in Settings.model_fields:
+        return f"; {word} belongs above the file's first [table]"
+    if not nested and word in Policy.model_fields:
+        return f"; {word} belongs under [policy]"
+    in_policy = place[:-1] == ("policy",) or (place[0] == "profiles" and len(place) == 3)
+    known = Policy.model_fields if in_policy else {} if nested else Settings.model_fields
+    return "".join(f"; the nearest is {near}" for near in get_close_matches(word, known, n=1, cutoff=0.7))
+
+
+def read_toml(config: Path) -> dict[str, Any]:
     try:
-        raw = config.read_bytes()
+        raw = config.expanduser().read_bytes()
         # Notepad and PowerShell save UTF-8 with a mark, or UTF-16.
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        values = tomllib.loads("\n".join(text.splitlines()))
+        values = tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except OSError as error:
         raise SettingsError(f"Cannot read {config}: {error.strerror}.") from None
     except UnicodeError:

@@ -1,0 +1,99 @@
+"""How decisions and ledgers look in a terminal. Text from a user or a model gets there only through `plain`."""
+
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from givens.cli.common import visible
+from givens.cli.terminal.client import Json, Reply
+
+_ACTIONS = {"pass": "green", "block": "yellow", "restart": "cyan", "recap": "blue"}
+_REASONS = {
+    "none": "sent on as it is",
+    "bypass": "only relayed",
+    "prerequisites": "something is missing, so the model is not called",
+    "gate_opened": "the gate no longer holds the answer back",
+    "conflict": "something was withdrawn",
+    "new_condition": "a condition came after an answer",
+    "requested": "you asked for it",
+    "edit": "the ledger was edited",
+    "turns": "many turns on one goal",
+    "tokens": "the prompt grew long",
+    "conflicts": "several corrections",
+    "revisions": "several revisions",
+}
+_LISTS = {
+    "confirmed": ("confirmed", "green"),
+    "unconfirmed": ("open", "yellow"),
+    "assumptions": ("assumed", "magenta"),
+    "withdrawn": ("withdrawn", "red"),
+}
+_LABEL_WIDTH = 10
+_GLIMPSE = 200
+
+
+def new_console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(visible(str(text)), style, overflow="fold")
+
+
+def decision(reply: Reply) -> Text:
+    line = Text.assemble(plain(reply.action, f"bold {_ACTIONS.get(reply.action, '')}"))
+    if reply.reason != "none":
+        line.append_text(plain(f" ({reply.reason})"))
+    if reply.reason in _REASONS:
+        line.append(f": {_REASONS[reply.reason]}", "dim")
+    if reply.degraded:
+        line.append_text(plain(f"\ndegraded ({reply.degraded}): Givens could not do all of its work", "red"))
+    return line
+
+
+def ending(reply: Reply) -> Text | None:
+    """A note on a reply that is not all that it seems."""
+    if reply.finish == "length":
+        return Text("(cut off at the token limit)", "dim")
+    return Text("(an empty reply)", "dim") if reply.finish and not reply.text.strip() else None
+
+
+def whole_ledger(ledger: Json) -> Table | Text:
+    return _rows(_entries(ledger), None) or Text("The ledger is empty.", "dim")
+
+
+def changes(before: Json, after: Json) -> Table | None:
+    known = {(name, item["id"], item["text"]) for name, item in _entries(before)}
+    new = [(name, item) for name, item in _entries(after) if (name, item["id"], item["text"]) not in known]
+    return _rows(new, _GLIMPSE)
+
+
+def messages(prompt: list[Json]) -> Table:
+    table = _grid()
+    for message in prompt:
+        table.add_row(plain(message["role"], "dim"), plain(message.get("content") or ""))
+    return table
+
+
+def _entries(ledger: Json) -> list[tuple[str, Json]]:
+    return [(name, item) for name in _LISTS for item in ledger.get(name, ())]
+
+
+def _rows(entries: Iterable[tuple[str, Json]], limit: int | None) -> Table | None:
+    table = _grid()
+    for name, item in entries:
+        label, style = _LISTS[name]
+        if name == "confirmed" and item["kind"] in ("goal", "standing", "material", "unsorted"):
+            label = item["kind"]
+        text = item["text"] if limit is None or len(item["text"]) <= limit else f"{item['text'][:limit]}…"
+        table.add_row(Text(label, style), plain(text, "dim strike" if name == "withdrawn" else "dim" if limit else ""))
+    return table if table.row_count else None
+
+
+def _grid() -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(width=_LABEL_WIDTH, no_wrap=True)
+    table.add_column(overflow="fold")
+    return table

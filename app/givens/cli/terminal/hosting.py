@@ -1,0 +1,74 @@
+"""Run a proxy for the length of one command, on a database that is thrown away afterwards."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import typer
+
+from givens.cli.common import fail
+from givens.cli.terminal.client import Client, connect
+from givens.llm.local import local_upstream
+from givens.llm.targets import OPENAI, target_for
+from givens.settings import Settings, load_settings
+
+Program = Callable[[Client, str], Awaitable[None]]
+"""It is given the proxy and the model's name."""
+
+_PATIENT_SECONDS = 300
+
+
+def settings_for(config: Path | None, upstream: str | None, local: bool, analyst_model: str | None) -> Settings:
+    if local and upstream:
+        fail("Give --local or --upstream, not both.")
+    # Either option beats the other's setting in the environment or the file.
+    chosen = local if local or upstream else None
+    return load_settings(config, upstream=upstream, local=chosen, analyst_model=analyst_model)
+
+
+def on_own_proxy(settings: Settings, model: str | None, program: Program) -> None:
+    from givens.bootstrap import configure_logging, scratch_proxy
+
+    async def host(settings: Settings, model: str | None) -> None:
+        # OpenAI's key is for the upstream. Another provider's comes from a variable of its own.
+        elsewhere = model and target_for(settings, model, model, None).url != (settings.upstream or OPENAI)
+        async with scratch_proxy(settings) as url:
+            await _run(url, model, program, "" if elsewhere else _key("OPENAI_API_KEY"))
+
+    configure_logging("error")
+    # Someone is watching, and can stop a slow analyst with Ctrl-C.
+    patient = {} if "analyst_timeout" in settings.model_fields_set else {"analyst_timeout": _PATIENT_SECONDS}
+    settings = settings.model_copy(update=patient | {"host": "127.0.0.1"})
+    with ExitStack() as stack:
+        if settings.local:
+            model = model or settings.local_model
+            typer.echo(f"Starting {model} on this machine.", err=True)
+            settings = settings.model_copy(update={"upstream": stack.enter_context(local_upstream(model))})
+        asyncio.run(host(settings, model))
+
+
+def on_running_proxy(url: str, model: str | None, program: Program) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        usable = False
+    if not usable:
+        fail("--url takes an address such as http://127.0.0.1:8400.")
+    asyncio.run(_run(url, model, program, _key("OPENAI_API_KEY"), _key("GIVENS_ACCESS_KEY")))
+
+
+async def _run(url: str, model: str | None, program: Program, provider_key: str, access_key: str = "") -> None:
+    async with connect(url, provider_key, access_key) as client:
+        await client.get("/healthz")
+        await program(client, model or await client.only_model())
+
+
+def _key(name: str) -> str:
+    key = os.environ.get(name, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        fail(f"{name} holds a character that no key has.")
+    return key
