@@ -19,7 +19,7 @@ from givens.evals.settings import Setting, user_messages
 from givens.evals.tasks import Task
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public data sets in ../shared/data")
+needs_data = pytest.mark.public_data
 
 JARS = {
     "id": "jars",

@@ -113,6 +113,8 @@ def evaluate(
     from givens.evals.settings import parse_settings
     from givens.evals.upstream import check_url, only_model
     from givens.llm.local import DEFAULT_MODEL, LocalModelError
+    from givens.service.errors import StoreError
+    from givens.settings import SettingsError
 
     try:
         chosen, afresh = parse_settings((settings or "").split(",")), parse_settings(redo.split(","))
@@ -125,7 +127,7 @@ def evaluate(
                 upstream, model = None, model or DEFAULT_MODEL
             elif upstream:
                 check_url(upstream)
-                model = model or asyncio.run(only_model(upstream, _key()))
+                model = model or asyncio.run(only_model(upstream, upstream_key()))
             else:
                 raise EvalError("Name a model server with --upstream URL, or use --local.")
             options = Options(
@@ -151,7 +153,7 @@ def evaluate(
         # A setting added to a folder is there to be compared with those that it already holds.
         selection = Selection(offset, limit, orders, chosen if rescore else ())
         summary = write_reports(out, selection, Console(), run_code=run_code, plot=plot)
-    except (EvalError, LocalModelError, OSError) as error:
+    except (EvalError, LocalModelError, SettingsError, StoreError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from error
     except KeyboardInterrupt:
@@ -161,7 +163,7 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _key() -> str | None:
+def upstream_key() -> str | None:
     return (os.environ.get("GIVENS_UPSTREAM_KEY") or os.environ.get("OPENAI_API_KEY") or "").strip() or None
 
 
@@ -192,4 +194,4 @@ def _play(
 
         start_proxy = eval_proxy(config, analyst_model, upstream is None, analyst_style=analyst_style)
     with nullcontext(upstream) if upstream else local_upstream(options.model) as url:
-        asyncio.run(run(options, planned, url, _key() if upstream else None, start_proxy, console))
+        asyncio.run(run(options, planned, url, upstream_key() if upstream else None, start_proxy, console))

@@ -1,0 +1,106 @@
+"""What is checked on each kind of row. A check yields a measure's name and whether it counts, once per case."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any, TypeAlias
+
+from givens.core.items import Item
+from givens.core.words import occurrences
+from givens.evals.analyst.rehearsal import Rehearsal
+from givens.evals.tasks import Task
+
+Row: TypeAlias = dict[str, Any]
+Start: TypeAlias = Callable[[str], Rehearsal]
+"""Takes the system prompt."""
+Cases: TypeAlias = AsyncIterator[tuple[str, bool]]
+
+MEASURES = {
+    "values_kept": "True values that a confirmed item holds",
+    "changes_caught": "Changed values that were withdrawn",
+    "wrongly_withdrawn": "Values that were withdrawn while still true",
+    "complete_blocked": "Complete requests blocked",
+    "bare_let_through": "Bare first shards let through",
+    "passages_disturbed": "Passages blocked, or restarted for a conflict or a new condition",
+    "reference_kept": "Turns whose prompt holds the replies that they refer to",
+    "follow_ups_blocked": "Turns of those dialogues blocked",
+}
+
+
+async def check_task(task: Task, system: str, start: Start) -> Cases:
+    if task.kind == "translation":
+        rehearsal = start(system)
+        for shard in task.shards:
+            decision = (await rehearsal.say(shard.text)).decision
+            yield "passages_disturbed", decision.action == "block" or decision.reason in ("conflict", "new_condition")
+            # No translation is recorded, so the passage stands in for it.
+            rehearsal.reply(shard.text)
+        return
+    yield "complete_blocked", (await start(system).say(task.question)).decision.action == "block"
+    yield "bare_let_through", (await start(system).say(task.shards[0].text)).decision.action != "block"
+
+
+def check_dialogue(row: Row, start: Start) -> Cases:
+    if "structure" in row:
+        names = [turn["name"] for turn in row["turns"]]
+        meant: dict[int, list[int]] = {}
+        for link in (link for link in row["structure"] if link["relation"] != "unrelated"):
+            for target in link["target"]:
+                meant.setdefault(names.index(target), []).extend(map(names.index, link["source"]))
+        return _references([(turn["user prompt"], turn["assistant answer"]) for turn in row["turns"]], meant, start(""))
+    messages = row["messages"]
+    if "state" in messages[0]:
+        return _states(messages, start(""))
+    texts = [message["content"] for message in messages]
+    exchanges = list(zip(texts[::2], [*texts[1::2], ""], strict=False))
+    return _references(exchanges, {index: [index - 1] for index in range(1, len(exchanges))}, start(""))
+
+
+async def _references(exchanges: list[tuple[str, str]], meant: dict[int, list[int]], rehearsal: Rehearsal) -> Cases:
+    for index, (said, replied) in enumerate(exchanges):
+        seen = await rehearsal.say(said)
+        yield "follow_ups_blocked", seen.decision.action == "block"
+        if index in meant:
+            yield (
+                "reference_kept",
+                all(exchanges[source][1].strip() in seen.prompt for source in meant[index] if source < index),
+            )
+        rehearsal.reply(replied)
+
+
+async def _states(messages: list[Row], rehearsal: Rehearsal) -> Cases:
+    """Only values that someone put into words can be checked: `dontcare` and the like are left out."""
+    ledger = rehearsal.session.ledger
+    state: dict[tuple[str, str], list[str]] = {}
+    spoken: list[str] = []
+    kept: dict[tuple[tuple[str, str], str], bool] = {}
+    lost: dict[tuple[tuple[str, str], str], bool] = {}
+    for message in messages:
+        spoken.append(message["content"])
+        if message["role"] != "user":
+            rehearsal.reply(message["content"])
+            continue
+        before = [item for item in ledger.items.values() if item.is_stated]
+        await rehearsal.say(message["content"])
+        now = [item for item in ledger.items.values() if item.is_stated]
+        for service, known in message["state"].items():
+            for name, values in known["slot_values"].items():
+                slot, old = (service, name), state.get((service, name), [])
+                if old and not set(old) & set(values) and _held(old, before):
+                    yield "changes_caught", not _held(old, [i for i in now if i.source.turn < ledger.turn.number])
+                state[slot] = values
+        for slot, values in state.items():
+            if _among(values, spoken):
+                kept[slot, values[0]] = _held(values, now)
+            if _held(values, before):
+                lost[slot, values[0]] = lost.get((slot, values[0]), False) or not _held(values, now)
+    for held in kept.values():
+        yield "values_kept", held
+    for gone in lost.values():
+        yield "wrongly_withdrawn", gone
+
+
+def _held(values: list[str], items: list[Item]) -> bool:
+    return _among(values, (item.statement for item in items))
+
+
+def _among(values: list[str], texts: Iterable[str]) -> bool:
+    return any(occurrences(value.casefold(), text.casefold()) for text in texts for value in values)

@@ -1,0 +1,54 @@
+"""Line a new sentence up with an old one, to find the words that it would replace.
+
+A small model cannot copy words out reliably, so code finds the candidates. Whether one is a correction at all is the
+model's to say.
+"""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[\u3040-\u9fff]|[^\W\d_]+")
+_LONGEST_VALUE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Alignment:
+    score: float
+    swaps: tuple[tuple[str, str], ...]
+    """Old words, and the new ones in their place."""
+    restates: bool
+    """The new sentence says all the rest of the old one again."""
+
+
+def align(old: str, new: str) -> Alignment | None:
+    before, after = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
+    words = [[token[0].casefold() for token in tokens] for tokens in (before, after)]
+    steps = SequenceMatcher(None, *words, autojunk=False).get_opcodes()
+    shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
+    if not shared:
+        return None
+    swaps, left_over = [], 0
+    for index, (tag, i1, i2, j1, j2) in enumerate(steps):
+        if tag == "delete":
+            left_over += i2 - i1
+        if tag != "replace":
+            continue
+        gone, come, at_edge = before[i1:i2], after[j1:j2], index in (0, len(steps) - 1)
+        # At either end, only what touches the shared words can be lined up.
+        near = -1 if index == 0 else 0
+        if _is_number(gone[near]) and _is_number(come[near]):
+            left_over += len(gone) - 1
+            gone, come = [gone[near]], [come[near]]
+        elif len(gone) > _LONGEST_VALUE or (not at_edge and len(come) > _LONGEST_VALUE):
+            left_over += len(gone)
+            continue
+        swaps.append((old[gone[0].start() : gone[-1].end()], new[come[0].start() : come[-1].end()]))
+    restates = not left_over and shared * 2 >= len(before)
+    if not restates:
+        swaps = [swap for swap in swaps if all(words[0].isdigit() and " " not in words for words in swap)]
+    return Alignment(shared / len(before), tuple(swaps), restates) if swaps else None
+
+
+def _is_number(token: re.Match[str]) -> bool:
+    return token[0][0].isdigit()

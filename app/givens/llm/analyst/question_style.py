@@ -1,0 +1,201 @@
+"""The analyst for small models: one closed question at a time, judged by the probability of each label.
+
+Wherever the model is unsure, the reading taken is the one that cannot hurt: nothing is withdrawn, nothing is blocked,
+and the replies that the user may mean stay in the prompt.
+"""
+
+from cachetools import LRUCache
+
+from givens.core.events import Wish
+from givens.core.items import Item, SegmentKind
+from givens.core.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
+from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.segments import cut
+from givens.core.words import clip, occurrences
+from givens.llm.analyst.asking import Asker
+from givens.llm.analyst.question_alignment import align
+from givens.llm.analyst.question_sorting import SENTENCE, Purpose, Sorted, sort
+from givens.llm.analyst.questions import Questions
+from givens.service.ports import Call
+
+_SURE = 0.8
+_CORRECTION = 0.75
+_NEW_TOPIC = 0.9
+_SEGMENTS_READ = 6
+_FRAGMENT_WORDS = 3
+_REPLIES_KEPT = 6
+_QUOTED_REPLY = 300
+_KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "rule": "standing"}
+
+
+class QuestionAnalyst:
+    def __init__(self, asker: Asker) -> None:
+        self._asker = asker
+        self._series: LRUCache[tuple[str, str], bool] = LRUCache(256)
+
+    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+        ask = Questions(self._asker, call)
+        if reading.system and await self._converts_text(ask, reading.system, call):
+            return _next_passage(reading)
+        begun = any(item.source.role == "user" for item in reading.ledger.items)
+        first = not begun and not reading.last_reply and not reading.ledger.in_series
+        prose = [line for line in reading.segments if line.kind != "material"]
+        # A request stands at one end of a long message. The middle stays unsorted, which loses nothing.
+        ends = prose if len(prose) <= _SEGMENTS_READ else [*prose[:2], *prose[2 - _SEGMENTS_READ :]]
+        segments = [await sort(ask, line, opening=first) for line in ends]
+        purposes = {segment.purpose for segment in segments}
+        only_states = purposes <= {"fact"}
+        if not first and only_states and await self._is_series(ask, reading, call):
+            return _next_passage(reading)
+
+        goal = "same" if first else await _goal(ask, reading, segments)
+        opens = first or goal == "new"
+        # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
+        kinds = _KINDS | ({"request": "goal"} if opens else {})
+        corrections = [] if opens else [found for s in segments for found in await _corrections(ask, reading, s)]
+        correcting = {correction.segment for correction in corrections}
+        stands_alone = only_states and all(segment.plain or segment.line.id in correcting for segment in segments)
+        wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
+        return Proposal(
+            labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
+            goal=goal,
+            wants=wants,
+            corrections=tuple(corrections),
+            answers=tuple(await _answers(ask, reading, segments)),
+            picks=tuple(_picks(reading, segments)),
+            refers_to=() if stands_alone or wants == "talk" else _replies_meant(reading, only_last=only_states),
+            missing=await _missing(ask, reading, segments) if first else (),
+        )
+
+    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+        """A reply says what it assumes at its start, and asks or offers at its end."""
+        ask = Questions(self._asker, call)
+        segments = cut(reading.reply)
+        sentences = [segment.text for segment in segments if not segment.fenced]
+        findings = []
+        for sentence in dict.fromkeys((*sentences[:1], *sentences[-1:])):
+            odds = await ask.odds("sentence", text=clip(sentence, SENTENCE))
+            if odds["assumption"] >= _SURE:
+                findings.append(Finding("assumption", sentence))
+            elif odds["offer"] + odds["question"] >= _SURE:
+                findings.append(Finding("offer" if odds["offer"] > odds["question"] else "question", sentence))
+        only_asks = bool(findings) and [finding.kind for finding in findings] == ["question"] * len(segments)
+        return ReplyProposal("talk" if only_asks else "attempt", tuple(findings))
+
+    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+        ask, known = Questions(self._asker, call), clip(reading.known, 8 * SENTENCE)
+        odds = [
+            await ask.odds("invented", known=known, argument=d.argument, value=d.value or "") for d in reading.doubts
+        ]
+        return [index for index, odd in enumerate(odds) if odd["invented"] >= _SURE]
+
+    async def _converts_text(self, ask: Questions, instructions: str, call: Call) -> bool:
+        key = call.model, clip(instructions, 2 * SENTENCE)
+        if (known := self._series.get(key)) is None:
+            odds = await ask.odds("series", text=key[1])
+            known = self._series[key] = odds["translate"] + odds["proofread"] >= _SURE
+        return known
+
+    async def _is_series(self, ask: Questions, reading: TurnReading, call: Call) -> bool:
+        goal = _goal_text(reading)
+        return reading.ledger.in_series or (goal is not None and await self._converts_text(ask, goal, call))
+
+
+def _goal_text(reading: TurnReading) -> str | None:
+    return next((item.text for item in reading.ledger.items if item.kind == "goal"), None)
+
+
+def _next_passage(reading: TurnReading) -> Proposal:
+    return Proposal(tuple(Label(line.id, "material") for line in reading.segments), goal="next")
+
+
+async def _goal(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> str:
+    request = next((segment.line.text for segment in segments if segment.purpose == "request"), None)
+    if request is None or (goal := _goal_text(reading)) is None:
+        return "same"
+
+    async def is_new(earlier: str) -> float:
+        return (await ask.odds("topic", old=clip(earlier, SENTENCE), new=clip(request, SENTENCE)))["new"]
+
+    if await is_new(goal) < _NEW_TOPIC:
+        return "same"
+    for other in reading.other_goals[:-4:-1]:
+        if await is_new(other.text) < 1 - _SURE:
+            return other.id
+    return "new"
+
+
+async def _corrections(ask: Questions, reading: TurnReading, segment: Sorted) -> list[Correction]:
+    if segment.purpose != "fact":
+        return []
+    text = clip(segment.line.text, 2 * SENTENCE)
+    earlier = (item for item in reading.ledger.items if item.kind in ("condition", "goal", "assumption", "unsorted"))
+    found = [(item, alignment) for item in earlier if (alignment := align(clip(item.text, 2 * SENTENCE), text))]
+    # The user's own words come before what the model made of them.
+    found.sort(key=lambda pair: (pair[0].kind == "assumption", -pair[1].score))
+    if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
+        return []
+    if (await ask.odds("statement", text=clip(text, SENTENCE)))["correction"] < _CORRECTION:
+        return []
+    item, alignment = found[0]
+    if alignment.restates:
+        return [Correction(segment.line.id, item.id, None)]
+    return [Correction(segment.line.id, item.id, old, new) for old, new in alignment.swaps]
+
+
+async def _answers(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> list[Answer]:
+    latest = max((line.turn for line in reading.segments), default=0)
+    answers = []
+    for item in (item for item in reading.ledger.items if item.status == "unconfirmed" and item.source.role != "user"):
+        for segment in segments:
+            if item.declared:
+                value = await _value(ask, item, segment.line.text)
+            else:
+                # A whole sentence needs no question beside it to be understood.
+                fragment = segment.purpose == "fact" and len(segment.line.text.split()) <= _FRAGMENT_WORDS
+                fits = segment.purpose == "yes" or (fragment and item.kind == "question")
+                value = "" if fits and item.source.turn == latest - 1 else None
+            if value is not None:
+                answers.append(Answer(segment.line.id, item.id, value))
+                break
+    return answers
+
+
+async def _value(ask: Questions, question: Item, text: str) -> str | None:
+    """None unless `text` answers a declared prerequisite. The model has to show the words that do."""
+    asked = {"question": clip(question.text, SENTENCE), "text": clip(text, SENTENCE)}
+    words = (await ask.line("answers", 12, **asked)).strip('".')
+    if not occurrences(words.casefold(), text.casefold()):
+        return None
+    wanted = question.requirement
+    if wanted is None or (wanted.type == "text" and not wanted.values):
+        return words
+    named = [value for value in wanted.values if occurrences(value.casefold(), text.casefold())]
+    form = ", ".join(wanted.values) or wanted.type
+    return named[0] if len(named) == 1 else await ask.line("value", 12, **asked, form=form)
+
+
+def _picks(reading: TurnReading, segments: list[Sorted]) -> list[Pick]:
+    """The model cannot say which words were chosen, so a yes is tied to the whole reply."""
+    reply = reading.last_reply
+    if reply is None:
+        return []
+    quote = reply.text if len(reply.text) <= _QUOTED_REPLY else ""
+    return [Pick(segment.line.id, reply.id, quote) for segment in segments if segment.purpose == "yes"]
+
+
+def _replies_meant(reading: TurnReading, *, only_last: bool) -> tuple[str, ...]:
+    if reading.last_reply is None:
+        return ()
+    earlier = () if only_last else (*reading.replies[:1], *reading.replies[1:][-_REPLIES_KEPT:])
+    return tuple(line.id for line in (*earlier, reading.last_reply))
+
+
+async def _missing(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> tuple[Missing, ...]:
+    """Only a bare request is held, and only once: a small model cannot tell when enough has been said."""
+    bare = len(reading.segments) == len(segments) == 1 and segments[0].purpose == "request"
+    if not bare or reading.tools or len(text := segments[0].line.text) > SENTENCE // 2:
+        return ()
+    if (await ask.odds("enough", text=text))["private"] < _SURE:
+        return ()
+    return (Missing(await ask.line("ask", 32, text=text)),)
