@@ -1,4 +1,4 @@
-"""A scripted OpenAI-compatible server on loopback. It plays both the answering model and the analyst."""
+"""A scripted provider on loopback. It plays both the answering model and the analyst."""
 
 import json
 from collections import deque
@@ -7,7 +7,10 @@ from inspect import iscoroutinefunction
 
 from aiohttp import web
 
+from tests.support.formats import Gemini, Messages, Responses, text_in
+
 ANALYST = "analyst"
+CHAT = "chat/completions"
 
 
 def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
@@ -59,6 +62,12 @@ class FakeUpstream:
         self.routes = {}
         """Handlers for other paths, such as "/v1/embeddings"."""
         self.answered, self.raw, self.headers, self.analysed = [], [], [], []
+        self.formats = {CHAT: _Chat(), "responses": Responses(), "messages": Messages(), "gemini": Gemini()}
+        self.speaks = set(self.formats)
+        self.context = []
+        """What the answering model saw last, in any format: (role, text), with "call" and a name for a tool call."""
+        self.requests = []
+        """Every request, whatever its path."""
 
     @property
     def prompt(self):
@@ -79,29 +88,40 @@ class FakeUpstream:
             await runner.cleanup()
 
     async def _handle(self, request):
+        self.requests.append(request)
         if request.path in self.routes:
             return await self.routes[request.path](request)
         if request.path == "/v1/models":
             model = {"id": "model", "object": "model", "created": 0, "owned_by": "tests"}
             return web.json_response({"object": "list", "data": [model]})
-        if request.path != "/v1/chat/completions":
+        name = "gemini" if "generatecontent" in request.path.lower() else request.path.removeprefix("/v1/")
+        if name not in self.speaks:
             return web.json_response({"error": {"message": "No such route."}}, status=404)
         raw = await request.read()
-        body = json.loads(raw)
-        if body["model"] == ANALYST:
+        body, speaker = json.loads(raw), self.formats[name]
+        if not body:
+            return web.json_response({"error": {"message": "A model is required."}}, status=400)
+        model = request.path.rpartition("/")[2].partition(":")[0] if name == "gemini" else body["model"]
+        context = speaker.context(request, body)
+        if model == ANALYST:
             self.analysed.append(body)
-            reply = self._reading(json.loads(body["messages"][-1]["content"]))
+            reply = self._reading(json.loads(context[-1][1]))
         else:
             self.answered.append(body)
             self.raw.append(raw)
             self.headers.append(request.headers)
+            self.context = context
             reply = self.replies.popleft() if self.replies else f"Reply {len(self.answered)}"
         if callable(reply):
             return await reply(request, body)
         message = {"role": "assistant", "content": reply} if isinstance(reply, str) else reply
-        if body.get("stream"):
-            return web.Response(body=b"".join(events(message, body)), content_type="text/event-stream")
-        return web.json_response(completion(message, body))
+        if not (body.get("stream") or "streamGenerate" in request.path):
+            return web.json_response(speaker.whole(message, body))
+        return web.Response(body=b"".join(self.events(name, message, body)), content_type="text/event-stream")
+
+    def events(self, name, message, body):
+        speaker = self.formats[name]
+        return events(message, body) if name == CHAT else speaker.events(speaker.whole(message, body))
 
     def _reading(self, shown):
         if "segments" in shown:
@@ -140,3 +160,15 @@ def events(message, body):
     if (body.get("stream_options") or {}).get("include_usage"):
         chunks.append(head | {"choices": [], "usage": USAGE})
     return [*(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
+
+
+class _Chat:
+    whole = staticmethod(completion)
+
+    def context(self, request, body):
+        lines = []
+        for message in body.get("messages") or ():
+            if text := text_in(message.get("content")):
+                lines.append((message["role"], text))
+            lines += [("call", call.get("function", {}).get("name")) for call in message.get("tool_calls") or ()]
+        return lines

@@ -1,6 +1,8 @@
 """Send a request to the server that its model names, and retry while the client has seen nothing."""
 
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
+from functools import cache
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -10,13 +12,17 @@ from tenacity import wait_random_exponential as backoff
 from yarl import URL
 
 from givens.core.jsontext import dumps, loads
-from givens.llm.targets import Target, target_for
+from givens.llm import translated
+from givens.llm.routes import ABSENT, Routes
+from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
-from givens.service.upstream import Incoming, Outgoing
+from givens.service.upstream import CHAT, FORMATS, Incoming, Outgoing, UnspokenError, Whole, body_of
 from givens.settings import Settings
 
 _CONNECT_SECONDS = 10
 _PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})
+_ACCOUNT = ("openai-organization", "openai-project")
+_ANTHROPIC_VERSION = "2023-06-01"
 _LONGEST_WAIT = 2
 """If a server asks for a longer wait, the client is told at once, and decides for itself."""
 _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
@@ -25,6 +31,7 @@ _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
 class Relay:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._routes = Routes(self._send)
         self._proxies: dict[str, str | None] = {}
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -37,47 +44,88 @@ class Relay:
         await self._http.close()
 
     async def send(self, outgoing: Outgoing) -> Incoming:
-        target = target_for(self._settings, outgoing.model, outgoing.call.model, outgoing.call.provider_key)
-        failed: list[Incoming] = []
+        """Raises UnspokenError if the model's server lacks the request's format."""
+        route, call = outgoing.route, outgoing.call
+        anthropic = route.startswith("messages") or "anthropic-version" in outgoing.headers
+        target = target_for(self._settings, outgoing.model, call.model, call.provider_key, anthropic=anthropic)
+        if target.provider:
+            if route != CHAT and (
+                target.provider != "anthropic" or not route.startswith(("messages", "models", "files"))
+            ):
+                raise UnspokenError(route)
+            return await self._retried(target, outgoing)
+        if route not in FORMATS or outgoing.method != "POST":
+            return await self._retried(target, outgoing)
 
+        if self._routes.known(target, route) is not False:
+            incoming = await self._retried(target, outgoing)
+            # For a client of Chat Completions, a 404 from a server that should speak it is the answer.
+            if incoming.status not in ABSENT or (route == CHAT and outgoing.role != "analyst"):
+                return incoming
+            refusal = Whole(incoming.status, incoming.headers, await body_of(incoming))
+            if await self._routes.exists(target, route, outgoing):
+                return refusal
+        if route == CHAT and await self._routes.exists(target, "messages", outgoing):
+            return await self._retried(replace(target, provider="anthropic"), outgoing)
+        if route == CHAT and target.formats is None:
+            return await self._retried(target, outgoing)
+        raise UnspokenError(route)
+
+    async def _retried(self, target: Target, outgoing: Outgoing) -> Incoming:
+        first: Incoming | RefusedError
+        try:
+            first = await self._send(target, outgoing)
+            if not _may_pass(first):
+                return first
+        except RefusedError as error:
+            first = error
+        pending = [first]
+        answered: list[Incoming] = []
+
+        # tenacity costs more than the rest of a relayed call, so it takes over only from a failure.
         async def attempt() -> Incoming:
-            while failed:
-                await failed.pop().close()
-            failed.append(await self._send(target, outgoing))
-            return failed[0]
+            while answered:
+                await answered.pop().close()
+            outcome = pending.pop() if pending else await self._send(target, outgoing)
+            if isinstance(outcome, RefusedError):
+                raise outcome
+            answered.append(outcome)
+            return outcome
 
+        # Other routes create things, such as a batch, and a 500 does not say that they did not.
+        repeatable = outgoing.method == "GET" or outgoing.route in (*FORMATS, "embeddings")
         retrying = AsyncRetrying(
             retry=retry_if_exception(_is_unreachable) | retry_if_result(_may_pass),
-            stop=stop_after_attempt(self._settings.retries + 1),
+            stop=stop_after_attempt(self._settings.retries + 1 if repeatable else 1),
             wait=_wait,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
         try:
             incoming: Incoming = await retrying(attempt)
         except BaseException:
-            while failed:
-                await failed.pop().close()
+            while answered:
+                await answered.pop().close()
             raise
         return incoming
 
     async def _send(self, target: Target, outgoing: Outgoing) -> Incoming:
-        if target.provider:
-            from givens.llm import translated
-
+        if target.provider and outgoing.route == CHAT:
             return await translated.send(target, outgoing, self._settings.upstream_timeout)
         assert target.url is not None
         body = outgoing.body
-        if target.model != outgoing.model:
+        if body and target.model != outgoing.model:
             body = dumps(loads(body) | {"model": target.model})
-        headers = {"content-type": "application/json", **outgoing.headers}
-        if target.key:
-            headers["authorization"] = f"Bearer {target.key}"
+        headers = {"content-type": "application/json"} if body else {}
+        headers |= _credentials(target, outgoing) | dict(outgoing.headers)
+        if target.own_key:
+            # They choose whom a key's use is billed to, which is for its holder to say.
+            headers = {name: value for name, value in headers.items() if name not in _ACCOUNT}
         if self._settings.tag_upstream_calls:
             headers |= {"x-givens-session": outgoing.call.session_id, "x-givens-role": outgoing.role}
         try:
             response = await self._http.request(
                 outgoing.method,
-                URL(f"{target.url}/{outgoing.path}"),
+                URL(f"{_encoded(target.url)}/{outgoing.path}", encoded=True),
                 data=body or None,
                 headers=headers,
                 allow_redirects=False,
@@ -114,6 +162,22 @@ class _Response:
         self._response.release()
 
 
+@cache
+def _encoded(base: str) -> str:
+    return str(URL(base)).rstrip("/")
+
+
+def _credentials(target: Target, outgoing: Outgoing) -> dict[str, str]:
+    """A client's key goes in the header that it came in. The proxy's own goes where that kind of server looks."""
+    bearer = {"authorization": f"Bearer {target.key}"} if target.key else {}
+    if not (outgoing.route.startswith("messages") or "anthropic-version" in outgoing.headers) or outgoing.route == CHAT:
+        return bearer
+    version, key = {"anthropic-version": _ANTHROPIC_VERSION}, {"x-api-key": target.key} if target.key else {}
+    if not target.own_key:
+        return version | (bearer if outgoing.bearer else key)
+    return version | key | ({} if target.provider or target.url == ANTHROPIC else bearer)
+
+
 def _failure(error: Exception, url: str, *, begun: bool = False) -> RefusedError:
     if isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError):
         return RefusedError(504, "upstream_timeout", f"The upstream at {url} did not answer in time.")
@@ -127,8 +191,9 @@ def _is_unreachable(error: BaseException) -> bool:
 
 
 def _may_pass(incoming: Incoming) -> bool:
-    declined = incoming.headers.get("x-should-retry") == "false"
-    return incoming.status in _PASSING and not declined and _retry_after(incoming) <= _LONGEST_WAIT
+    if incoming.status not in _PASSING:
+        return False
+    return incoming.headers.get("x-should-retry") != "false" and _retry_after(incoming) <= _LONGEST_WAIT
 
 
 def _retry_after(incoming: Incoming) -> float:

@@ -1,11 +1,14 @@
 """Where a model's name leads. Only the configuration chooses an address or a key, never a client."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 
+from givens.service.errors import RefusedError
 from givens.settings import Settings
 
 OPENAI = "https://api.openai.com/v1"
+ANTHROPIC = "https://api.anthropic.com/v1"
 
 PROVIDERS = {
     "anthropic": "ANTHROPIC_API_KEY",
@@ -19,32 +22,72 @@ PROVIDERS = {
 }
 """Those that a client may name as `provider/model`, each with the variable that holds the proxy's own key."""
 
+_ANTHROPIC_KEY = "sk-ant-"
+# Some providers put the model's name into the URL.
+_NAME = re.compile(r"\w[\w.:@+-]*(/\w[\w.:@+-]*)*", re.ASCII)
+
 
 @dataclass(frozen=True, slots=True)
 class Target:
     model: str
     url: str | None
     provider: str | None = None
-    """Set if LiteLLM has to translate."""
+    """Set if LiteLLM has to translate Chat Completions."""
     key: str | None = field(default=None, repr=False)
+    formats: frozenset[str] | None = None
+    """None if they are not known."""
+    own_key: bool = True
+    """The key is not the client's."""
 
 
-def target_for(settings: Settings, model: str, requested: str, client_key: str | None) -> Target:
-    """The client's key goes only where the model that it `requested` lives, and only if the proxy has none."""
-    target, home = _configured(settings, model), _configured(settings, requested)
-    at_home = (target.url, target.provider) == (home.url, home.provider)
-    return replace(target, key=client_key) if target.key is None and at_home else target
+def target_for(
+    settings: Settings, model: str, requested: str, client_key: str | None, *, anthropic: bool = False
+) -> Target:
+    """The client's key goes only where the model that it `requested` lives, and only if the proxy has none.
+
+    `anthropic`: the client is one of Anthropic's, and so is its key unless the configuration says otherwise.
+    """
+    target = _configured(settings, model, anthropic)
+    home = target if requested == model else _configured(settings, requested, anthropic)
+    if settings.upstream is None and target.url == OPENAI and (client_key or "").startswith(_ANTHROPIC_KEY):
+        return target
+    if target.key is None and (target.url, target.provider) == (home.url, home.provider):
+        return replace(target, key=client_key, own_key=False)
+    return target
 
 
-def _configured(settings: Settings, model: str) -> Target:
-    own_key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
-    upstream = Target(model, settings.upstream or OPENAI, key=own_key)
-    if named := settings.models.get(model):
-        if named.url or named.provider:
-            return Target(named.model or model, named.url, named.provider, named.secret)
-        return replace(upstream, model=named.model or model, key=named.secret or own_key)
-    provider, _, name = model.partition("/")
-    # Gateways have names like these too, so an upstream that was set explicitly gets them all.
-    if name and provider in PROVIDERS and settings.upstream is None:
-        return Target(name, None, provider, os.environ.get(PROVIDERS[provider]))
-    return upstream
+def _configured(settings: Settings, model: str, anthropic: bool) -> Target:
+    named = settings.models.get(model)
+    if named is None:
+        return _unnamed(settings, model, anthropic)
+    name = named.model or model
+    if named.provider:
+        target = _at_provider(named.provider, name, named.url)
+    else:
+        target = Target(name, named.url) if named.url else _unnamed(settings, name, anthropic)
+    return replace(target, key=named.secret or target.key, formats=named.formats or target.formats)
+
+
+def _unnamed(settings: Settings, model: str, anthropic: bool) -> Target:
+    # Gateways have names like `provider/model` too, so an upstream that was set explicitly gets them all.
+    if settings.upstream is None:
+        provider, _, name = model.partition("/")
+        if model.startswith("claude-") or (anthropic and not model):
+            return _at_provider("anthropic", model, None)
+        if name and provider in PROVIDERS:
+            if not _NAME.fullmatch(name):
+                raise RefusedError(
+                    400, "invalid_value", "`model` is not a name that a provider's model can have.", "model"
+                )
+            return _at_provider(provider, name, None)
+    key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
+    return Target(model, settings.upstream or OPENAI, None, key, settings.upstream_formats)
+
+
+def _at_provider(provider: str, model: str, url: str | None) -> Target:
+    """The provider's usual variable holds a key for its usual address, and no other."""
+    key = None if url else os.environ.get(PROVIDERS.get(provider, "")) or None
+    if provider == "anthropic":
+        # Not ANTHROPIC_BASE_URL: that is how an app is pointed at this proxy.
+        url = (url or os.environ.get("ANTHROPIC_API_BASE") or ANTHROPIC).rstrip("/").removesuffix("/v1") + "/v1"
+    return Target(model, url, provider, key)

@@ -10,7 +10,7 @@ from typing import Any
 from givens.core.jsontext import dumps, loads
 from givens.llm.targets import Target
 from givens.service.errors import RefusedError
-from givens.service.upstream import Incoming, Outgoing
+from givens.service.upstream import Incoming, Outgoing, Whole
 
 # LiteLLM takes its address, its key and much else as keyword arguments, so a client's body is never passed whole.
 _ALLOWED = frozenset({
@@ -18,6 +18,7 @@ _ALLOWED = frozenset({
     "max_completion_tokens", "presence_penalty", "frequency_penalty", "logprobs", "top_logprobs", "response_format",
     "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "reasoning_effort", "thinking", "user",
 })  # fmt: skip
+_NO_KEY = "none"
 _JSON = {"content-type": "application/json"}
 
 
@@ -26,12 +27,10 @@ class _Translated:
     status: int
     headers: Mapping[str, str]
     body: bytes
-    rest: Any = None
+    rest: Any
 
     async def chunks(self) -> AsyncIterator[bytes]:
         yield self.body
-        if self.rest is None:
-            return
         try:
             async for chunk in self.rest:
                 yield _event(chunk)
@@ -40,20 +39,23 @@ class _Translated:
         yield b"data: [DONE]\n\n"
 
     async def close(self) -> None:
-        if self.rest is not None:
-            await self.rest.aclose()
+        await self.rest.aclose()
 
 
 async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
-    if outgoing.path != "chat/completions":
-        raise RefusedError(404, "not_supported", f"The model {outgoing.model} has no /v1/{outgoing.path}.")
-    litellm = await asyncio.to_thread(_litellm)
-    fields = {name: value for name, value in loads(outgoing.body).items() if name in _ALLOWED}
+    fields = {name: value for name, value in loads(outgoing.body).items() if name in _ALLOWED and value is not None}
+    # LiteLLM would call such a tool's server itself.
+    tools = fields.get("tools")
+    if isinstance(tools, list) and any(not isinstance(tool, dict) or tool.get("type") != "function" for tool in tools):
+        raise RefusedError(400, "not_supported", f"The model {outgoing.model} takes only function tools.", "tools")
+    litellm = await _loaded()
     try:
         response = await litellm.acompletion(
             model=f"{target.provider}/{target.model}",
-            api_base=target.url,
-            api_key=target.key,
+            custom_llm_provider=target.provider,
+            api_base=target.url and (f"{target.url}/messages" if target.provider == "anthropic" else target.url),
+            # Given no key, it would send the one in the provider's usual variable, whatever the address.
+            api_key=target.key or (_NO_KEY if target.url else None),
             timeout=seconds,
             max_retries=0,
             num_retries=0,
@@ -61,7 +63,7 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
             **fields,
         )
         if not fields.get("stream"):
-            return _Translated(200, _JSON, dumps(response.model_dump(mode="json", exclude_none=False)))
+            return Whole(200, _JSON, dumps(response.model_dump(mode="json", exclude_none=False)))
         # Some providers are only called once the first chunk is asked for, and its failure needs a status.
         return _Translated(200, {"content-type": "text/event-stream"}, _event(await anext(response)), response)
     except Exception as error:
@@ -79,13 +81,19 @@ def _refusal(error: Exception, target: Target) -> Incoming:
     headers = getattr(error, "litellm_response_headers", None) or {}
     limits = {name.lower(): value for name, value in headers.items() if "retry" in name or "ratelimit" in name}
     body = {"error": {"message": message, "type": "upstream_error", "param": None, "code": None}}
-    return _Translated(status if isinstance(status, int) and status >= 400 else 502, _JSON | limits, dumps(body))
+    return Whole(status if isinstance(status, int) and status >= 400 else 502, _JSON | limits, dumps(body))
+
+
+async def _loaded() -> Any:
+    return _litellm() if _litellm.cache_info().currsize else await asyncio.to_thread(_litellm)
 
 
 @cache
 def _litellm() -> Any:
     """It takes seconds to import, and would call the network while it does."""
     os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
+    # For some providers it would download an image from any address that a client names.
+    os.environ.setdefault("MAX_IMAGE_URL_DOWNLOAD_SIZE_MB", "0")
     import litellm
 
     litellm.suppress_debug_info = True

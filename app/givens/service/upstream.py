@@ -4,13 +4,25 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from givens.service.errors import RefusedError
 from givens.service.ports import Call
+
+CHAT = "chat/completions"
+FORMATS = {CHAT: "chat", "responses": "responses", "messages": "messages"}
+"""The name of each wire format, by its path."""
+
+
+class UnspokenError(RefusedError):
+    """The model's server has no such route."""
+
+    def __init__(self, route: str) -> None:
+        super().__init__(404, "not_supported", f"The server of this model has no /v1/{route}.")
 
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
     path: str
-    """Below the base URL, such as `chat/completions`, with any query."""
+    """Below the base URL, such as `chat/completions`, with any query. It is percent-encoded already."""
     body: bytes
     model: str
     """The name in the body. It decides where the request goes."""
@@ -18,6 +30,12 @@ class Outgoing:
     headers: Mapping[str, str] = field(default_factory=dict)
     method: str = "POST"
     role: Literal["answerer", "analyst"] = "answerer"
+    bearer: bool = True
+    """False if the client sent its key as Anthropic's SDKs do, in `x-api-key`."""
+
+    @property
+    def route(self) -> str:
+        return self.path.partition("?")[0]
 
 
 class Incoming(Protocol):
@@ -34,6 +52,21 @@ class Incoming(Protocol):
         """Raises RefusedError if the body breaks off."""
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Whole:
+    """A response that is there already."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        yield self.body
+
+    async def close(self) -> None:
+        pass
 
 
 class Upstream(Protocol):

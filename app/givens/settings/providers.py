@@ -1,7 +1,7 @@
 """Settings for reaching models."""
 
 import os
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -18,14 +18,15 @@ from pydantic import (
 
 def _check_url(url: str) -> str:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.port == 0:
+    if parts.scheme not in ("http", "https") or not parts.hostname or "?" in url or "#" in url or parts.port == 0:
         raise ValueError("it must be a base URL such as https://api.openai.com/v1")
-    if parts.username:
+    if "@" in parts.netloc:
         raise ValueError("it must not hold a user name or a password")
     return url.rstrip("/")
 
 
 BaseUrl = Annotated[str, AfterValidator(_check_url)]
+Formats = Annotated[frozenset[Literal["chat", "responses", "messages"]], Field(min_length=1)]
 
 
 class NamedModel(BaseModel):
@@ -36,6 +37,8 @@ class NamedModel(BaseModel):
     url: BaseUrl | None = None
     provider: str | None = None
     """LiteLLM's name for a provider that is not OpenAI-compatible."""
+    formats: Formats | None = None
+    """The wire formats that its server speaks. By default they are found out."""
     key: SecretStr | None = None
     key_env: str | None = None
     context_window: PositiveInt | None = None
@@ -54,6 +57,7 @@ class NamedModel(BaseModel):
 class ProviderSettings(BaseModel):
     upstream: BaseUrl | None = None
     upstream_key: SecretStr | None = None
+    upstream_formats: Formats | None = None
     upstream_timeout: PositiveFloat = 600
     retries: int = Field(2, ge=0, le=10)
     context_window: PositiveInt | None = None

@@ -32,7 +32,7 @@ def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Cal
     return TurnRequest(
         chat=chat,
         caller=caller,
-        session_id=_session_id(headers, body),
+        session_id=session_id_of(headers, body),
         mode="off" if _is_background_task(chat) else mode_of(headers),
         policy=settings.profiles[profile] if profile else settings.policy,
         profile=profile,
@@ -61,7 +61,7 @@ def check_session_id(value: object) -> str:
     raise RefusedError(400, "invalid_session_id", f"The session id {problem}.")
 
 
-def _session_id(headers: Mapping[str, str], body: Body) -> str | None:
+def session_id_of(headers: Mapping[str, str], body: Body) -> str | None:
     named = next((headers[name] for name in SESSION_HEADERS if headers.get(name)), body.get("session_id"))
     return None if named in (None, "") else check_session_id(named)
 

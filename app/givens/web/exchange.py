@@ -1,8 +1,7 @@
 """Carry out one plan: speak for the model, or relay its reply while following it."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import structlog
@@ -10,31 +9,50 @@ import structlog
 from givens.core.events import Decision
 from givens.core.grounding import Untraced
 from givens.core.jsontext import dumps
+from givens.core.messages import Message
+from givens.core.policy import Route
 from givens.core.speech import hold_text
 from givens.service.errors import RefusedError
 from givens.service.requests import Plan, Reply
-from givens.service.upstream import Incoming, Outgoing, body_of
+from givens.service.turns import Turns
+from givens.service.upstream import CHAT, Incoming, Outgoing, UnspokenError, Upstream, body_of
 from givens.web import headers, sse
 from givens.web.outlet import EVENTS, JSON, Outlet
-from givens.web.services import Services
+from givens.web.passthrough import Asked
+from givens.web.sieve import Sieve
 from givens.web.wires.base import Body, Stream, Wire
+from givens.web.wires.bridge import Bridge
 
 log = structlog.get_logger()
 
 
+def outgoing_for(wire: Wire, body: Body, asked: Asked, plan: Plan) -> Outgoing:
+    """The same plan gives the same bytes."""
+    view, route = _changes(plan)
+    changed = wire.rewrite(body, plan.request.chat, view, route)
+    model = (route.model if route else None) or plan.request.chat.model
+    outgoing = asked.outgoing(model, plan.call)
+    return replace(outgoing, body=dumps(changed) if changed else asked.raw, headers={**outgoing.headers, **JSON})
+
+
+def _changes(plan: Plan) -> tuple[list[Message] | None, Route | None]:
+    return (plan.prompt.messages, plan.route) if plan.mode == "enforce" else (None, None)
+
+
 class Exchange:
-    def __init__(self, services: Services, wire: Wire, body: Body, plan: Plan, outlet: Outlet) -> None:
-        self._turns, self._upstream = services.turns, services.upstream
+    def __init__(self, turns: Turns, upstream: Upstream, wire: Wire, body: Body, plan: Plan, outlet: Outlet) -> None:
+        self._turns, self._upstream = turns, upstream
+        self.on_reply: Callable[[Plan, Reply], None] | None = None
         self._wire, self._body, self._plan, self._outlet = wire, body, plan, outlet
         self._stream: Stream | None = None
         self._recorded: asyncio.Task[None] | None = None
 
-    async def run(self, raw: bytes, request_headers: Mapping[str, str]) -> None:
+    async def run(self, asked: Asked) -> None:
         try:
             if self._plan.speech is not None:
                 await self._speak(self._plan.speech)
             else:
-                await self._relay(raw, request_headers)
+                await self._relay(asked)
         except RefusedError as error:
             await self._fail(error)
         finally:
@@ -50,16 +68,18 @@ class Exchange:
         await self._record(reply)
         await self._outlet.whole(200, (EVENTS if chat.stream else JSON) | headers.marks(self._plan), response)
 
-    async def _relay(self, raw: bytes, request_headers: Mapping[str, str]) -> None:
+    async def _relay(self, asked: Asked) -> None:
         plan = self._plan
-        changed = self._wire.rewrite(self._body, plan.prompt.messages, plan.route)
-        model = (plan.route.model if plan.route else None) or plan.request.chat.model
-        sent = headers.for_upstream(request_headers) | JSON
-        incoming = await self._upstream.send(
-            Outgoing(self._wire.path, dumps(changed) if changed else raw, model, plan.call, sent)
-        )
+        outgoing = outgoing_for(self._wire, self._body, asked, plan)
         try:
-            if incoming.status == 200 and "text/event-stream" in incoming.headers.get("content-type", ""):
+            incoming = await self._upstream.send(outgoing)
+        except UnspokenError:
+            if self._wire.path == CHAT:
+                raise
+            bridge = Bridge(self._upstream, self._wire, self._body, plan.request.chat)
+            incoming = await bridge.send(outgoing, *_changes(plan))
+        try:
+            if incoming.status == 200 and sse.is_stream(incoming.headers):
                 await self._relay_stream(incoming)
             else:
                 await self._relay_whole(incoming)
@@ -83,40 +103,33 @@ class Exchange:
 
     async def _relay_stream(self, incoming: Incoming) -> None:
         """Text goes out at once. Tool calls wait for the gate, and the last event waits until the reply is stored."""
-        head = headers.for_client(incoming.headers) | {"x-accel-buffering": "no"} | headers.marks(self._plan)
+        plan = self._plan
+        head = headers.for_client(incoming.headers) | {"x-accel-buffering": "no"} | headers.marks(plan)
         await self._outlet.start(200, head)
         stream = self._stream = self._wire.follow(self._body)
-        splitter, watching = sse.Splitter(), self._turns.watches_calls(self._plan)
-        waiting: list[bytes] = []
-        before_calls: Stream | None = None
-
-        def take(events: list[bytes]) -> bytes:
-            nonlocal before_calls
-            ready: list[bytes] = []
-            for event in events:
-                payload = sse.payload_of(data := sse.data_of(event))
-                if watching and not waiting and stream.begins_call(payload):
-                    before_calls = deepcopy(stream)
-                (waiting if stream.is_last(data, payload) or waiting or before_calls else ready).append(event)
-                stream.feed(payload)
-            return b"".join(ready)
-
-        async for chunk in incoming.chunks():
-            await self._outlet.write(take(splitter.feed(chunk)))
-        # An event that was cut short would garble the error that follows it.
-        rest = take(splitter.rest())
-        reply = stream.reply()
-        if not reply.complete:
-            await self._outlet.write(b"".join(event for event in waiting if b'"error"' in event))
+        sieve = Sieve(stream, holds_calls=self._turns.watches_calls(plan))
+        try:
+            async for chunk in incoming.chunks():
+                await self._outlet.write(sieve.feed(chunk))
+        except RefusedError:
+            # A connection that breaks after the last event has lost nothing.
+            if not sieve.ended:
+                raise
+        ending, reply = sieve.rest(), stream.reply()
+        if not reply.complete and (sieve.before_calls or (plan.mode == "enforce" and not sieve.ended)):
+            await self._outlet.write(sieve.errors())
             raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
 
-        ending = rest + b"".join(waiting)
-        held = await self._turns.doubts(self._plan, reply) if before_calls else []
-        if before_calls and held:
-            ending, reply = before_calls.end_with(self._hold(held), reply)
-            if self._plan.request.chat.needs_data:
-                ending = before_calls.end_broken(_missing(self._hold(held)))
+        said = list(plan.degraded)
+        held = await self._turns.doubts(plan, reply) if sieve.before_calls else []
+        if sieve.before_calls and held:
+            ending, reply = sieve.before_calls.end_with(self._hold(held), reply)
+            if plan.request.chat.needs_data:
+                ending = sieve.before_calls.end_broken(_missing(self._hold(held)))
         await self._record(reply, held)
+        if plan.degraded != said and plan.mode == "enforce":
+            # The headers have gone, and clients skip a comment.
+            ending = f": x-givens-degraded: {', '.join(plan.degraded)}\n\n".encode() + ending
         await self._outlet.end(ending)
 
     def _hold(self, held: Sequence[Untraced]) -> str:
@@ -128,7 +141,7 @@ class Exchange:
     async def _fail(self, error: RefusedError) -> None:
         if self._stream is None:
             await self._record(Reply())
-            marks = headers.marks(self._plan) | ({"x-should-retry": "false"} if error.status < 500 else {})
+            marks = headers.marks(self._plan) | headers.advice(error)
             await self._outlet.whole(error.status, JSON | marks, dumps(self._wire.error(error)))
         else:
             await self._record(replace(self._stream.reply(), complete=False))
@@ -142,6 +155,8 @@ class Exchange:
 
     async def _finish(self, reply: Reply, held: Sequence[Untraced]) -> None:
         plan = self._plan
+        if self.on_reply:
+            self.on_reply(plan, reply)
         await self._turns.finish(plan, reply, held)
         log.info(
             "turn",

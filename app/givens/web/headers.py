@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-from givens.service.requests import Plan
+from givens.service.errors import RefusedError
+from givens.service.requests import BYPASS, Plan
 
-_HOP_BY_HOP = frozenset(
-    {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length", "content-encoding"}
-)
+_HOP_BY_HOP = frozenset({"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"})
 _NOT_SENT = _HOP_BY_HOP | {
     "host", "authorization", "x-api-key", "cookie", "accept-encoding", "expect", "origin", "referer", "forwarded",
-    "x-real-ip",
+    "x-real-ip", "api-key", "x-goog-api-key",
 }  # fmt: skip
-_NOT_RETURNED = _HOP_BY_HOP | {"date", "server", "set-cookie", "alt-svc", "strict-transport-security", "x-session-id"}
+_NOT_RETURNED = _HOP_BY_HOP | {
+    "content-encoding", "date", "server", "set-cookie", "alt-svc", "strict-transport-security", "x-session-id",
+}  # fmt: skip
 
 
 def for_upstream(headers: Mapping[str, str]) -> dict[str, str]:
@@ -19,10 +20,24 @@ def for_upstream(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in headers.items() if name not in _NOT_SENT and not name.startswith(own)}
 
 
+def sent_as_bearer(headers: Mapping[str, str], key: str | None) -> bool:
+    return key is None or headers.get("x-api-key") != key
+
+
 def for_client(headers: Mapping[str, str]) -> dict[str, str]:
     own = ("x-givens-", "access-control-", "proxy-")
     kept = (name for name in headers if name not in _NOT_RETURNED and not name.startswith(own))
     return {name: headers[name] for name in kept if headers[name].isascii()}
+
+
+def advice(error: RefusedError) -> dict[str, str]:
+    """The SDKs would repeat some requests that can only fail again."""
+    return {"x-should-retry": "false"} if error.status < 500 and error.status != 429 else {}
+
+
+def bypassed(session_id: str, degraded: str | None) -> dict[str, str]:
+    headers = {"x-session-id": session_id, "x-givens-action": BYPASS.action, "x-givens-reason": BYPASS.reason}
+    return headers | {"x-givens-degraded": degraded} if degraded else headers
 
 
 def marks(plan: Plan) -> dict[str, str]:

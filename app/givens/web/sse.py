@@ -1,6 +1,7 @@
 """Server-sent events. The splitter gives back every byte that it is given, so a stream can be read and relayed."""
 
 import re
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from givens.core.jsontext import dumps, loads
@@ -33,6 +34,19 @@ class Splitter:
 def data_of(event: bytes) -> bytes:
     lines = _LINE_END.split(event.removeprefix(b"\xef\xbb\xbf"))
     return b"\n".join(line[5:] for line in lines if line.startswith(b"data:")).strip()
+
+
+async def data_in(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    splitter = Splitter()
+    async for chunk in chunks:
+        for whole in splitter.feed(chunk):
+            yield data_of(whole)
+    for rest in splitter.rest():
+        yield data_of(rest)
+
+
+def is_stream(headers: Mapping[str, str]) -> bool:
+    return "text/event-stream" in headers.get("content-type", "")
 
 
 def payload_of(data: bytes) -> dict[str, Any]:

@@ -1,13 +1,30 @@
 """What the proxy needs to know about a wire format."""
 
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from givens.core.messages import Message
+from givens.core.jsontext import dumps
+from givens.core.messages import NATIVE, Message
 from givens.core.policy import Route
 from givens.service.errors import RefusedError
 from givens.service.requests import Chat, Reply
 
 Body: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """What a request names of its history, in place of sending it."""
+
+    session_id: str | None = None
+    messages: Sequence[Message] = ()
+    items: Mapping[str, Body] = field(default_factory=dict)
+    unknown: str | None = None
+    """Why some of it cannot be had."""
+
+
+NOTHING = Earlier()
 
 
 class Stream(Protocol):
@@ -28,14 +45,27 @@ class Stream(Protocol):
         """An error event, unless the upstream has sent its own."""
 
 
+@runtime_checkable
+class Writer(Stream, Protocol):
+    """A stream that can also make up a whole reply, event by event."""
+
+    def write(self, text: str) -> bytes: ...
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
+        """`calls` and `finish` are those of Chat Completions."""
+
+    def whole(self) -> Body:
+        """The response that says the same as the events so far."""
+
+
 class Wire(Protocol):
     @property
     def path(self) -> str: ...
 
-    def parse(self, body: Body) -> Chat:
+    def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         """Raises RefusedError."""
 
-    def rewrite(self, body: Body, messages: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
         """The body for the upstream. None if it is the client's own, byte for byte."""
 
     def read(self, response: Body) -> Reply:
@@ -49,6 +79,17 @@ class Wire(Protocol):
     def replace_calls(self, response: Body, text: str) -> Body: ...
 
     def error(self, error: RefusedError) -> Body: ...
+
+
+def say_with(writer: Writer, text: str, body: Body) -> tuple[bytes, Reply]:
+    events, reply = writer.end_with(text, Reply())
+    return events if body.get("stream") else dumps(writer.whole()), reply
+
+
+def native_of(message: Message, wire_format: str) -> Body:
+    """Empty if the message came in another format, or was built by the core."""
+    native: Body = message.get(NATIVE, {}).get(wire_format, {})
+    return native
 
 
 def invalid(param: str, problem: str) -> RefusedError:

@@ -8,9 +8,10 @@ from givens.core.policy import Route
 from givens.service.errors import RefusedError
 from givens.service.requests import Chat, Reply
 from givens.web.errors import openai_error
-from givens.web.wires.base import Body, Stream
+from givens.web.wires.base import NOTHING, Body, Earlier, Stream
 from givens.web.wires.chat_request import check_message, parse_chat
-from givens.web.wires.chat_stream import MALFORMED, ChatStream, new_id, tokens_of, usage_of
+from givens.web.wires.chat_stream import ChatStream, new_id, tokens_of, usage_of
+from givens.web.wires.checks import MALFORMED
 
 _KEPT = ("content", "tool_calls", "function_call")
 
@@ -18,13 +19,13 @@ _KEPT = ("content", "tool_calls", "function_call")
 class ChatWire:
     path = "chat/completions"
 
-    def parse(self, body: Body) -> Chat:
+    def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         return parse_chat(body)
 
-    def rewrite(self, body: Body, messages: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
         changes = route.model_dump(exclude_none=True) if route else {}
-        if messages is not None:
-            changes["messages"] = [without_native(message) for message in messages]
+        if view is not None:
+            changes["messages"] = [without_native(message) for message in view]
         return body | changes if changes else None
 
     def read(self, response: Body) -> Reply:

@@ -5,20 +5,13 @@ from typing import Any
 from givens.core.messages import NATIVE, Message
 from givens.service.requests import Chat
 from givens.web.wires.base import Body, invalid
+from givens.web.wires.checks import NUMBER, as_dict, check_model, check_types, objects
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
-_NUMBER = (int, float)
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "stream": ((bool,), "true or false"),
-    "stream_options": ((dict,), "an object"),
-    "response_format": ((dict,), "an object"),
-    "tool_choice": ((str, dict), "a string or an object"),
-    "n": ((int,), "a whole number"),
-    "max_tokens": ((int,), "a whole number"),
-    "max_completion_tokens": ((int,), "a whole number"),
-    "temperature": (_NUMBER, "a number"),
-    "top_p": (_NUMBER, "a number"),
-}
+_TYPES = {
+    "stream": (bool,), "stream_options": (dict,), "response_format": (dict,), "tool_choice": (str, dict), "n": (int,),
+    "max_tokens": (int,), "max_completion_tokens": (int,), "temperature": NUMBER, "top_p": NUMBER,
+}  # fmt: skip
 _OPTIONS = (
     "tools", "tool_choice", "response_format", "temperature", "top_p", "stop", "seed", "max_tokens",
     "max_completion_tokens", "reasoning_effort",
@@ -27,22 +20,18 @@ MAX_CHOICES = 128
 
 
 def parse_chat(body: Body) -> Chat:
-    model, messages = body.get("model"), body.get("messages")
-    if not isinstance(model, str) or not model:
-        raise invalid("model", "must be the name of a model")
+    model, messages = check_model(body), body.get("messages")
     if not isinstance(messages, list) or not messages:
         raise invalid("messages", "must be a list with at least one message")
     for index, message in enumerate(messages):
         check_message(message, f"messages[{index}]")
-    for name, (types, expected) in _TYPES.items():
-        if body.get(name) is not None and type(body[name]) not in types:
-            raise invalid(name, f"must be {expected}")
+    check_types(body, _TYPES)
     if body.get("n") is not None and not 1 <= body["n"] <= MAX_CHOICES:
         raise invalid("n", f"must be between 1 and {MAX_CHOICES}")
 
-    tools = _objects(body.get("tools"), "tools") + _objects(body.get("functions"), "functions")
+    tools = objects(body.get("tools"), "tools") + objects(body.get("functions"), "functions")
     choice = body.get("tool_choice") or body.get("function_call")
-    optional = isinstance(choice, dict) and _dict(choice.get("allowed_tools")).get("mode") == "auto"
+    optional = isinstance(choice, dict) and as_dict(choice.get("allowed_tools")).get("mode") == "auto"
     forced = choice not in (None, "auto", "none") and not optional
     return Chat(
         model=model,
@@ -64,7 +53,7 @@ def check_message(message: Any, where: str) -> Message:
     if NATIVE in message:
         raise invalid(f"{where}.{NATIVE}", "is reserved")
     if isinstance(content, list):
-        for index, part in enumerate(_objects(content, f"{where}.content")):
+        for index, part in enumerate(objects(content, f"{where}.content")):
             if not isinstance(part.get("type"), str):
                 raise invalid(f"{where}.content[{index}].type", "must be a string")
             if part["type"] == "text" and not isinstance(part.get("text"), str):
@@ -79,7 +68,7 @@ def check_message(message: Any, where: str) -> Message:
 
 
 def _check_calls(message: Message, where: str) -> None:
-    for index, call in enumerate(_objects(message.get("tool_calls"), f"{where}.tool_calls")):
+    for index, call in enumerate(objects(message.get("tool_calls"), f"{where}.tool_calls")):
         if not isinstance(call.get("function") or call.get("custom") or {}, dict):
             raise invalid(f"{where}.tool_calls[{index}].function", "must be an object")
         if not isinstance(call.get("id"), str | None):
@@ -90,15 +79,3 @@ def _check_calls(message: Message, where: str) -> None:
     for name in ("tool_call_id", "name"):
         if not isinstance(message.get(name), str | None):
             raise invalid(f"{where}.{name}", "must be a string")
-
-
-def _objects(value: Any, where: str) -> list[dict[str, Any]]:
-    if value is None:
-        return []
-    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
-        raise invalid(where, "must be a list of objects")
-    return value
-
-
-def _dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

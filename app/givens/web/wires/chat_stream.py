@@ -12,9 +12,9 @@ from givens.service.requests import Reply
 from givens.web import sse
 from givens.web.errors import openai_error
 from givens.web.wires.base import Body
+from givens.web.wires.checks import MALFORMED, as_count, as_dict
 
 DONE = b"data: [DONE]\n\n"
-MALFORMED = (AttributeError, LookupError, TypeError)
 
 
 @dataclass(slots=True)
@@ -30,20 +30,21 @@ class _Choice:
         return message | {"tool_calls": list(self.calls.values())} if self.calls else message
 
     def add_call(self, index: Any, delta: dict[str, Any]) -> None:
-        call = self.calls.setdefault(index, {"id": "", "type": "function", "function": {"name": "", "arguments": ""}})
+        kind, text = ("custom", "input") if delta.get("custom") else ("function", "arguments")
+        call = self.calls.setdefault(index, {"id": "", "type": kind, kind: {"name": "", text: ""}})
         call["id"] = call["id"] or str(delta.get("id") or "")
         if "extra_content" in delta:
             call["extra_content"] = delta["extra_content"]
-        function = delta.get("function") or {}
-        call["function"]["name"] = call["function"]["name"] or str(function.get("name") or "")
-        call["function"]["arguments"] += function.get("arguments") or ""
+        function = delta.get(kind) or {}
+        call[kind]["name"] = call[kind]["name"] or str(function.get("name") or "")
+        call[kind][text] += function.get(text) or ""
 
 
 class ChatStream:
     def __init__(self, body: Body) -> None:
         self._head = {"id": new_id(), "object": "chat.completion.chunk", "created": int(time.time())}
         self._head["model"] = body.get("model")
-        self._wants_usage = bool((body.get("stream_options") or {}).get("include_usage"))
+        self._wants_usage = bool(as_dict(body.get("stream_options")).get("include_usage"))
         self._count = body.get("n") or 1
         self._choices: dict[int, _Choice] = {}
         self._usage: Any = None
@@ -55,7 +56,7 @@ class ChatStream:
 
     def begins_call(self, payload: Body) -> bool:
         with suppress(*MALFORMED):
-            deltas = (choice["delta"] for choice in payload["choices"])
+            deltas = (as_dict(choice.get("delta")) for choice in payload["choices"])
             return any(delta.get("tool_calls") or delta.get("function_call") for delta in deltas)
         return False
 
@@ -80,7 +81,8 @@ class ChatStream:
 
     def reply(self) -> Reply:
         choices = [choice for _, choice in sorted(self._choices.items())]
-        complete = bool(choices) and not self._failed and (self._done or all(choice.finished for choice in choices))
+        finished = len(choices) >= self._count and all(choice.finished for choice in choices)
+        complete = bool(choices) and not self._failed and (self._done or finished)
         return Reply([choice.message() for choice in choices], complete, None, *tokens_of(self._usage))
 
     def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
@@ -110,10 +112,7 @@ def new_id() -> str:
 
 
 def tokens_of(usage: Any) -> tuple[int | None, int | None]:
-    prompt, completion = (
-        usage.get(name) if isinstance(usage, dict) else None for name in ("prompt_tokens", "completion_tokens")
-    )
-    return prompt if isinstance(prompt, int) else None, completion if isinstance(completion, int) else None
+    return as_count(as_dict(usage).get("prompt_tokens")), as_count(as_dict(usage).get("completion_tokens"))
 
 
 def usage_of(reply: Reply) -> Body:

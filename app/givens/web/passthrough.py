@@ -1,0 +1,98 @@
+"""Relay a request without the ledger: in mode off, and on every route that holds no conversation."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from starlette.requests import Request
+
+from givens.core.jsontext import dumps
+from givens.service.errors import RefusedError
+from givens.service.ports import Call
+from givens.service.upstream import Incoming, Outgoing, body_of
+from givens.settings import Settings
+from givens.web import headers, sse
+from givens.web.outlet import Outlet
+from givens.web.wires.base import Stream
+
+_URL_SAFE = "%/:@!$&'()*+,;=?[]"
+_DOTS = re.compile(r"(\A|/)\.*(;[^/]*)?(/|\Z)|[\\\x00-\x1f]")
+_ENCODINGS = 3
+_WHOLE_BYTES = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A client's request, as it would go on."""
+
+    method: str
+    path: str
+    raw: bytes
+    headers: Mapping[str, str]
+
+    def outgoing(self, model: str, call: Call) -> Outgoing:
+        bearer = headers.sent_as_bearer(self.headers, call.provider_key)
+        return Outgoing(
+            self.path, self.raw, model, call, headers.for_upstream(self.headers), self.method, bearer=bearer
+        )
+
+    def model(self, settings: Settings) -> str:
+        """Empty if it names none, or if every name leads to the same place."""
+        if settings.upstream and not settings.models:
+            return ""
+        model = sse.payload_of(self.raw.lstrip()).get("model")
+        return model if isinstance(model, str) else ""
+
+
+async def asked_in(request: Request, path: str | None = None) -> Asked:
+    if path is None:
+        path = _below_base(request)
+    if query := request.scope["query_string"]:
+        path += f"?{quote(query, _URL_SAFE)}"
+    return Asked(request.method, path, await request.body(), dict(request.headers.items()))
+
+
+async def pipe(incoming: Incoming, outlet: Outlet, marks: Mapping[str, str], stream: Stream | None = None) -> None:
+    """`stream` words the error if the upstream breaks off. Without one, the response is left unfinished."""
+    head = headers.for_client(incoming.headers) | dict(marks)
+    streamed, length = sse.is_stream(incoming.headers), incoming.headers.get("content-length", "0")
+    if not streamed and (stream or (length.isdecimal() and 0 < int(length) <= _WHOLE_BYTES) or incoming.status == 204):
+        await outlet.whole(incoming.status, head, await body_of(incoming))
+        return
+    try:
+        await outlet.start(incoming.status, head | {"x-accel-buffering": "no"} if streamed else head)
+        async for chunk in incoming.chunks():
+            await outlet.write(chunk)
+        await outlet.end()
+    except RefusedError as error:
+        if stream:
+            await outlet.end(b"\n\n" + stream.end_broken(error))
+    finally:
+        await incoming.close()
+
+
+def with_named_models(listing: bytes, names: list[str], *, anthropic: bool) -> bytes:
+    listed = sse.payload_of(listing.lstrip())
+    data = listed["data"] if isinstance(listed.get("data"), list) else []
+    others = [entry for entry in data if not (isinstance(entry, dict) and entry.get("id") in names)]
+    named = [model_entry(name, anthropic=anthropic) for name in names]
+    return dumps((listed or {"object": "list", "has_more": False}) | {"data": [*named, *others]})
+
+
+def model_entry(name: str, *, anthropic: bool) -> dict[str, object]:
+    if anthropic:
+        return {"id": name, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
+    return {"id": name, "object": "model", "created": 0, "owned_by": "givens"}
+
+
+def _below_base(request: Request) -> str:
+    """The path as the client wrote it. Servers differ in how often they decode one, so no reading may climb out."""
+    path = decoded = quote(request.scope["raw_path"], _URL_SAFE).partition("/v1/")[2]
+    for _ in range(_ENCODINGS):
+        decoded = unquote(decoded)
+    if _DOTS.search(decoded) or unquote(decoded) != decoded:
+        raise RefusedError(404, "not_found", "The path has a segment that is empty or leads out of /v1.")
+    if decoded.startswith("v1/"):
+        raise RefusedError(404, "not_found", "This client adds /v1 itself: leave it out of the base URL.")
+    return path

@@ -1,0 +1,126 @@
+"""Follow a streamed message of Anthropic's, and make up events of the same kind."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from givens.core.jsontext import dumps
+from givens.service.errors import RefusedError
+from givens.service.requests import Reply
+from givens.web import sse
+from givens.web.errors import anthropic_error
+from givens.web.wires.base import Body
+from givens.web.wires.checks import MALFORMED, arguments_of, as_count, as_dict
+from givens.web.wires.messages_request import to_chat, tool_use
+
+_PIECES = ("text", "thinking", "signature", "partial_json")
+_STOPS = {"length": "max_tokens", "content_filter": "refusal"}
+
+
+class MessagesStream:
+    def __init__(self, body: Body) -> None:
+        self._head: Body = {
+            "id": f"msg_givens_{secrets.token_hex(12)}",
+            "type": "message",
+            "role": "assistant",
+            "model": body.get("model"),
+            "stop_reason": None,
+            "stop_sequence": None,
+        }
+        self._usage: Body = {"input_tokens": 0, "output_tokens": 0}
+        self._blocks: dict[Any, tuple[Body, dict[str, list[str]]]] = {}
+        self._started = self._writing = self._done = self._failed = False
+
+    def is_last(self, data: bytes, payload: Body) -> bool:
+        return payload.get("type") == "message_stop"
+
+    def begins_call(self, payload: Body) -> bool:
+        return as_dict(payload.get("content_block")).get("type") == "tool_use"
+
+    def feed(self, payload: Body) -> None:
+        with suppress(*MALFORMED):
+            match payload.get("type"):
+                case "message_start":
+                    self._started = True
+                    self._usage |= as_dict(payload["message"].get("usage"))
+                case "content_block_start":
+                    self._blocks[payload["index"]] = as_dict(payload["content_block"]), {}
+                case "content_block_delta":
+                    for name in _PIECES:
+                        if isinstance(piece := payload["delta"].get(name), str):
+                            self._blocks[payload["index"]][1].setdefault(name, []).append(piece)
+                case "message_delta":
+                    self._head["stop_reason"] = payload["delta"].get("stop_reason")
+                    self._usage |= {name: n for name, n in as_dict(payload.get("usage")).items() if n is not None}
+                case "message_stop":
+                    self._done = True
+                case "error":
+                    self._failed = True
+
+    def reply(self) -> Reply:
+        return (
+            read_message(self.whole(), complete=self._done and not self._failed)
+            if self._blocks or self._done
+            else Reply()
+        )
+
+    def whole(self) -> Body:
+        content = []
+        for start, pieces in self._blocks.values():
+            block = start | {name: str(start.get(name) or "") + "".join(parts) for name, parts in pieces.items()}
+            if written := block.pop("partial_json", None):
+                block["input"] = arguments_of({"arguments": written})
+            content.append(block)
+        return self._head | {"content": content, "usage": self._usage}
+
+    def write(self, text: str) -> bytes:
+        events = b"" if self._started else self._emit("message_start", message=self.whole())
+        if text and not self._writing:
+            self._writing = True
+            events += self._start_block({"type": "text", "text": ""})
+        return events + self._add({"type": "text_delta", "text": text}) if text else events
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
+        events = self.write("") + (self._stop_block() if self._writing else b"")
+        for block in map(tool_use, calls):
+            events += self._start_block(block | {"id": block["id"] or f"toolu_{secrets.token_hex(12)}", "input": {}})
+            events += self._add({"type": "input_json_delta", "partial_json": dumps(block["input"]).decode()})
+            events += self._stop_block()
+        delta = {"stop_reason": _STOPS.get(str(finish), "tool_use" if calls else "end_turn"), "stop_sequence": None}
+        usage = {"output_tokens": tokens.completion_tokens or 0}
+        # After the upstream's own opening event, the prompt is counted already, with its cached part apart.
+        if not self._usage.get("input_tokens"):
+            usage["input_tokens"] = tokens.prompt_tokens or 0
+        return events + self._emit("message_delta", delta=delta, usage=usage) + self._emit("message_stop")
+
+    def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
+        spoken = any("text" in pieces for _, pieces in self._blocks.values())
+        return self.write(f"\n\n{text}" if spoken else text) + self.close((), None, unsent), self.reply()
+
+    def end_broken(self, error: RefusedError) -> bytes:
+        return b"" if self._failed else sse.event(anthropic_error(error), "error")
+
+    def _start_block(self, block: Body) -> bytes:
+        return self._emit("content_block_start", index=len(self._blocks), content_block=block)
+
+    def _add(self, delta: Body) -> bytes:
+        return self._emit("content_block_delta", index=len(self._blocks) - 1, delta=delta)
+
+    def _stop_block(self) -> bytes:
+        return self._emit("content_block_stop", index=len(self._blocks) - 1)
+
+    def _emit(self, kind: str, **fields: Any) -> bytes:
+        self.feed(payload := {"type": kind, **fields})
+        return sse.event(payload, kind)
+
+
+def read_message(response: Body, *, complete: bool = True) -> Reply:
+    try:
+        choices = to_chat({"role": "assistant", "content": response.get("content")}, "reply")
+    except RefusedError:
+        return Reply()
+    usage = as_dict(response.get("usage"))
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    prompt = sum(as_count(usage.get(name)) or 0 for name in names) if usage else None
+    return Reply(choices, complete, None, as_count(prompt), as_count(usage.get("output_tokens")))

@@ -1,0 +1,112 @@
+"""OpenAI's Responses API."""
+
+from typing import Any
+
+from givens.core.messages import NATIVE, Message
+from givens.core.policy import Route
+from givens.service.errors import RefusedError
+from givens.service.requests import Chat, Reply
+from givens.web.errors import openai_error
+from givens.web.wires.base import NOTHING, Body, Earlier, invalid, native_of, say_with
+from givens.web.wires.checks import NUMBER, as_dict, check_model, check_types, objects, present
+from givens.web.wires.responses_items import FORMAT, kind_of, to_items, to_messages, with_instructions_kept
+from givens.web.wires.responses_stream import CALLS, ResponsesStream, read_response, text_item
+
+_TYPES = {
+    "input": (str, list), "instructions": (str,), "stream": (bool,), "max_output_tokens": (int,), "temperature": NUMBER,
+    "top_p": NUMBER, "text": (dict,), "reasoning": (dict,), "tool_choice": (str, dict), "previous_response_id": (str,),
+    "conversation": (str, dict),
+}  # fmt: skip
+_HISTORY = ("previous_response_id", "conversation")
+
+
+class ResponsesWire:
+    path = "responses"
+
+    def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
+        model = check_model(body)
+        check_types(body, _TYPES)
+        sent = body.get("input")
+        items = [{"role": "user", "content": sent}] if isinstance(sent, str) else objects(sent, "input")
+        items = [earlier.items.get(str(i.get("id")), i) if kind_of(i) == "item_reference" else i for i in items]
+        messages = [*earlier.messages, *with_instructions_kept(to_messages(items))]
+        if not messages:
+            raise invalid("input", "must be a string, or a list with at least one item")
+        if text := body.get("instructions"):
+            messages.insert(0, {"role": "system", "content": text, NATIVE: {FORMAT: {"outside": True}}})
+
+        tools = [_nested(tool) for tool in objects(body.get("tools"), "tools")]
+        choice, form = body.get("tool_choice"), as_dict(as_dict(body.get("text")).get("format"))
+        forced = choice not in (None, "auto", "none") and as_dict(choice).get("mode") != "auto"
+        structured = form.get("type") not in (None, "text")
+        options = {name: body.get(name) for name in ("temperature", "top_p")} | {
+            "max_tokens": body.get("max_output_tokens"),
+            "reasoning_effort": as_dict(body.get("reasoning")).get("effort"),
+            "response_format": _nested(form) if structured else None,
+        }
+        if functions := [tool for tool in tools if tool.get("type") in ("function", "custom")]:
+            options |= {"tools": functions, "tool_choice": _choice(choice)}
+            options["parallel_tool_calls"] = body.get("parallel_tool_calls")
+        return Chat(
+            model=model,
+            messages=messages,
+            tools=[] if choice == "none" else tools,
+            needs_data=forced or structured,
+            max_tokens=body.get("max_output_tokens"),
+            stream=bool(body.get("stream")),
+            options=present(options),
+        )
+
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
+        changed = body
+        # The provider would restore what a restart dropped, and has never heard of what the proxy said itself.
+        if view is not None or any(native_of(message, FORMAT).get("own") for message in chat.messages):
+            changed = {name: value for name, value in body.items() if name not in _HISTORY}
+            changed["input"] = _input(view or chat.messages)
+        if route and route.model:
+            changed = changed | {"model": route.model}
+        if route and route.reasoning_effort:
+            changed = changed | {"reasoning": as_dict(body.get("reasoning")) | {"effort": route.reasoning_effort}}
+        return None if changed is body else changed
+
+    def read(self, response: Body) -> Reply:
+        finished = "output" in response and response.get("status") in (None, "completed", "incomplete")
+        return read_response(response, complete=True) if finished else Reply()
+
+    def follow(self, body: Body) -> ResponsesStream:
+        return ResponsesStream(body)
+
+    def say(self, text: str, body: Body) -> tuple[bytes, Reply]:
+        return say_with(ResponsesStream(body), text, body)
+
+    def replace_calls(self, response: Body, text: str) -> Body:
+        kept = [item for item in response["output"] if item.get("type") not in CALLS]
+        text = f"\n\n{text}" if any(item.get("type") == "message" for item in kept) else text
+        return response | {"output": [*kept, text_item(text)]}
+
+    def error(self, error: RefusedError) -> Body:
+        return openai_error(error)
+
+
+def _input(messages: list[Message]) -> list[Body]:
+    items = [item for message in messages for item in to_items(message)]
+    # A result that a brief has shortened no longer says what kind of call it answers.
+    custom = {str(item.get("call_id")) for item in items if item.get("type") == "custom_tool_call"}
+    return [
+        item | {"type": "custom_tool_call_output"}
+        if item.get("type") == "function_call_output" and str(item.get("call_id")) in custom
+        else item
+        for item in items
+    ]
+
+
+def _nested(flat: Body) -> Body:
+    """Chat Completions keeps the fields of a tool or a format one level further down."""
+    kind = flat.get("type")
+    if kind not in ("function", "custom", "json_schema"):
+        return flat
+    return {"type": kind, kind: present({name: value for name, value in flat.items() if name != "type"})}
+
+
+def _choice(choice: Any) -> Any:
+    return (choice.get("mode") or _nested(choice)) if isinstance(choice, dict) else choice

@@ -1,0 +1,175 @@
+"""Follow a streamed response of the Responses API, and make up events of the same kind."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from givens.service.errors import RefusedError
+from givens.service.requests import Reply
+from givens.web import sse
+from givens.web.errors import openai_error
+from givens.web.wires.base import Body
+from givens.web.wires.checks import MALFORMED, as_count, as_dict, objects
+from givens.web.wires.responses_items import OWN, call_item, reply_of
+
+CALLS = ("function_call", "custom_tool_call")
+_ENDS = ("response.completed", "response.incomplete", "response.failed")
+_CUT_SHORT = {"length": "max_output_tokens", "content_filter": "content_filter"}
+
+
+class ResponsesStream:
+    def __init__(self, body: Body) -> None:
+        self._head: Body = {
+            "id": new_id("resp"),
+            "object": "response",
+            "created_at": int(time.time()),
+            "status": "in_progress",
+            "model": body.get("model"),
+            "error": None,
+            "incomplete_details": None,
+            "instructions": body.get("instructions"),
+            "metadata": body.get("metadata") or {},
+            "previous_response_id": body.get("previous_response_id"),
+            "parallel_tool_calls": body.get("parallel_tool_calls") is not False,
+            "tool_choice": body.get("tool_choice") or "auto",
+            "tools": body.get("tools") or [],
+            "usage": None,
+        }
+        self._items: dict[Any, Body] = {}
+        self._text: dict[Any, list[str]] = {}
+        """Of the messages that are not finished yet."""
+        self._writing: Body | None = None
+        self._sequence = 0
+        self._started = self._done = self._failed = False
+
+    def is_last(self, data: bytes, payload: Body) -> bool:
+        return payload.get("type") in _ENDS
+
+    def begins_call(self, payload: Body) -> bool:
+        items = [payload.get("item")]
+        with suppress(*MALFORMED):
+            items += payload["response"]["output"]
+        return any(as_dict(item).get("type") in CALLS for item in items)
+
+    def feed(self, payload: Body) -> None:
+        kind = payload.get("type")
+        self._sequence = (as_count(payload.get("sequence_number")) or self._sequence) + 1
+        self._done = self._done or kind in _ENDS
+        self._failed = self._failed or kind in ("error", "response.failed")
+        with suppress(*MALFORMED):
+            if response := as_dict(payload.get("response")):
+                self._started = True
+                self._head |= response
+                # Some servers leave the output out of the last event.
+                if self._done and response["output"]:
+                    self._items, self._text = dict(enumerate(map(as_dict, response["output"]))), {}
+            elif kind in ("response.output_item.added", "response.output_item.done"):
+                self._items[payload["output_index"]] = as_dict(payload["item"])
+                self._text.pop(payload["output_index"], None)
+            elif kind == "response.output_text.delta" and isinstance(payload["delta"], str):
+                self._text.setdefault(payload["output_index"], []).append(payload["delta"])
+
+    def reply(self) -> Reply:
+        if not (self._items or self._done):
+            return Reply()
+        return read_response(self.whole(), complete=self._done and not self._failed)
+
+    def whole(self) -> Body:
+        output = [
+            item | {"content": [_text_part("".join(self._text[index]))]} if index in self._text else item
+            for index, item in self._items.items()
+        ]
+        return self._head | {"output": output}
+
+    def write(self, text: str) -> bytes:
+        events = b""
+        if not self._started:
+            events += self._emit("created", response=self.whole()) + self._emit("in_progress", response=self.whole())
+        if text and self._writing is None:
+            item, index = text_item(None), len(self._items)
+            self._writing = {"item_id": item["id"], "output_index": index, "content_index": 0}
+            events += self._emit("output_item.added", output_index=index, item=item)
+            events += self._emit("content_part.added", **self._writing, part=_text_part(""))
+        if text and self._writing:
+            events += self._emit("output_text.delta", **self._writing, delta=text, logprobs=[])
+        return events
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
+        events = self.write("")
+        if at := self._writing:
+            text = "".join(self._text[index := at["output_index"]])
+            events += self._emit("output_text.done", **at, text=text, logprobs=[])
+            events += self._emit("content_part.done", **at, part=_text_part(text))
+            events += self._emit("output_item.done", output_index=index, item=text_item(text) | {"id": at["item_id"]})
+        events += b"".join(map(self._call, calls))
+        reason = _CUT_SHORT.get(str(finish))
+        status = "incomplete" if reason else "completed"
+        ending = {"status": status, "incomplete_details": reason and {"reason": reason}, "usage": _usage(tokens)}
+        return events + self._emit(status, response=self.whole() | ending)
+
+    def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
+        spoken = any(item.get("type") == "message" for item in self._items.values())
+        return self.write(f"\n\n{text}" if spoken else text) + self.close((), None, unsent), self.reply()
+
+    def end_broken(self, error: RefusedError) -> bytes:
+        # The SDK's type has the fields at the top, but it raises only if they are under `error` as well.
+        nested = openai_error(error)
+        payload = nested["error"] | nested | {"type": "error", "sequence_number": self._sequence}
+        return b"" if self._failed else sse.event(payload, "error")
+
+    def _call(self, call: Body) -> bytes:
+        item = call_item(call | {"id": call.get("id") or f"call_{secrets.token_hex(12)}"}) | {"id": new_id("fc")}
+        field, stem = (
+            ("input", "custom_tool_call_input") if "input" in item else ("arguments", "function_call_arguments")
+        )
+        index, written = len(self._items), item.get(field) or "{}"
+        at = {"item_id": item["id"], "output_index": index}
+        return (
+            self._emit("output_item.added", output_index=index, item=item | {field: "", "status": "in_progress"})
+            + self._emit(f"{stem}.delta", **at, delta=written)
+            + self._emit(f"{stem}.done", **at, name=item.get("name"), **{field: written})
+            + self._emit("output_item.done", output_index=index, item=item | {field: written, "status": "completed"})
+        )
+
+    def _emit(self, kind: str, /, **fields: Any) -> bytes:
+        self.feed(payload := {"type": f"response.{kind}", "sequence_number": self._sequence, **fields})
+        return sse.event(payload, payload["type"])
+
+
+def read_response(response: Body, *, complete: bool) -> Reply:
+    try:
+        items = objects(response.get("output"), "output")
+        message = reply_of(items, "output")
+    except RefusedError:
+        return Reply()
+    usage, name = as_dict(response.get("usage")), response.get("id")
+    tokens = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
+    parts = tuple(item["id"] for item in items if isinstance(item.get("id"), str))
+    return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts)
+
+
+def text_item(text: str | None) -> Body:
+    """With None, as it stands before its text has come."""
+    status, content = ("in_progress", []) if text is None else ("completed", [_text_part(text)])
+    return {"id": new_id("msg"), "type": "message", "role": "assistant", "status": status, "content": content}
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}{OWN}{secrets.token_hex(12)}"
+
+
+def _text_part(text: str) -> Body:
+    return {"type": "output_text", "text": text, "annotations": []}
+
+
+def _usage(reply: Reply) -> Body:
+    prompt, completion = reply.prompt_tokens or 0, reply.completion_tokens or 0
+    return {
+        "input_tokens": prompt,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": completion,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": prompt + completion,
+    }
