@@ -14,8 +14,8 @@ from givens.core.session import Session, ledger_at
 from givens.service.errors import RefusedError, not_found
 from givens.service.finding import new_session_id
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
-from givens.service.records import SessionRow, Stats, TurnRecord
-from givens.service.reports import Reports
+from givens.service.records import SessionRow, TurnRecord
+from givens.service.reports import Reports, Scope, Verdict
 from givens.service.writing import Writer
 
 _KINDS: dict[Status, Kind] = {"confirmed": "condition", "unconfirmed": "question", "assumption": "assumption"}
@@ -33,12 +33,6 @@ class Ledgers:
     ) -> None:
         self._store, self._writer, self._answerer, self._window = store, writer, answerer, window
         self.reports = reports
-
-    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]:
-        return await self.reports.sessions(caller, after, limit)
-
-    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats:
-        return await self.reports.stats(caller, since, until)
 
     async def create(self, caller: Caller, session_id: str) -> SessionRow:
         key = await self._store.find(caller, session_id) or await self._new(caller, session_id)
@@ -60,8 +54,18 @@ class Ledgers:
         log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
         return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log))
 
-    async def turns(self, caller: Caller, session_id: str) -> list[TurnRecord]:
-        return await self._store.turns(await self.key(caller, session_id))
+    async def turns(self, caller: Caller, session_id: str) -> tuple[list[TurnRecord], dict[int, Verdict]]:
+        key = await self.key(caller, session_id)
+        return await self._store.turns(key), await self.reports.verdicts(key)
+
+    async def mark_needless(self, caller: Caller, session_id: str, node: int, needless: bool) -> None:
+        if not await self.reports.mark_needless(await self.key(caller, session_id), node, needless):
+            raise not_found("block")
+
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[str, TurnRecord]]:
+        found = await self.reports.samples(caller, scope, limit)
+        records = {key: await self._store.turns(key) for key in {key for key, _ in found}}
+        return [(key.id, record) for key, seq in found for record in records[key] if record.seq == seq]
 
     async def events(self, caller: Caller, session_id: str) -> list[Entry]:
         return await self._store.log(await self.key(caller, session_id))
@@ -141,6 +145,8 @@ class Ledgers:
     ) -> tuple[list[str], Agreement]:
         key = await self.key(caller, session_id)
         messages, last = await self._brief(key)
+        if not (await self._store.load(key)).ledger.current():
+            raise RefusedError(422, "empty_brief", "This session's ledger is empty, so there is nothing to run.")
         model = model or (last.model if last else None)
         if model is None:
             raise RefusedError(422, "model_required", "This session has no turns yet, so name a model.", "model")

@@ -1,14 +1,66 @@
 """What can be asked about many sessions at once."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
 
+from givens.core.events import Action, Reason
 from givens.service.ports import Caller, SessionKey
-from givens.service.records import SessionRow, Stats
+from givens.service.records import SessionRow
+from givens.service.statistics import Stats
+
+Ending: TypeAlias = Literal["answered", "waived", "abandoned", "open"]
+Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled"]
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Which requests count. The empty name stands for no profile."""
+
+    since: float | None = None
+    until: float | None = None
+    model: str | None = None
+    profile: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Sessions with `text` in their title or id, and with one request that meets all the rest."""
+
+    scope: Scope = Scope()
+    text: str | None = None
+    mode: Literal["enforce", "shadow"] | None = None
+    action: Action | None = None
+    reason: Reason | None = None
+    ending: Ending | None = None
+    mark: Mark | None = None
+    question: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What became of a block."""
+
+    ending: Ending
+    needless: bool
 
 
 class Reports(Protocol):
     async def row(self, key: SessionKey) -> SessionRow: ...
 
-    async def sessions(self, caller: Caller, after: str | None, limit: int) -> tuple[list[SessionRow], str | None]: ...
+    async def sessions(
+        self, caller: Caller, search: Search, after: str | None, limit: int
+    ) -> tuple[list[SessionRow], str | None]: ...
 
-    async def stats(self, caller: Caller, since: float | None, until: float | None) -> Stats: ...
+    async def stats(self, caller: Caller, scope: Scope) -> Stats: ...
+
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, int]]:
+        """The latest shadow requests that were answered both ways, each by its session and `seq`."""
+
+    async def verdicts(self, key: SessionKey) -> dict[int, Verdict]:
+        """By the node that was blocked."""
+
+    async def mark_needless(self, key: SessionKey, node: int, needless: bool) -> bool:
+        """False if there was no block at `node`."""
+
+    async def catch_up(self) -> None:
+        """Do now what the next call of `stats` would have to do first."""

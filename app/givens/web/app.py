@@ -8,7 +8,7 @@ from fastapi import APIRouter, FastAPI
 
 from givens.settings import Settings
 from givens.web import proxy
-from givens.web.api import items, sessions, stats
+from givens.web.api import routes
 from givens.web.errors import handle_errors
 from givens.web.guards import install_guards
 from givens.web.services import Served, Services
@@ -36,7 +36,7 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     summary = "A proxy that makes a conversation work as well as a single, complete prompt."
     app = FastAPI(title="Givens", summary=summary, version=version("givens"), lifespan=lifespan, redoc_url=None)
     handle_errors(app)
-    for router in (proxy.router, sessions.router, items.router, stats.router, health):
+    for router in (proxy.router, routes.router, health):
         app.include_router(router)
     install_guards(app, settings)
     return app

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
 from givens.core.events import Edited
 from givens.service.errors import RefusedError
 from givens.web.access import Editor, Reader
-from givens.web.api.shapes import ItemChange, ItemOut, LedgerOut, NewItem, SessionId, respond
+from givens.web.api.shapes.common import SessionId, respond
+from givens.web.api.shapes.ledger import ItemChange, ItemOut, LedgerOut, NewItem
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Ledger"])
@@ -25,11 +26,15 @@ async def _expected(
 
 
 Expected = Annotated[int | None, Depends(_expected)]
+ItemId = Annotated[str, Path(description="An item's `id`.", examples=["i1"])]
 
 
 @router.get("/ledger", response_model=LedgerOut, summary="The ledger, now or at the end of an earlier turn")
 async def read_ledger(
-    services: Served, caller: Reader, session_id: SessionId, turn: Annotated[int | None, Query(ge=0)] = None
+    services: Served,
+    caller: Reader,
+    session_id: SessionId,
+    turn: Annotated[int | None, Query(ge=0, description="A turn's `number`, on the present branch.")] = None,
 ) -> Response:
     found = await services.ledgers.ledger(caller, session_id, turn)
     return respond(LedgerOut.of(found.version, found.ledger), version=found.version)
@@ -49,8 +54,9 @@ async def add_item(
     "/items/{item_id}", response_model=ItemOut, summary="Confirm, answer, reword, withdraw or reinstate an item"
 )
 async def change_item(
-    services: Served, caller: Editor, session_id: SessionId, item_id: str, change: ItemChange, expected: Expected
+    services: Served, caller: Editor, session_id: SessionId, item_id: ItemId, change: ItemChange, expected: Expected
 ) -> Response:
+    """To answer a question, confirm it with the answer as `text`. To reinstate an item, give it its old status."""
     edit = Edited(item_id, change.status, change.text, change.blocking)
     version, item = await services.ledgers.edit(caller, session_id, edit, expected)
     return respond(ItemOut.of(item), version=version)

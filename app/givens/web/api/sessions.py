@@ -1,13 +1,13 @@
 """Sessions, and what can be read from one or done to it as a whole."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from givens.web.access import Editor, Reader
-from givens.web.api import shapes
-from givens.web.api.shapes import SessionId, respond
+from givens.web.api.filters import Searched
+from givens.web.api.shapes import sessions as shapes
+from givens.web.api.shapes.common import SessionId, respond
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["Sessions"])
@@ -15,9 +15,14 @@ router = APIRouter(prefix="/api/sessions", tags=["Sessions"])
 
 @router.get("", response_model=shapes.SessionPage, summary="List sessions, the last used first")
 async def list_sessions(
-    services: Served, caller: Reader, after: str | None = None, limit: Annotated[int, Query(ge=1, le=500)] = 50
+    services: Served,
+    caller: Reader,
+    search: Searched,
+    after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Response:
-    rows, following = await services.ledgers.sessions(caller, after, limit)
+    """A session is listed if one of its requests meets all the filters at once."""
+    rows, following = await services.ledgers.reports.sessions(caller, search, after, limit)
     return respond(shapes.SessionPage(sessions=[shapes.SessionOut.of(row) for row in rows], next=following))
 
 
@@ -39,18 +44,6 @@ async def erase_session(services: Served, caller: Editor, session_id: SessionId)
 @router.get("/{session_id}/brief", response_model=shapes.BriefOut, summary="What a restart would send now")
 async def read_brief(services: Served, caller: Reader, session_id: SessionId) -> Response:
     return respond(shapes.BriefOut(messages=await services.ledgers.brief(caller, session_id)))
-
-
-@router.get("/{session_id}/turns", response_model=shapes.Turns, summary="Each decision, with the prompt that was sent")
-async def read_turns(services: Served, caller: Reader, session_id: SessionId) -> Response:
-    return respond(shapes.Turns.of(await services.ledgers.turns(caller, session_id)))
-
-
-@router.get("/{session_id}/events", response_model=shapes.Events, summary="The audit log")
-async def read_events(services: Served, caller: Reader, session_id: SessionId) -> Response:
-    entries = await services.ledgers.events(caller, session_id)
-    events = [shapes.EventOut(seq=entry.seq, node=entry.node, **asdict(entry.event)) for entry in entries]
-    return respond(shapes.Events(events=events))
 
 
 @router.get("/{session_id}/recap", response_model=shapes.Recap, summary="The ledger as readable text")

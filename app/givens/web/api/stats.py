@@ -1,22 +1,30 @@
-"""Counts over all sessions."""
+"""Figures over all sessions."""
 
-from datetime import UTC, datetime
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query, Response
 
-from givens.service.records import Stats
 from givens.web.access import Reader
+from givens.web.api.filters import Scoped
+from givens.web.api.shapes.common import respond
+from givens.web.api.shapes.stats import Sample, Samples, StatsOut
 from givens.web.services import Served
 
-router = APIRouter(prefix="/api", tags=["Statistics"])
+router = APIRouter(prefix="/api/stats", tags=["Statistics"])
 
 
-@router.get("/stats", summary="Turns, blocks and restarts in a time range")
-async def read_stats(
-    services: Served, caller: Reader, since: datetime | None = None, until: datetime | None = None
-) -> Stats:
-    return await services.ledgers.stats(caller, _seconds(since), _seconds(until))
+@router.get("", response_model=StatsOut, summary="Every figure of the overview")
+async def read_stats(services: Served, caller: Reader, scope: Scoped) -> Response:
+    """`turns` counts both modes. `blocks` and `restarts` count only what was carried out; the `shadow_` fields hold
+    the rest. `series` has a point for each `step` seconds in which there was a request. `questions` come from the
+    latest `questions_from` blocks."""
+    return respond(StatsOut(await services.ledgers.reports.stats(caller, scope)))
 
 
-def _seconds(time: datetime | None) -> float | None:
-    return None if time is None else time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+@router.get("/samples", response_model=Samples, summary="Shadow turns that were answered both ways, the latest first")
+async def read_samples(
+    services: Served, caller: Reader, scope: Scoped, limit: Annotated[int, Query(ge=1, le=50)] = 10
+) -> Response:
+    """For the next page, pass the last sample's `at` as `until`."""
+    found = await services.ledgers.samples(caller, scope, limit)
+    return respond(Samples(samples=[Sample.of(session, record) for session, record in found]))

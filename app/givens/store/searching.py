@@ -1,0 +1,78 @@
+"""The conditions that pick sessions and requests for a report."""
+
+import time
+
+from sqlalchemy import ColumnElement, FromClause, and_, exists, func, literal, or_, text
+
+from givens.core.jsontext import printable
+from givens.service.ports import UNCLAIMED, Caller
+from givens.service.reports import Ending, Scope, Search
+from givens.service.statistics import ABANDONED_AFTER
+from givens.store.tables import IS_BLOCK, IS_RARE, sessions, turns
+
+Conditions = list[ColumnElement[bool]]
+
+BLOCK: ColumnElement[bool] = and_(text(IS_BLOCK))
+RARE: ColumnElement[bool] = and_(text(IS_RARE))
+
+
+def visible(table: FromClause, caller: Caller) -> Conditions:
+    own = [] if caller.sees_all else [table.c.owner.in_([caller.owner, UNCLAIMED])]
+    return [table.c.tenant == caller.tenant, *own]
+
+
+def of_kind(table: FromClause, scope: Scope) -> Conditions:
+    found = [] if scope.model is None else [table.c.model == printable(scope.model)]
+    return found + ([] if scope.profile is None else [table.c.profile == (printable(scope.profile) or None)])
+
+
+def requests_in(caller: Caller, scope: Scope) -> Conditions:
+    found = visible(turns, caller) + of_kind(turns, scope)
+    found += [] if scope.since is None else [turns.c.at >= scope.since]
+    return found + ([] if scope.until is None else [turns.c.at < scope.until])
+
+
+def sessions_matching(caller: Caller, search: Search) -> Conditions:
+    found, scope = visible(sessions, caller), search.scope
+    if words := printable(search.text or "").strip():
+        found.append(or_(*(column.icontains(words, autoescape=True) for column in (sessions.c.title, sessions.c.id))))
+    if scope.since is not None:
+        found.append(sessions.c.updated_at >= scope.since)
+    if scope.until is not None:
+        found.append(sessions.c.created_at < scope.until)
+    request = _request_matching(search)
+    if request or scope != Scope(scope.since):
+        found.append(exists().where(turns.c.session == sessions.c.pk, *requests_in(caller, scope), *request))
+    elif scope.since is not None:
+        # Its last request is the one that is in the range.
+        found.append(sessions.c.turns > 0)
+    return found
+
+
+def ending_of(settled: Ending | None, at: float) -> Ending:
+    return settled or ("abandoned" if at < time.time() - ABANDONED_AFTER else "open")
+
+
+def _request_matching(search: Search) -> Conditions:
+    c = turns.c
+    found = [c[name] == value for name in ("mode", "reason") if (value := getattr(search, name))]
+    if search.action:
+        found += [BLOCK if search.action == "block" else c.action == search.action, c.counts_action]
+    if search.ending in ("answered", "waived"):
+        found += [BLOCK, c.counts_action, c.ending == search.ending]
+    elif search.ending:
+        old = c.at < time.time() - ABANDONED_AFTER
+        found += [BLOCK, c.counts_action, c.ending.is_(None), old if search.ending == "abandoned" else ~old]
+    if search.question:
+        lines = literal("\n").concat(c.questions).concat("\n")
+        # LIKE would ignore case on SQLite, and take `%` for a pattern.
+        found += [BLOCK, func.replace(lines, f"\n{printable(search.question)}\n", "") != lines]
+    if search.mark:
+        marks: dict[str, ColumnElement[bool]] = {
+            "degraded": c.counts_degraded,
+            "needless": c.needless,
+            "assumption_withdrawn": c.assumptions_withdrawn > 0,
+            "sampled": c.sampled,
+        }
+        found.append(marks[search.mark])
+    return [*found, RARE] if search.mark or search.action == "recap" else found

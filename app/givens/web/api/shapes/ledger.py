@@ -1,0 +1,142 @@
+"""A ledger, its items and its drafts."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from givens.core.items import Draft, Item, Status
+from givens.core.ledger import Ledger, in_order
+from givens.web.api.shapes import examples
+from givens.web.api.shapes.common import Input, Text, example
+
+
+class NewItem(Input):
+    model_config = example(examples.NEW_ITEM)
+
+    status: Literal["confirmed", "unconfirmed", "assumption"]
+    text: Text
+    blocking: bool = Field(False, description="Makes an unconfirmed item a declared prerequisite.")
+    standing: bool = Field(False, description="It holds for every goal of the session.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.blocking and self.status != "unconfirmed":
+            raise ValueError("only an unconfirmed item can block")
+        return self
+
+
+class ItemChange(Input):
+    model_config = example(examples.ITEM_CHANGE)
+
+    status: Status | None = None
+    text: Text | None = None
+    blocking: bool | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.status is None and self.text is None and self.blocking is None:
+            raise ValueError("give a status, a text or blocking")
+        return self
+
+
+class SourceOut(BaseModel):
+    turn: int
+    role: str
+    quote: str
+
+
+class ItemOut(BaseModel):
+    model_config = example(examples.ITEM)
+
+    id: str
+    status: Status
+    text: str
+    source: SourceOut
+    blocking: bool
+    depends_on: list[str]
+    replaced_by: str | None
+    sorted: bool = Field(description="False for a user's text that the analyst did not sort.")
+    kind: str
+    goal: str | None = Field(description="Null for what spans all goals.")
+    outdated: bool = Field(description="It only repeats a result that has gone stale.")
+    removed: str | None = Field(description="The words that were withdrawn, if the rest lives on in `replaced_by`.")
+    cause: str | None = Field(description="Why it was withdrawn.")
+
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        return cls(
+            id=item.id,
+            status=item.status,
+            text=item.statement,
+            source=SourceOut(turn=item.source.turn, role=item.source.role, quote=item.source.quote),
+            blocking=item.is_prerequisite,
+            depends_on=list(item.depends_on),
+            replaced_by=item.replaced_by or item.met_by,
+            sorted=item.kind != "unsorted",
+            kind=item.kind,
+            goal=item.goal,
+            outdated=item.outdated,
+            removed=item.removed,
+            cause=item.cause,
+        )
+
+
+class DraftOut(BaseModel):
+    id: str
+    kind: str
+    text: str
+    goal: str
+    turn: int
+    stale: bool
+    depends_on: list[str] | None = Field(description="Null for all of its goal's items and earlier drafts.")
+
+    @classmethod
+    def of(cls, draft: Draft) -> Self:
+        return cls.model_validate(draft, from_attributes=True)
+
+
+class GoalOut(BaseModel):
+    id: str
+    text: str | None
+    current: bool
+    items: list[ItemOut] = Field(description="Empty for the current goal, whose items are in the four lists.")
+
+
+class LedgerOut(BaseModel):
+    model_config = example(examples.LEDGER)
+
+    version: int
+    goal: str | None
+    confirmed: list[ItemOut]
+    unconfirmed: list[ItemOut]
+    assumptions: list[ItemOut]
+    withdrawn: list[ItemOut]
+    goals: list[GoalOut]
+    drafts: list[DraftOut]
+
+    @classmethod
+    def of(cls, version: int, ledger: Ledger) -> Self:
+        # A user's own words stay in view even once a later answer has settled them.
+        shown = in_order([item for item in ledger.items.values() if item.live or item.is_stated])
+        by_goal: dict[str | None, list[ItemOut]] = {}
+        for item in shown:
+            by_goal.setdefault(None if item.goal == ledger.goal else item.goal, []).append(ItemOut.of(item))
+
+        def current(status: Status) -> list[ItemOut]:
+            return [item for item in by_goal.get(None, ()) if item.status == status]
+
+        def goal(id_: str) -> GoalOut:
+            items = by_goal.get(id_, [])
+            text = ledger.goal_text() if id_ == ledger.goal else next((item.text for item in items), None)
+            return GoalOut(id=id_, text=text, current=id_ == ledger.goal, items=items)
+
+        return cls(
+            version=version,
+            goal=ledger.goal_text(),
+            confirmed=current("confirmed"),
+            unconfirmed=current("unconfirmed"),
+            assumptions=current("assumption"),
+            withdrawn=[ItemOut.of(item) for item in ledger.withdrawn()],
+            goals=[goal(id_) for id_ in ledger.goals],
+            drafts=[DraftOut.of(draft) for draft in ledger.drafts.values()],
+        )

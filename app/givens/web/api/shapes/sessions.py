@@ -1,0 +1,99 @@
+"""Sessions, and the results of what is done to one as a whole."""
+
+from dataclasses import asdict
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from givens.core.messages import Message
+from givens.service.records import SessionRow
+from givens.web.api.shapes import examples
+from givens.web.api.shapes.common import Input, Text, example, timestamp
+from givens.web.api.shapes.ledger import LedgerOut
+from givens.web.api.shapes.turns import EventOut, TurnOut
+
+
+class SessionOut(BaseModel):
+    model_config = example(examples.SESSION)
+
+    id: str
+    title: str
+    created_at: str
+    updated_at: str
+    turns: int
+    blocks: int
+    restarts: int
+    degraded: int
+
+    @classmethod
+    def of(cls, row: SessionRow) -> Self:
+        times = {"created_at": timestamp(row.created_at), "updated_at": timestamp(row.updated_at)}
+        return cls.model_validate(asdict(row) | times)
+
+
+class SessionPage(BaseModel):
+    model_config = example(examples.SESSION_PAGE)
+
+    sessions: list[SessionOut]
+    next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class VerifyRequest(Input):
+    model_config = example(examples.VERIFY)
+
+    runs: int = Field(3, ge=2, le=10)
+    model: Text | None = Field(None, description="By default, the model of the last turn.")
+
+
+class BriefOut(BaseModel):
+    model_config = example(examples.BRIEF)
+
+    messages: list[Message]
+
+
+class Recap(BaseModel):
+    model_config = example(examples.RECAP)
+
+    recap: str
+
+
+class Created(BaseModel):
+    model_config = example(examples.CREATED)
+
+    id: str
+
+
+class Restarting(BaseModel):
+    model_config = example(examples.RESTARTING)
+
+    version: int
+
+
+class Verification(BaseModel):
+    model_config = example(examples.VERIFICATION)
+
+    answers: list[str]
+    agree: bool = Field(description="All end in the same number, or else in the same line.")
+    agreement: float = Field(description="The share that end as the commonest does.")
+    ending: str
+    similarity: float = Field(description="The mean overlap in wording between two answers, from 0 to 1.")
+
+
+class Export(BaseModel):
+    model_config = example(examples.EXPORT)
+
+    session: SessionOut
+    ledger: LedgerOut
+    turns: list[TurnOut]
+    events: list[EventOut]
+
+
+class EvalTask(BaseModel):
+    model_config = example(examples.TASK)
+
+    id: str
+    kind: Literal["math", "text"]
+    question: str = Field(description="The brief: the whole task in one message.")
+    shards: list[str] = Field(description="The user's messages under the current goal.")
+    system: str | None
+    answer: str

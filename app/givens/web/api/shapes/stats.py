@@ -1,0 +1,46 @@
+"""Figures over many sessions."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field, RootModel
+
+from givens.core.events import Reason
+from givens.core.messages import spoken_text, text_of
+from givens.service.records import TurnRecord
+from givens.service.statistics import Stats
+from givens.web.api.shapes import examples
+from givens.web.api.shapes.common import example, timestamp
+
+
+class StatsOut(RootModel[Stats]):
+    model_config = example(examples.STATS)
+
+
+class Sample(BaseModel):
+    session: str
+    number: int
+    node: int
+    at: str
+    reason: Reason
+    request: str = Field(description="The user's last message.")
+    answer: str = Field(description="What the client got, from its own messages.")
+    shadow_answer: str = Field(description="What the model said to the brief.")
+
+    @classmethod
+    def of(cls, session: str, record: TurnRecord) -> Self:
+        return cls(
+            session=session,
+            number=record.number,
+            node=record.node,
+            at=timestamp(record.at),
+            reason=record.decision.reason,
+            request=next((text_of(said) for said in reversed(record.received) if said["role"] == "user"), ""),
+            answer=spoken_text(record.reply) if record.reply else "",
+            shadow_answer=record.shadow_answer or "",
+        )
+
+
+class Samples(BaseModel):
+    model_config = example({"samples": [examples.SAMPLE]})
+
+    samples: list[Sample]

@@ -1,0 +1,102 @@
+"""Decisions, and the audit log."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from givens.core.events import Action, Entry, Reason
+from givens.core.messages import Message
+from givens.service.records import Mode, Outcome, Tokens, TurnRecord
+from givens.service.reports import Ending, Verdict
+from givens.web.api.shapes import examples
+from givens.web.api.shapes.common import example, timestamp
+
+
+class RequestOut(BaseModel):
+    at: str
+    mode: Mode
+    action: Action
+    reason: Reason
+    items: list[str] = Field(description="The items behind the decision.")
+    questions: list[str]
+    outcome: Outcome
+    model: str
+    routed_to: str | None
+    profile: str | None
+    degraded: str | None
+    tokens: Tokens
+    added_ms: float
+    received: list[Message] = Field(description="What the client sent.")
+    prompt: list[Message] | None = Field(description="What the model saw. Null if it was not called.")
+    reply: Message | None
+    shadow_prompt: list[Message] | None = Field(description="In shadow mode, what enforce mode would have sent.")
+    shadow_answer: str | None = Field(description="For a sample of those, the answer that it gave.")
+
+    @staticmethod
+    def fields_of(record: TurnRecord) -> dict[str, Any]:
+        own = {name: getattr(record, name) for name in RequestOut.model_fields if hasattr(record, name)}
+        decision = record.decision
+        return own | {
+            "at": timestamp(record.at),
+            "action": decision.action,
+            "reason": decision.reason,
+            "items": decision.items,
+        }
+
+
+class TurnOut(RequestOut):
+    model_config = example(examples.TURN)
+
+    number: int
+    node: int = Field(description="Unique in the session, which `number` is not: branches and tool loops share one.")
+    ending: Ending | None = Field(description="If it was blocked, how that ended.")
+    needless: bool = Field(description="A person marked its block as needless.")
+    earlier: list[RequestOut] = Field(description="Where the request was repeated, the attempts before this one.")
+
+    @classmethod
+    def of(cls, attempts: list[TurnRecord], verdicts: Mapping[int, Verdict]) -> Self:
+        *earlier, last = attempts
+        verdict = verdicts.get(last.node)
+        return cls(
+            **RequestOut.fields_of(last),
+            number=last.number,
+            node=last.node,
+            ending=verdict.ending if verdict else None,
+            needless=verdict is not None and verdict.needless,
+            earlier=[RequestOut(**RequestOut.fields_of(record)) for record in earlier],
+        )
+
+
+def by_node(records: list[TurnRecord]) -> dict[int, list[TurnRecord]]:
+    attempts: dict[int, list[TurnRecord]] = {}
+    for record in sorted(records, key=lambda record: (record.node, record.seq)):
+        attempts.setdefault(record.node, []).append(record)
+    return attempts
+
+
+class Turns(BaseModel):
+    model_config = example({"turns": [examples.TURN], "next": None})
+
+    turns: list[TurnOut]
+    next: int | None = Field(description="Pass it as `after` for the next page.")
+
+
+class EventOut(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    seq: int
+    node: int | None = Field(description="Null for what holds on every branch, such as a person's edit.")
+    type: str
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        return cls(seq=entry.seq, node=entry.node, **asdict(entry.event))
+
+
+class Events(BaseModel):
+    model_config = example({"events": [examples.EVENT], "next": None})
+
+    events: list[EventOut]
+    next: int | None = Field(description="Pass it as `after` for the next page.")

@@ -1,0 +1,130 @@
+"""A session's decisions and its audit log."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi.responses import StreamingResponse
+
+from givens.service.errors import RefusedError, StoreError, not_found
+from givens.service.ledgers import Ledgers
+from givens.service.ports import Caller
+from givens.web import sse
+from givens.web.access import Editor, Reader
+from givens.web.api.shapes.common import MAX_NUMBER, SessionId, respond
+from givens.web.api.shapes.ledger import LedgerOut
+from givens.web.api.shapes.turns import EventOut, Events, TurnOut, Turns, by_node
+from givens.web.services import Served
+
+router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Turns and events"])
+
+_POLL_SECONDS = 0.3
+_PING_SECONDS = 15
+
+After = Annotated[int, Query(ge=0, description="The `next` of the page before.")]
+Node = Annotated[int, Path(ge=0, le=MAX_NUMBER, description="A turn's `node`.", examples=[2])]
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/turns", response_model=Turns, summary="Each decision, with the prompt that was sent")
+async def read_turns(
+    services: Served,
+    caller: Reader,
+    session_id: SessionId,
+    after: After = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 250,
+) -> Response:
+    records, verdicts = await services.ledgers.turns(caller, session_id)
+    rest = [attempts for node, attempts in by_node(records).items() if node > after]
+    turns = [TurnOut.of(attempts, verdicts) for attempts in rest[:limit]]
+    return respond(Turns(turns=turns, next=turns[-1].node if len(rest) > limit else None))
+
+
+@router.get("/turns/{node}", response_model=TurnOut, summary="One decision")
+async def read_turn(services: Served, caller: Reader, session_id: SessionId, node: Node) -> Response:
+    return respond(await turn_at(services.ledgers, caller, session_id, node))
+
+
+@router.put("/turns/{node}/needless", status_code=204, summary="Mark a block as needless")
+async def mark_needless(services: Served, caller: Editor, session_id: SessionId, node: Node) -> None:
+    """The mark only counts in the statistics. To lift the block, withdraw its question."""
+    await services.ledgers.mark_needless(caller, session_id, node, True)
+
+
+@router.delete("/turns/{node}/needless", status_code=204, summary="Take that mark back")
+async def unmark_needless(services: Served, caller: Editor, session_id: SessionId, node: Node) -> None:
+    await services.ledgers.mark_needless(caller, session_id, node, False)
+
+
+@router.get("/events", response_model=Events, summary="The audit log")
+async def read_events(
+    services: Served,
+    caller: Reader,
+    session_id: SessionId,
+    after: After = 0,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 2000,
+) -> Response:
+    rest = [entry for entry in await services.ledgers.events(caller, session_id) if entry.seq > after]
+    events = [EventOut.of(entry) for entry in rest[:limit]]
+    return respond(Events(events=events, next=events[-1].seq if len(rest) > limit else None))
+
+
+@router.get("/stream", response_class=EventStream, summary="The ledger and the log, as they change")
+async def stream(
+    services: Served,
+    caller: Reader,
+    session_id: SessionId,
+    after: Annotated[int | None, Query(ge=0, description="Begin with the entries after this `seq`.")] = None,
+    seconds: Annotated[float, Query(ge=0, le=600, description="How long the stream stays open.")] = 60,
+    last_event_id: Annotated[int | None, Header(ge=0, description="As `after`, which it overrides.")] = None,
+) -> Response:
+    """Server-sent events. `ledger` comes at once and after each change, and its id is the version. Before it comes an
+    `entry` for each new event of the log. `erased` is the last. A browser's `EventSource` reconnects by itself."""
+    await services.ledgers.key(caller, session_id)
+    changes = _changes(services.ledgers, caller, session_id, after if last_event_id is None else last_event_id, seconds)
+    return EventStream(changes, headers={"x-accel-buffering": "no"})
+
+
+async def turn_at(ledgers: Ledgers, caller: Caller, session_id: str, node: int) -> TurnOut:
+    records, verdicts = await ledgers.turns(caller, session_id)
+    if attempts := by_node(records).get(node):
+        return TurnOut.of(attempts, verdicts)
+    raise not_found("turn")
+
+
+async def _changes(
+    ledgers: Ledgers, caller: Caller, session_id: str, after: int | None, seconds: float
+) -> AsyncIterator[bytes]:
+    """It asks the database, since the change may be another worker's or another replica's."""
+    spoke, shown = time.monotonic(), None
+    end = spoke + seconds
+    yield b"retry: 1000\n\n"
+    try:
+        key = await ledgers.key(caller, session_id)
+        while await ledgers.key(caller, session_id) == key:
+            now = await ledgers.ledger(caller, session_id)
+            if now.version != shown:
+                if after is not None and after < now.version:
+                    log = await ledgers.events(caller, session_id)
+                    for entry in (entry for entry in log if after < entry.seq <= now.version):
+                        yield sse.event(EventOut.of(entry).model_dump(), "entry")
+                ledger = LedgerOut.of(now.version, now.ledger).model_dump()
+                yield f"id: {now.version}\n".encode() + sse.event(ledger, "ledger")
+                after, shown, spoke = now.version, now.version, time.monotonic()
+            elif time.monotonic() > spoke + _PING_SECONDS:
+                yield b":\n\n"
+                spoke = time.monotonic()
+            if time.monotonic() >= end:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+    except StoreError:
+        # The client reconnects, and is then told.
+        return
+    except RefusedError:
+        pass
+    yield sse.event({"id": session_id}, "erased")
