@@ -1,6 +1,7 @@
 """The one place where the parts are put together."""
 
 import asyncio
+import gc
 import logging
 import socket
 import sys
@@ -54,7 +55,11 @@ def app_from_environment() -> FastAPI:
     """For uvicorn's worker processes."""
     settings = load_settings()
     configure_logging(settings.log_level)
-    return build_app(settings)
+    app = build_app(settings)
+    # What exists by now lasts as long as the process, and scanning it would stall requests.
+    gc.freeze()
+    gc.enable()
+    return app
 
 
 @asynccontextmanager

@@ -32,6 +32,10 @@ class Postgres:
             shutil.chown(folder, self._user)
         self._run("initdb", "--auth=trust", "--username=givens", "--encoding=UTF8", "--no-sync")
 
+    @property
+    def pid(self):
+        return int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
+
     def url(self, name="postgres"):
         return f"postgresql://givens@127.0.0.1:{self.port}/{name}"
 

@@ -1,6 +1,7 @@
 """`givens serve`."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -38,6 +39,8 @@ def serve(
     ] = False,
 ) -> None:
     """Run the proxy."""
+    # Imports make many objects and no garbage. `app_from_environment` switches the collector on again.
+    gc.disable()
     import uvicorn
 
     from givens.bootstrap import prepare_to_serve

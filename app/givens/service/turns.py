@@ -98,7 +98,9 @@ class Turns:
 
         deadline = time.monotonic() + self._options.analyst_timeout
         waited = await self.background.wait_for(key.pk, self._options.analyst_timeout / 2)
-        read = await self._reader.read(plan, key, history, deadline, reply_too=not waited)
+        read = await self._reader.read(
+            plan, key, history, deadline, reply_too=not waited, before_asking=guess if on_guess else None
+        )
         complete_plan(plan, read, history)
         structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
 

@@ -21,7 +21,7 @@ from givens.store.report_columns import report_columns
 
 CACHE_BYTES = 24 * 2**20
 """Counted as the size of the stored text. The objects take a few times that."""
-_ENTRY_BYTES = 2000
+_ENTRY_BYTES = 10_000
 # A snapshot is rewritten each time the log has grown by a quarter, so writing them costs a fixed amount per event.
 _SNAPSHOT_GROWTH = 1.25
 _SNAPSHOT_EVENTS = 100
@@ -142,7 +142,7 @@ class Logs:
                 snapshot = codec.decode_snapshot(state) if state else None
                 known = _Known(Session())
                 if snapshot:
-                    known = _Known(snapshot[0], frozenset(snapshot[1]), snapshot[0].version, len(state))
+                    known = _Known(snapshot[0], frozenset(snapshot[1]), snapshot[0].version, _ENTRY_BYTES + len(state))
             rows = (await connection.execute(_SINCE, {"pk": pk, "version": known.session.version})).all()
         if rows:
             session = known.session.copy()

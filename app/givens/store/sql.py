@@ -35,7 +35,7 @@ _ADD_TOKENS = (
 class SqlStore(Logs):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        self._names: LRUCache[tuple[str, str, str], int] = LRUCache(10_000)
+        self._names: LRUCache[tuple[str, str, str], int] = LRUCache(2500)
         self._create = database.upsert(sessions).on_conflict_do_nothing().returning(sessions.c.pk)
 
     async def find(self, caller: Caller, session_id: str) -> SessionKey | None:

@@ -2,7 +2,7 @@
 
 from math import ceil
 from typing import cast
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import FastAPI, Request, Response
 from starlette.middleware.cors import CORSMiddleware
@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.service.errors import RefusedError, StoreError
 from givens.settings import Settings
+from givens.web import sign_in
 from givens.web.access import VISITOR, identify, right_for
 from givens.web.limits import Allowance, nests_deeper, read_body
 from givens.web.sites import is_cross_site
@@ -23,6 +24,7 @@ _MARKS = ("x-session-id", "x-givens-action", "x-givens-reason", "x-givens-degrad
 
 def install_guards(app: FastAPI, settings: Settings) -> None:
     app.state.settings = settings
+    app.include_router(sign_in.router)
     app.add_middleware(Guard, settings=settings)
     if settings.allowed_origins:
         app.add_middleware(
@@ -84,7 +86,7 @@ class Guard:
 async def _refusal(request: Request, error: RefusedError | StoreError) -> Response:
     unknown = isinstance(error, RefusedError) and error.status == 401
     if unknown and "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
-        wanted = {"next": request.scope["path"]} if request.method == "GET" else {}
+        wanted = {"next": quote(request.scope["path"])} if request.method == "GET" else {}
         return RedirectResponse(f"/sign-in?{urlencode(wanted)}", 303)
     response = cast(Response, await request.app.exception_handlers[RefusedError](request, error))
     if unknown:

@@ -1,0 +1,87 @@
+"""The user's side: conversations of five turns a goal, and timed requests."""
+
+import secrets
+import time
+from dataclasses import dataclass, field
+from statistics import quantiles
+
+import aiohttp
+import orjson
+
+from benchmarks.gateway.servers import Server
+
+RELAY = {"x-givens-mode": "off"}
+_TURNS = (
+    "Plan a trip of {n} days to the coast for two adults, with a list of what it will cost.",
+    "Also keep the whole trip under {n}00 euros, including the train.",
+    "Thanks for that, number {n} looks about right to me.",
+    "Also leave day {n} free, since we want to visit friends.",
+    "Thanks again, I will show version {n} to my partner tonight.",
+)
+
+
+@dataclass
+class Timed:
+    seconds: float
+    """To the end of the response, or to the first bytes of a stream."""
+    headers: dict[str, str]
+    body: bytes
+
+
+async def post(http: aiohttp.ClientSession, server: Server, body: dict, headers: dict[str, str]) -> Timed:
+    """Raises ClientError unless the answer is a 200."""
+    data = orjson.dumps(body)
+    headers = headers | {"authorization": f"Bearer {server.key}", "content-type": "application/json"}
+    started = time.perf_counter()
+    async with http.post(f"{server.url}/v1/chat/completions", data=data, headers=headers) as response:
+        first = await response.content.readany() if body.get("stream") else await response.read()
+        seconds = time.perf_counter() - started
+        whole = first + await response.content.read()
+        response.raise_for_status()
+    return Timed(seconds, {name.lower(): value for name, value in response.headers.items()}, whole)
+
+
+@dataclass
+class Conversation:
+    """Of every five turns, one sets a goal, two add a condition and so cause a restart, and two are small talk."""
+
+    named: bool = True
+    one_goal: bool = False
+    """Every turn after the first adds a condition, so the brief grows without end."""
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    messages: list[dict] = field(default_factory=list)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"x-session-id": self.id} if self.named else {}
+
+    def next_request(self, **options: object) -> dict:
+        number = len(self.messages) // 2
+        text = _TURNS[min(number, 1) if self.one_goal else number % len(_TURNS)].format(n=number + 1)
+        said = {"role": "user", "content": text if number else f"{text[:-1]} ({self.id})."}
+        return {"model": "model", "messages": [*self.messages, said]} | options
+
+    def heard(self, request: dict, text: str) -> None:
+        self.messages = [*request["messages"], {"role": "assistant", "content": text}]
+
+    async def take_turn(self, http: aiohttp.ClientSession, server: Server) -> Timed:
+        request = self.next_request()
+        timed = await post(http, server, request, self.headers)
+        self.heard(request, orjson.loads(timed.body)["choices"][0]["message"]["content"])
+        return timed
+
+
+def whole(timed: Timed) -> Timed:
+    """A degraded turn skips work, and would flatter the figures."""
+    if cause := timed.headers.get("x-givens-degraded"):
+        raise SystemExit(f"A turn was degraded ({cause}), so the figures would not be true.")
+    return timed
+
+
+def percentile(seconds: list[float], rank: int) -> float:
+    """In milliseconds."""
+    return quantiles(seconds, n=100, method="inclusive")[rank - 1] * 1000
+
+
+def connect() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=120))

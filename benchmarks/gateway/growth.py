@@ -1,0 +1,100 @@
+"""What a long session and many open streams cost."""
+
+import asyncio
+import random
+import time
+from statistics import median
+
+import asyncpg
+import orjson
+
+from benchmarks.gateway import servers
+from benchmarks.gateway.client import RELAY, Conversation, connect, post, whole
+from benchmarks.gateway.report import Report
+from benchmarks.gateway.servers import Server
+from givens.core.history import read_history
+from givens.core.jsontext import loads
+from givens.web.wires.chat import ChatWire
+
+_TURNS, _WINDOW = 500, 10
+_EARLY_SESSIONS = 20
+_STREAMS, _STREAM_SECONDS = 500, 30
+_STORED = """
+    SELECT (SELECT sum(octet_length(events) + coalesce(octet_length(links), 0)) FROM commits WHERE session = pk)
+         + (SELECT sum(octet_length(detail)) FROM turns WHERE session = pk)
+    FROM sessions WHERE id = $1"""
+
+
+async def long_session(report: Report, givens: Server, database: str, *, one_goal: bool) -> None:
+    """Each figure is the median of the ten turns up to the one named: 1 to 10 stand for turn 5."""
+    connection = await asyncpg.connect(database)
+    async with connect() as http:
+
+        async def turn(talk: Conversation, timed: bool = True) -> tuple[float, float]:
+            """Its time in full, and apart from parsing."""
+            request = talk.next_request()
+            seconds = whole(await talk.take_turn(http, givens)).seconds
+            await asyncio.sleep(0.02 if timed else 0)
+            return seconds, seconds - (_parsing(request) if timed else 0)
+
+        async def sending(talk: Conversation) -> float:
+            return median([(await post(http, givens, talk.next_request(), RELAY)).seconds for _ in range(_WINDOW)])
+
+        early = []
+        for _ in range(_EARLY_SESSIONS):
+            talk = Conversation(one_goal=one_goal)
+            early += [await turn(talk) for _ in range(_WINDOW)]
+        short = await sending(talk)
+        talk, late, stored = Conversation(one_goal=one_goal), [], []
+        for number in range(1, _TURNS + 1):
+            late.append(await turn(talk, timed=number >= _TURNS - _WINDOW))
+            if number % (_TURNS // 2) == 0:
+                stored.append(await connection.fetchval(_STORED, talk.id))
+        longer = await sending(talk) - short
+    await connection.close()
+
+    (first, first_net), (last, last_net) = (map(median, zip(*times, strict=True)) for times in (early, late[-_WINDOW:]))
+    kind = "one goal" if one_goal else "a goal every five turns"
+    report.note(f"Turn 5, {kind}", first * 1000, "ms")
+    report.note("  turn 500", last * 1000, "ms")
+    report.note("  of which, relaying the longer request alone", longer * 1000, "ms")
+    report.at_most("  turn 500 / turn 5, apart from parsing", last_net / first_net, 2, "×")
+    report.note("  stored for each turn", stored[1] / _TURNS / 1000, "kB")
+    report.at_most("  stored for turns 251 to 500 / turns 1 to 250", stored[1] / stored[0] - 1, 1.1, "×")
+
+
+def _parsing(request: dict) -> float:
+    """From bytes to hashed steps, which needs nothing but the request."""
+    raw, times = orjson.dumps(request), []
+    for _ in range(3):
+        started = time.perf_counter()
+        read_history(ChatWire().parse(loads(raw)).messages)
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+async def soak(report: Report, direct: Server, database: str, key: str, seconds: float) -> None:
+    """Each client opens a new session as soon as its stream ends."""
+    with servers.givens(direct, database, key) as givens:
+        async with connect() as http:
+            started, turns = time.monotonic(), 0
+
+            async def client() -> None:
+                nonlocal turns
+                await asyncio.sleep(random.uniform(0, _STREAM_SECONDS))
+                while time.monotonic() < started + seconds:
+                    request = Conversation().next_request(model=f"drip@{_STREAM_SECONDS}", stream=True)
+                    assert whole(await post(http, givens, request, {})).body.endswith(b"[DONE]\n\n")
+                    turns += 1
+
+            clients, sizes = asyncio.gather(*(client() for _ in range(_STREAMS))), []
+            while time.monotonic() < started + seconds and not clients.done():
+                await asyncio.sleep(1)
+                sizes.append(givens.megabytes)
+            await clients
+    fifth = len(sizes) // 5
+    report.at_most(f"Memory with {_STREAMS} open streams, peak over {seconds:.0f} s", max(sizes), 300, "MB")
+    report.note("  turns in that time", turns, "")
+    for part in range(1, 6):
+        report.note(f"  after {seconds * part / 5:.0f} s", sizes[fifth * part - 1], "MB")
+    report.at_most("  growth over the second half", (sizes[-1] / sizes[len(sizes) // 2] - 1) * 100, 2, "%")
