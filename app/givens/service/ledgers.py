@@ -54,6 +54,13 @@ class Ledgers:
         log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
         return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log))
 
+    async def items_at(self, caller: Caller, session_id: str, node: int) -> dict[str, Item]:
+        """As they stood when the request at `node` was last decided, on whichever branch that is."""
+        key = await self.key(caller, session_id)
+        session, log = await self._store.load(key), await self._store.log(key)
+        last_reply = max((seq for seq, other in session.nodes.items() if other.parent == node), default=session.version)
+        return ledger_at(node, session.nodes, [entry for entry in log if entry.seq <= last_reply]).items
+
     async def turns(self, caller: Caller, session_id: str) -> tuple[list[TurnRecord], dict[int, Verdict]]:
         key = await self.key(caller, session_id)
         return await self._store.turns(key), await self.reports.verdicts(key)

@@ -1,7 +1,24 @@
-"""Settings for the dashboard, metrics and traces."""
+"""Settings for metrics and traces."""
 
-from pydantic import BaseModel
+from importlib import import_module
+
+from pydantic import BaseModel, Field, field_validator
+
+from givens.settings.providers import BaseUrl
 
 
 class MonitoringSettings(BaseModel):
-    pass
+    metrics_models: int = Field(20, ge=0, le=1000)
+    """How many model names each worker uses as labels, besides those in `models`. The rest count as `other`."""
+    otlp_endpoint: BaseUrl | None = None
+    """An OpenTelemetry collector that takes OTLP over HTTP, such as http://localhost:4318."""
+
+    @field_validator("otlp_endpoint")
+    @classmethod
+    def _check_extra(cls, endpoint: str | None) -> str | None:
+        try:
+            if endpoint:
+                import_module("opentelemetry.exporter.otlp.proto.http.trace_exporter")
+        except ImportError:
+            raise ValueError("traces need the extra `otel`, as in `uv sync --extra otel`") from None
+        return endpoint

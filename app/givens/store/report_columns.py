@@ -14,7 +14,7 @@ def report_columns(record: TurnRecord) -> dict[str, Any]:
     return {
         "node": record.node,
         "questions": "\n".join(lines) or None,
-        "settles": getattr(record, "settles", None),
-        "assumptions_withdrawn": getattr(record, "assumptions_withdrawn", 0),
+        "settles": record.settles,
+        "assumptions_withdrawn": record.assumptions_withdrawn,
         "sampled": record.shadow_answer is not None,
     }

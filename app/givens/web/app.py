@@ -1,17 +1,27 @@
 """The application: its routes and its error handling."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
 
+import structlog
 from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
 
+from givens.service.errors import StoreError
+from givens.service.records import TurnRecord
+from givens.service.reports import Reports
 from givens.settings import Settings
-from givens.web import proxy
+from givens.web import metrics, proxy
 from givens.web.api import routes
+from givens.web.dashboard import pages
 from givens.web.errors import handle_errors
 from givens.web.guards import install_guards
+from givens.web.policies import BrowserPolicies
 from givens.web.services import Served, Services
+
+_TALLY_SECONDS = 60
 
 health = APIRouter(tags=["Health"])
 
@@ -28,15 +38,69 @@ async def readyz(services: Served) -> dict[str, str]:
 
 
 def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManager[Services]]) -> FastAPI:
+    meter = metrics.Metrics(settings)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with start() as app.state.services:
+        async with _traces(settings) as observers, start() as services, _tallying(services.ledgers.reports):
+            services.turns.observers += [meter.observe, *observers]
+            app.state.services = services
             yield
 
-    summary = "A proxy that makes a conversation work as well as a single, complete prompt."
-    app = FastAPI(title="Givens", summary=summary, version=version("givens"), lifespan=lifespan, redoc_url=None)
+    app = FastAPI(
+        title="Givens",
+        summary="A proxy that makes a conversation work as well as a single, complete prompt.",
+        version=version("givens"),
+        lifespan=lifespan,
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.metrics = meter
     handle_errors(app)
-    for router in (proxy.router, routes.router, health):
+    for router in (proxy.router, routes.router, health, metrics.router, pages.router):
         app.include_router(router)
+    app.mount("/static", StaticFiles(packages=[("givens.web.dashboard", "static")]))
     install_guards(app, settings)
+    # These are outside the guards, and so see their refusals too.
+    app.add_middleware(BrowserPolicies)
+    app.add_middleware(metrics.CountResponses, metrics=meter)
+    if settings.otlp_endpoint:
+        from givens.web.tracing import TimeRequests
+
+        app.add_middleware(TimeRequests)
     return app
+
+
+@asynccontextmanager
+async def _traces(settings: Settings) -> AsyncIterator[list[Callable[[TurnRecord], None]]]:
+    if not settings.otlp_endpoint:
+        yield []
+        return
+    from givens.web.tracing import Tracing
+
+    tracing = Tracing(settings.otlp_endpoint)
+    try:
+        yield [tracing.observe]
+    finally:
+        await asyncio.to_thread(tracing.close)
+
+
+@asynccontextmanager
+async def _tallying(reports: Reports) -> AsyncIterator[None]:
+    """So that whoever opens the overview after a month does not wait for a month's sums."""
+
+    async def keep_up() -> None:
+        while True:
+            await asyncio.sleep(_TALLY_SECONDS)
+            try:
+                await reports.catch_up()
+            except StoreError as error:
+                structlog.get_logger().warning("tallies_behind", detail=str(error))
+
+    task = asyncio.create_task(keep_up())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query
+from pydantic import BeforeValidator
 
 from givens.core.events import Action, Reason
 from givens.service.reports import Ending, Mark, Scope, Search
 
 NO_PROFILE = "-"
 _LENGTH = 1000
+# A form sends the choices that were left open too.
+_BLANK = BeforeValidator(lambda value: value or None)
 
 
 async def _scope(
@@ -27,11 +30,11 @@ Scoped = Annotated[Scope, Depends(_scope)]
 async def _search(
     scope: Scoped,
     q: Annotated[str | None, Query(max_length=_LENGTH, description="Text in the title or the id.")] = None,
-    mode: Annotated[Literal["enforce", "shadow"] | None, Query(description="The mode of the request.")] = None,
-    action: Annotated[Action | None, Query(description="What was decided.")] = None,
-    reason: Annotated[Reason | None, Query(description="Why.")] = None,
-    ending: Annotated[Ending | None, Query(description="How a block ended.")] = None,
-    mark: Annotated[Mark | None, Query(description="What else happened at the request.")] = None,
+    mode: Annotated[Literal["enforce", "shadow"] | None, Query(description="The mode of the request."), _BLANK] = None,
+    action: Annotated[Action | None, Query(description="What was decided."), _BLANK] = None,
+    reason: Annotated[Reason | None, Query(description="Why."), _BLANK] = None,
+    ending: Annotated[Ending | None, Query(description="How a block ended."), _BLANK] = None,
+    mark: Annotated[Mark | None, Query(description="What else happened at the request."), _BLANK] = None,
     question: Annotated[str | None, Query(max_length=_LENGTH, description="As `/api/stats` lists it.")] = None,
 ) -> Search:
     return Search(scope, q, mode, action, reason, ending, mark, question)

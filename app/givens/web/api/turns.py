@@ -80,7 +80,7 @@ async def stream(
     caller: Reader,
     session_id: SessionId,
     after: Annotated[int | None, Query(ge=0, description="Begin with the entries after this `seq`.")] = None,
-    seconds: Annotated[float, Query(ge=0, le=600, description="How long the stream stays open.")] = 60,
+    seconds: Annotated[float, Query(ge=0, le=600, description="How long the stream stays open.")] = 25,
     last_event_id: Annotated[int | None, Header(ge=0, description="As `after`, which it overrides.")] = None,
 ) -> Response:
     """Server-sent events. `ledger` comes at once and after each change, and its id is the version. Before it comes an

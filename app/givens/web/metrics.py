@@ -1,0 +1,127 @@
+"""Prometheus metrics. No label takes its values from a client without a bound.
+
+With several workers, `serve` names a folder in PROMETHEUS_MULTIPROC_DIR, and any worker reports the sum of all.
+"""
+
+import asyncio
+import os
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from givens.core.events import Reason
+from givens.core.jsontext import printable
+from givens.service.records import TurnRecord
+from givens.settings import Settings
+
+router = APIRouter(tags=["Health"])
+
+_OTHER = "other"
+_MODEL_LENGTH = 100
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_NEVER_RESTARTS = ("none", "bypass", "tool_loop", "prerequisites")
+_ROUTES = frozenset({"/v1/chat/completions", "/v1/responses", "/v1/messages"})
+_CAUSES = ("analyst_unavailable", "analyst_timeout", "analyst_invalid", "analyst_busy", "store", "over_budget")
+
+
+class Metrics:
+    def __init__(self, settings: Settings) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._models, self._room = set(settings.models), settings.metrics_models
+
+        def counter(name: str, about: str, *labels: str) -> Counter:
+            return Counter(f"givens_{name}", about, labels, registry=registry)
+
+        self._turns = counter("turns", "Users' turns. A repeated request counts once.", "mode", "model", "profile")
+        self._blocks = counter("gate_blocks", "Turns that the gate blocked.", "profile")
+        self._restarts = counter("restarts", "Restarts from a brief.", "reason", "profile")
+        self._recaps = counter("recaps", "Recaps given in place of an answer.")
+        self._shadow = counter("shadow_decisions", "What shadow mode would have done.", "action")
+        self._degraded = counter("degraded_turns", "Recorded turns that went without some of the proxy's help.")
+        self._withdrawn = counter("assumptions_withdrawn", "The model's assumptions that were withdrawn.")
+        self._tokens = counter("tokens", "Tokens of enforced requests: received, sent, and the analyst's.", "kind")
+        self._requests = counter("requests", "Responses of the proxy's routes.", "route", "status")
+        self._causes = counter("degraded_responses", "Responses marked as degraded, recorded or not.", "cause")
+        about = "From a request's arrival to its decision, in enforce mode."
+        self._added = Histogram("givens_added_latency_seconds", about, buckets=_SECONDS, registry=registry)
+
+        # A series that appears with its first event hides that event from rate().
+        for profile in ("", *settings.profiles):
+            self._blocks.labels(profile)
+            for reason in get_args(Reason):
+                if reason not in _NEVER_RESTARTS:
+                    self._restarts.labels(reason, profile)
+        for cause in _CAUSES:
+            self._causes.labels(cause)
+        for action in ("block", "restart"):
+            self._shadow.labels(action)
+
+    def observe(self, record: TurnRecord) -> None:
+        counted, profile, action = record.counted, record.profile or "", record.decision.action
+        if "turn" in counted:
+            self._turns.labels(record.mode, self._model(record), profile).inc()
+        if "block" in counted:
+            self._blocks.labels(profile).inc()
+        if "restart" in counted:
+            self._restarts.labels(record.decision.reason, profile).inc()
+        if "recap" in counted:
+            self._recaps.inc()
+        if f"shadow {action}" in counted:
+            self._shadow.labels(action).inc()
+        if "degraded" in counted:
+            self._degraded.inc()
+        if record.assumptions_withdrawn:
+            self._withdrawn.inc(record.assumptions_withdrawn)
+        if record.mode == "enforce":
+            self._added.observe(record.added_ms / 1000)
+            self._tokens.labels("received").inc(record.tokens.received)
+            self._tokens.labels("sent").inc(record.tokens.sent)
+            self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
+
+    def responded(self, path: str, status: int, degraded: str) -> None:
+        self._requests.labels(path if path in _ROUTES else _OTHER, f"{status // 100}xx").inc()
+        for cause in degraded.split(",") if degraded else ():
+            self._causes.labels(cause.strip() if cause.strip() in _CAUSES else _OTHER).inc()
+
+    def exposition(self) -> bytes:
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return generate_latest(self._registry)
+        together = CollectorRegistry()
+        MultiProcessCollector(together)  # type: ignore[no-untyped-call]
+        return generate_latest(together)
+
+    def _model(self, record: TurnRecord) -> str:
+        """A name earns a label once a model has answered to it, so mistyped ones take no room."""
+        name = printable(record.model[:_MODEL_LENGTH])
+        if name not in self._models and self._room and record.prompt is not None and record.outcome == "complete":
+            self._models.add(name)
+            self._room -= 1
+        return name if name in self._models else _OTHER
+
+
+class CountResponses:
+    """Sees what no record does: refusals, and the turns that the store failed to take."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not scope["path"].startswith("/v1/"):
+            return await self._app(scope, receive, send)
+
+        async def count_and_send(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                degraded = next((value for name, value in message["headers"] if name == b"x-givens-degraded"), b"")
+                self._metrics.responded(scope["path"], message["status"], degraded.decode("latin-1"))
+            await send(message)
+
+        return await self._app(scope, receive, count_and_send)
+
+
+@router.get("/metrics", response_class=Response, summary="Metrics, in Prometheus's text format")
+async def read_metrics(request: Request) -> Response:
+    metrics: Metrics = request.app.state.metrics
+    return Response(await asyncio.to_thread(metrics.exposition), media_type=CONTENT_TYPE_PLAIN_0_0_4)
