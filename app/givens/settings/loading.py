@@ -5,7 +5,7 @@ import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, ValidationError
 from pydantic.fields import FieldInfo
@@ -19,6 +19,8 @@ from givens.settings.providers import ProviderSettings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LOCAL_DEFAULTS = {"analyst_style": "questions", "analyst_timeout": 300, "context_window": 8192}
+_LISTS = ("allowed_hosts", "allowed_origins", "upstream_formats")
+"""In the environment these take commas as well as JSON."""
 _SHAPES = {
     **dict.fromkeys(("tuple_type", "list_type", "frozen_set_type"), "it should be a list"),
     **dict.fromkeys(("dict_type", "model_type"), "it should be a table"),
@@ -88,7 +90,7 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
 
 class _Environment(EnvSettingsSource):
     def prepare_field_value(self, field_name: str, field: FieldInfo, value: Any, value_is_complex: bool) -> Any:
-        if isinstance(value, str) and get_args(field.annotation) == (str, ...) and not value.lstrip().startswith("["):
+        if isinstance(value, str) and field_name in _LISTS and not value.lstrip().startswith("["):
             return [part.strip() for part in value.split(",") if part.strip()]
         try:
             return super().prepare_field_value(field_name, field, value, value_is_complex)

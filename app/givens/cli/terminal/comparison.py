@@ -8,7 +8,6 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -99,7 +98,7 @@ async def _play_turn(console: Console, bare: Conversation, helped: Conversation,
     def progress() -> Group:
         return Group(_columns(left.cell(), right.cell()), Text(f"{time.monotonic() - started:.0f} s", "dim"))
 
-    with Live(console=console, get_renderable=progress, transient=True, refresh_per_second=5):
+    with display.redrawing(console, progress):
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(left.play(text))

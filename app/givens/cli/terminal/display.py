@@ -1,8 +1,13 @@
 """How decisions and ledgers look in a terminal. Text from a user or a model gets there only through `plain`."""
 
-from collections.abc import Iterable
+import asyncio
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -32,10 +37,32 @@ _LISTS = {
 }
 _LABEL_WIDTH = 10
 _GLIMPSE = 200
+_FRAME_SECONDS = 0.1
 
 
 def new_console() -> Console:
+    # A model writes what it likes, whatever the terminal's encoding can hold.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     return Console(markup=False, emoji=False, highlight=False)
+
+
+@contextmanager
+def redrawing(console: Console, draw: Callable[[], RenderableType]) -> Iterator[None]:
+    """Keep something that changes below what is printed, and remove it at the end."""
+
+    async def tick() -> None:
+        while True:
+            live.refresh()
+            await asyncio.sleep(_FRAME_SECONDS)
+
+    # rich would redraw from a thread, which races with printing and then erases the wrong lines.
+    with Live(console=console, get_renderable=draw, auto_refresh=False, transient=True) as live:
+        ticking = asyncio.create_task(tick())
+        try:
+            yield
+        finally:
+            ticking.cancel()
 
 
 def plain(text: object, style: str = "") -> Text:

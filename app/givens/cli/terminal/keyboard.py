@@ -26,10 +26,9 @@ async def typed(commands: list[str]) -> AsyncIterator[str]:
 
     @keys.add("c-c")
     def _(event: KeyPressEvent) -> None:
-        if event.current_buffer.text:
-            event.current_buffer.reset()
-        else:
-            event.app.exit(exception=EOFError)
+        # One that was meant for a reply, and came a moment late, must not end the conversation.
+        editor.placeholder = "" if event.current_buffer.text else [("italic", "Ctrl-D or /quit leaves")]
+        event.current_buffer.reset()
 
     editor = PromptSession[str](
         [("bold", _PROMPT)],
@@ -40,7 +39,7 @@ async def typed(commands: list[str]) -> AsyncIterator[str]:
     )
     with suppress(EOFError):
         while True:
-            yield await editor.prompt_async()
+            yield await editor.prompt_async(placeholder="")
 
 
 async def piped(console: Console) -> AsyncIterator[str]:

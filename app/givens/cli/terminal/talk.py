@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from prompt_toolkit.application import in_terminal
 from rich.console import Console, RenderableType
-from rich.live import Live
 from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.table import Table
@@ -99,18 +98,18 @@ class Chat:
 
     async def _answer(self, text: str) -> None:
         """Whole lines are printed for good. The line being written is redrawn, so that it wraps between words."""
-        reply, line = Reply(), ""
+        reply, line, spinner = Reply(), "", Spinner("dots", Text("reading", "dim"))
         try:
-            with Live(Spinner("dots", Text("reading", "dim")), console=self._console, transient=True) as live:
+            with display.redrawing(self._console, lambda: plain(line) if line else spinner):
                 async with aclosing(self._conversation.say(text, reply)) as pieces:
                     async for piece in pieces:
                         if not reply.text:
+                            spinner.update(text=Text("writing", "dim"))
                             self._aside(display.decision(reply))
                             self._aside(await self._changes())
                         *finished, line = (line + piece).split("\n")
                         for whole in finished:
                             self._write(whole)
-                        live.update(plain(line) if line else Spinner("dots"))
         finally:
             if line:
                 self._write(line)
