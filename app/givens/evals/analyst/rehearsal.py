@@ -8,7 +8,7 @@ from givens.core.accept_turn import accept_turn
 from givens.core.decision import Situation, decide
 from givens.core.events import Decision, Replied
 from givens.core.history import Step, read_history, reply_step
-from givens.core.intake import take_in
+from givens.core.intake import declare, take_in
 from givens.core.messages import Message, text_of
 from givens.core.policy import Policy
 from givens.core.reading import reply_reading, turn_reading
@@ -50,6 +50,7 @@ class Rehearsal:
         except AnalystError as error:
             _raise_if_unreachable(error)
         self._copies |= take_in(session, history.steps[-1:], self.policy)
+        declare(session, self.policy)
         try:
             accept_turn(session, await self.analyst.read_turn(turn_reading(ledger, self.system, ""), self.call))
         except AnalystError as error:

@@ -1,4 +1,4 @@
-"""Closed questions, from `prompts/analyst/questions/`. Each has worked examples, which a server can keep in its cache."""
+"""Closed questions, from `prompts/analyst/questions/`. Their worked examples stay in a server's prefix cache."""
 
 import math
 import tomllib

@@ -1,0 +1,45 @@
+import random
+
+import pytest
+
+from givens.llm.analyst.question_alignment import align
+
+
+def test_a_number_beside_a_shared_word_is_swapped_and_the_rest_stays():
+    found = align("I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
+    assert (found.swaps, found.restates) == ((("75", "60"),), False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("the hall has nine rows", "Correction: the hall has twelve rows"),
+        ("3 cats sleep in the barn", "I got that wrong: 5 cats sleep in the barn"),
+        ("予算は5万円です", "すみません、予算は3万円です"),
+    ],
+)
+def test_a_sentence_said_again_with_another_value_restates_the_old_one(old, new):
+    assert align(old, new).restates
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Check my current account", "also the weather"),
+        ("Book a table in Porto for Friday with a view of the river", "Actually, in Graz"),
+        ("the hall has 9 rows", "Correction: the hall has 9 rows"),
+    ],
+)
+def test_nothing_is_proposed_where_no_value_lines_up(old, new):
+    assert align(old, new) is None
+
+
+def test_swaps_are_always_exact_quotes():
+    chance, words = random.Random(0), ["the", "7", "7.5", "12", "jars", "Ünal", "円", ",", "of"]
+    found = 0
+    for _ in range(500):
+        old, new = (" ".join(chance.choices(words, k=chance.randint(0, 6))) for _ in range(2))
+        for gone, come in alignment.swaps if (alignment := align(old, new)) else ():
+            assert (gone in old, come in new) == (True, True)
+            found += 1
+    assert found > 20

@@ -1,0 +1,116 @@
+"""The logic around the closed questions. The model's odds are scripted, so none of this shows how good it is."""
+
+import math
+import tomllib
+
+import pytest
+
+from givens.core.policy import Policy
+from givens.core.resources import prompt_path
+from givens.evals.analyst.rehearsal import Rehearsal
+from givens.llm.analyst.question_style import QuestionAnalyst
+from givens.service.ports import Call
+
+QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path("analyst/questions").glob("*.toml")}
+USUAL = {
+    "form": "statement",
+    "statement": "fact",
+    "series": "help",
+    "sentence": "statement",
+    "enough": "general",
+    "topic": "same",
+    "answers": "unknown",
+}
+
+
+class Model:
+    """Answers by (question, a piece of the text): a label, a line, or the odds of each label."""
+
+    def __init__(self, script):
+        self.script = script
+
+    async def ask(self, messages, call, max_tokens, logprobs=False):
+        name = next(name for name, question in QUESTIONS.items() if question["instruction"] == messages[0]["content"])
+        asked = messages[-1]["content"]
+        answer = next(
+            (said for (at, piece), said in self.script.items() if at == name and piece in asked), USUAL.get(name)
+        )
+        if isinstance(answer, str):
+            return {"message": {"content": answer}}
+        ranked = [{"token": token, "logprob": math.log(odds)} for token, odds in answer.items()]
+        return {"message": {"content": ""}, "logprobs": {"content": [{"top_logprobs": ranked}]}}
+
+
+def rehearse(script, system="", **policy):
+    analyst = QuestionAnalyst(Model(script | {("form", "?"): "question"}))
+    return Rehearsal(analyst, Call("session", "model"), Policy(**policy), system)
+
+
+async def play(rehearsal, *texts):
+    for number, text in enumerate(texts, 1):
+        seen = await rehearsal.say(text)
+        rehearsal.reply(f"Draft number {number}.")
+    return seen
+
+
+async def test_a_plain_fact_restarts_without_the_earlier_drafts():
+    seen = await play(rehearse({}), "How many jars?", "There are 6 shelves.")
+    assert seen.decision.reason == "new_condition"
+    assert "Draft" not in seen.prompt
+
+
+async def test_what_may_not_be_a_fact_keeps_the_last_reply_in_the_prompt():
+    unsure = {("form", "darker"): {"stat": 0.8, "reaction": 0.15, "command": 0.05}}
+    assert (
+        "Draft number 1."
+        in (
+            await play(rehearse(unsure), "Which colour suits it?", "Somewhat darker, in the spirit of the last.")
+        ).prompt
+    )
+
+
+@pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "new_condition")])
+async def test_a_value_is_withdrawn_only_if_the_model_is_sure_of_a_correction(odds, reason):
+    script = {("statement", "Sorry"): {"correction": odds, "fact": 1 - odds}}
+    seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
+    assert seen.decision.reason == reason
+    assert ("75" in seen.prompt, "80 stones" in seen.prompt) == (reason != "conflict", True)
+
+
+async def test_a_correction_that_fits_two_sentences_equally_withdraws_neither():
+    rehearsal = rehearse({("statement", "Sorry"): "correction"})
+    await play(rehearsal, "How far?", "Ana ran 3 miles", "Ben ran 4 miles", "Sorry, 5 miles")
+    assert rehearsal.session.ledger.withdrawn() == []
+
+
+@pytest.mark.parametrize(("odds", "action"), [(0.9, "block"), (0.7, "pass")])
+async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(odds, action):
+    script = {("enough", "jars"): {"private": odds, "general": 1 - odds}, ("ask", "jars"): "How many shelves?"}
+    assert (await rehearse(script).say("How many jars?")).decision.action == action
+
+
+async def test_a_request_that_brings_facts_is_never_blocked():
+    rehearsal = rehearse({("enough", ""): "private"})
+    assert (await rehearsal.say("There are six shelves. How many jars?")).decision.action == "pass"
+
+
+async def test_passages_for_a_translator_stand_alone():
+    rehearsal = rehearse({("series", ""): "translate"}, system="Translate what you are sent.")
+    assert (await play(rehearsal, "Es regnet.", "Wir bleiben hier.", "Morgen nicht.")).decision.reason == "none"
+
+
+@pytest.mark.parametrize(("shown", "action"), [("Graz", "pass"), ("unknown", "block"), ("Paris", "block")])
+async def test_a_declared_prerequisite_is_met_only_by_words_of_the_message(shown, action):
+    rehearsal = rehearse({("answers", ""): shown}, prerequisites=[{"name": "city", "question": "Which city?"}])
+    assert (await rehearsal.say("A hotel in Graz, please.")).decision.action == action
+
+
+async def test_a_reply_that_is_no_label_leaves_the_turn_unread():
+    rehearsal = rehearse({("form", "jars"): "Bananas"})
+    await rehearsal.say("Count the jars.")
+    assert (rehearsal.unread, len(rehearsal.session.ledger.unread)) == (1, 1)
+
+
+@pytest.mark.parametrize("name", [name for name, question in QUESTIONS.items() if "labels" in question])
+def test_every_label_of_a_question_has_an_example(name):
+    assert {answer for _, answer in QUESTIONS[name]["examples"]} == set(QUESTIONS[name]["labels"])
