@@ -31,7 +31,7 @@ class Outgoing:
     method: str = "POST"
     role: Literal["answerer", "analyst"] = "answerer"
     bearer: bool = True
-    """False if the client sent its key as Anthropic's SDKs do, in `x-api-key`."""
+    """False if the client sent its key in Anthropic's `x-api-key`."""
 
     @property
     def route(self) -> str:

@@ -87,10 +87,9 @@ class ChatStream:
 
     def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
         payloads: list[Body] = []
-        for index in range(self._count):
+        unfinished = [index for index in range(self._count) if not self._choices.get(index, _Choice()).finished]
+        for index in unfinished or [0]:
             begun = self._choices.get(index)
-            if begun and begun.finished:
-                continue
             content = f"\n\n{text}" if begun and any(begun.text) else text
             for delta, finish in (({"role": "assistant", "content": content}, None), ({}, "stop")):
                 choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": finish}
