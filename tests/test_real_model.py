@@ -1,0 +1,115 @@
+"""The whole path on a real model, through OpenAI's own package.
+
+The model is the smallest there is, and a poor analyst. So these tests assert what must hold whatever it proposes.
+"""
+
+import asyncio
+import re
+from subprocess import PIPE, STDOUT
+
+import psutil
+import pytest
+from openai import AsyncOpenAI
+
+from tests.support.command import GIVENS, environment
+from tests.support.local_model import SMALL_MODEL
+
+pytestmark = pytest.mark.real_model
+
+QUESTION = "What is your customer number?"
+SAMPLING = {"model": SMALL_MODEL, "temperature": 0, "max_tokens": 12}
+
+
+@pytest.mark.parametrize(
+    ("style", "deadline", "failures"),
+    [
+        ("questions", 300, ()),
+        # Given a JSON form, this model tends to ramble to the token limit. That may cost help, but never the answer.
+        ("json", 5, ("analyst_timeout", "analyst_invalid")),
+    ],
+)
+async def test_block_answer_correction_restart(start_proxy, small_model_url, style, deadline, failures):
+    # Under a strict gate, a declared prerequisite blocks even if the analyst takes the request for small talk.
+    policy = {"gate": "strict", "prerequisites": [{"name": "customer", "question": QUESTION, "type": "integer"}]}
+    analyst = {"analyst_model": SMALL_MODEL, "analyst_style": style, "analyst_timeout": deadline}
+    proxy = await start_proxy(upstream=small_model_url, policy=policy, **analyst)
+    chat = proxy.conversation(**SAMPLING)
+
+    async def say(text, **options):
+        heard = await chat.say(text, **options)
+        assert heard.degraded in (None, *failures)
+        assert heard.text.strip()
+        return heard
+
+    async def last_turn():
+        return (await proxy.get(f"{chat.path}/turns"))["turns"][-1]
+
+    async def edit(status, words, change):
+        item = next(item for item in (await chat.ledger())[status] if words in item["text"])
+        assert (await proxy.request("PATCH", f"{chat.path}/items/{item['id']}", change)).status == 200
+
+    heard = await say("What do my stones weigh?")
+    assert heard.decision == ("block", "prerequisites")
+    assert QUESTION in heard.text
+    assert (await last_turn())["prompt"] is None
+
+    await edit("unconfirmed", QUESTION, {"status": "confirmed", "text": "4711"})
+    proceed = {"X-Givens-Proceed": "true"}  # It may find more to ask.
+    heard = await say("I have 80 stones of 75 pounds.", headers=proceed)
+    assert heard.decision == ("restart", "edit")
+    assert "4711" in str((await last_turn())["prompt"])
+
+    assert (await proxy.request("POST", f"{chat.path}/restart")).status == 200
+    heard = await say("Sorry, 60 pounds.", headers=proceed)
+    assert heard.decision == ("restart", "requested")
+    [brief] = (await last_turn())["prompt"]
+    assert brief["role"] == "user"
+    assert "Sorry, 60 pounds." in brief["content"]
+
+    ledger = await chat.ledger()
+    items = [item for name in ("confirmed", "unconfirmed", "withdrawn") for item in ledger[name]]
+    items += [item for goal in ledger["goals"] for item in goal["items"]]
+    said = {message["content"] for message in chat.messages if message["role"] == "user"}
+    assert said <= {item["source"]["quote"] for item in items}
+    assert {item["source"]["role"] for item in ledger["confirmed"]} <= {"user", "rest"}
+
+
+@pytest.mark.usefixtures("small_model_url")  # It downloads the model, or skips.
+async def test_serve_local_answers_with_no_key_and_takes_its_model_along_when_it_stops(tmp_path):
+    server = await asyncio.create_subprocess_exec(
+        *GIVENS,
+        *("serve", "--local", "--port", "0"),
+        cwd=tmp_path,
+        env=environment(GIVENS_LOCAL_MODEL=SMALL_MODEL),
+        stdout=PIPE,
+        stderr=STDOUT,
+    )
+    try:
+        async with asyncio.timeout(240):
+            output = b""
+            while not (found := re.search(rb"http://\S+/v1", output)):
+                output += (line := await server.stdout.readline())
+                assert line, output
+            children = psutil.Process(server.pid).children()
+            # The address is printed a moment before the server listens on it.
+            async with AsyncOpenAI(base_url=found[0].decode(), api_key="unused", max_retries=10) as client:
+                assert [model.id async for model in client.models.list()] == [SMALL_MODEL]
+                response = await client.chat.completions.with_raw_response.create(
+                    messages=[{"role": "user", "content": "Name a colour."}],
+                    extra_headers={"X-Givens-Proceed": "true"},
+                    stream=True,
+                    **SAMPLING,
+                )
+                pieces = [choice.delta.content or "" async for chunk in response.parse() for choice in chunk.choices]
+            assert "".join(pieces).strip()
+            assert response.headers["x-givens-action"] == "pass"
+            assert "x-givens-degraded" not in response.headers
+            server.terminate()
+            await server.wait()
+    finally:
+        if server.returncode is None:
+            server.kill()
+            await server.wait()
+    assert children
+    _, alive = psutil.wait_procs(children, timeout=10)
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
