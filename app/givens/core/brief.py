@@ -150,11 +150,12 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
     replies = sorted(contents.replies, key=lambda draft: draft.node)
     overtaken = [*done_nodes, *(reply.as_of for reply in replies if reply.stale)]
 
-    text = paragraphs(
+    before = paragraphs(
         _background(ledger, words, contents),
         contents.record,
         section(words.remarks, passages.in_own_words(remarks, words)),
-        passages.in_own_words(conditions, words),
+    )
+    between = paragraphs(
         *(passages.quoted_reply(reply, words) for reply in replies),
         section(words.results, bullets(_results(ledger, decision, replies))),
         passages.changes(ledger, words, max(overtaken)) if overtaken else "",
@@ -163,8 +164,14 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
         words.assume if decision.assume else "",
         words.done if done_nodes else "",
         passages.standing_instructions(standing, words),
-        passages.in_own_words(request, words),
     )
+    # Where this turn only added a condition, the goal is asked again, of all the conditions together.
+    asks_again = bool(conditions and request) and request[0].source.turn < ledger.turn.number
+    if asks_again and not (before or between):
+        own = passages.in_own_words([*conditions, *request], words)
+    else:
+        own = paragraphs(passages.in_own_words(conditions, words), between, passages.in_own_words(request, words))
+    text = paragraphs(before, own, words.consider_all if asks_again else "")
     return _message(text or words.go_on, _items_shown(ledger, contents))
 
 

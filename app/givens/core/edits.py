@@ -53,7 +53,7 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
         supersede(ledger, old.goal or ledger.goal, seq)
         new = replace(new, seq=seq)
     new = replace(new, blocking=new.blocking and status == "unconfirmed")
-    if new.text != old.text or old.source.role != "user" or new.blocking:
+    if new.text != old.text or old.source.role != "user" or new.blocking or status == "assumption":
         new = _vouched_for(ledger, new)
     # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
     ledger.items[old.id] = replace(new, goal=None) if new.blocking else new

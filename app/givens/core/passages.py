@@ -12,6 +12,7 @@ from givens.core.words import clip
 
 _CHANGES_NOTED = 8
 _LINE = 300
+_PLAIN_LAST_WORD = re.compile(r"(?:\A|\s)(?:[A-Za-zÀ-ž'’-]+|[$€£]?\d[\d.,]*(?<=\d)%?)\Z")
 
 
 def by_message(items: Iterable[Item]) -> list[list[Item]]:
@@ -26,12 +27,21 @@ def by_message(items: Iterable[Item]) -> list[list[Item]]:
 
 
 def in_own_words(items: Iterable[Item], words: Wording) -> str:
-    """Each message as it was written, on a line of its own. Longer ones are set apart."""
+    """Each message as it was written. One-line messages run on as prose, which small models follow best."""
     messages = [
         "".join((item.lead or "" if index else "") + _statement(item, words) for index, item in enumerate(run))
         for run in by_message(items)
     ]
-    return ("\n\n" if any("\n" in message for message in messages) else "\n").join(messages)
+    if any("\n" in message for message in messages):
+        return "\n\n".join(messages)
+    return "".join(message + _ending(message) for message in messages[:-1]) + "".join(messages[-1:])
+
+
+def _ending(message: str) -> str:
+    """A full stop after an address or a piece of code could be taken for a part of it."""
+    if _PLAIN_LAST_WORD.search(message[-40:]):
+        return ". "
+    return " " if message.endswith((".", "!", "?")) else "\n"
 
 
 def quoted_reply(reply: Draft, words: Wording) -> str:
@@ -62,14 +72,23 @@ def record(ledger: Ledger, words: Wording, tokens: int) -> str:
     said = [item for item in ledger.items.values() if item.source.role == "user" and item.id == f"i{item.place}"]
     lines: list[str] = []
     for item in reversed(in_order([item for item in said if item.source.turn < ledger.turn.number])):
-        gone = f"{words.withdrawn}: {item.removed}" if item.removed else words.withdrawn
-        mark = f" ({gone})" if item.status == "withdrawn" else ""
-        line = f"{item.source.turn}. {clip(item.statement, _LINE)}{mark}"
+        line = f"{item.source.turn}. {' '.join(clip(item.statement, _LINE).split())}{_mark(ledger, item, words)}"
         tokens -= tokens_in_text(line)
         if tokens < 0:
             break
         lines.append(line)
     return section(words.record, "\n".join(reversed(lines)))
+
+
+def _mark(ledger: Ledger, item: Item, words: Wording) -> str:
+    """Names the words that have gone from a sentence, through all its corrections."""
+    removed: list[str] = []
+    while item.removed and item.replaced_by:
+        removed.append(item.removed)
+        item = ledger.items[item.replaced_by]
+    if item.status == "withdrawn":
+        return f" ({words.withdrawn})"
+    return f" ({words.withdrawn}: {', '.join(removed)})" if removed else ""
 
 
 def _statement(item: Item, words: Wording) -> str:

@@ -37,6 +37,7 @@ class Wording(BaseModel):
     omitted: str
     shortened: str
     go_on: str
+    consider_all: str
     ask: tuple[str, ...]
     noted: tuple[str, ...]
     hold: str

@@ -17,6 +17,8 @@ from givens.service.errors import AnalystError
 from givens.service.ports import Call
 
 _MAX_TOKENS = 1200
+# A small model that rambles is stopped soon after the longest form that a turn of this size could need.
+_TURN_TOKENS, _SEGMENT_TOKENS = 500, 30
 
 
 class JsonAnalyst:
@@ -38,7 +40,8 @@ class JsonAnalyst:
                 for line in reading.segments
             ],
         }
-        form = await self._fill(TurnForm, "turn", shown, call)
+        limit = _TURN_TOKENS + _SEGMENT_TOKENS * len(reading.segments)
+        form = await self._fill(TurnForm, "turn", shown, call, limit)
         prose = {line.id for line in reading.segments if line.kind != "material"}
         if prose and not prose & {label.segment for label in form.labels}:
             raise AnalystError("invalid", "the reply labels none of the segments")
@@ -56,11 +59,11 @@ class JsonAnalyst:
         ]
         return (await self._fill(CallForm, "call", {"known": reading.known, "arguments": arguments}, call)).invented
 
-    async def _fill(self, form: type[F], prompt: str, shown: dict[str, Any], call: Call) -> F:
+    async def _fill(self, form: type[F], prompt: str, shown: dict[str, Any], call: Call, limit: int = _MAX_TOKENS) -> F:
         # As JSON, a user's text cannot pass for a part of the instructions.
         data = dumps(_printable({name: value for name, value in shown.items() if value})).decode()
         messages = [{"role": "system", "content": _instructions(prompt)}, {"role": "user", "content": data}]
-        choice = await self._asker.ask(messages, call, _MAX_TOKENS, schema=_schema(form))
+        choice = await self._asker.ask(messages, call, limit, schema=_schema(form))
         return read_form(form, spoken_text(choice["message"]))
 
 
