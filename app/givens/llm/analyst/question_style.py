@@ -25,6 +25,7 @@ _SEGMENTS_READ = 6
 _FRAGMENT_WORDS = 3
 _REPLIES_KEPT = 6
 _QUOTED_REPLY = 300
+_QUESTION_MARKS = ("?", "？", "؟")
 _KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "rule": "standing"}
 
 
@@ -68,12 +69,13 @@ class QuestionAnalyst:
         )
 
     async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
-        """A reply says what it assumes at its start, and asks or offers at its end."""
+        """A reply says what it assumes at its start, and asks or offers in a question at its end."""
         ask = Questions(self._asker, call)
         segments = cut(reading.reply)
         sentences = [segment.text for segment in segments if not segment.fenced]
         findings = []
-        for sentence in dict.fromkeys((*sentences[:1], *sentences[-1:])):
+        asking = [sentence for sentence in sentences[-1:] if sentence.endswith(_QUESTION_MARKS)]
+        for sentence in dict.fromkeys((*sentences[:1], *asking)):
             odds = await ask.odds("sentence", text=clip(sentence, SENTENCE))
             if odds["assumption"] >= _SURE:
                 findings.append(Finding("assumption", sentence))
