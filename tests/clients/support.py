@@ -1,9 +1,23 @@
 """The conversations of tests/support/stories.py, for clients that keep the history and run the tools themselves."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
 from tests.support.stories import block_restart_pass
 from tests.support.upstream import calling, turn
 
 SYSTEM = "Be brief."
+FOLDER = Path(__file__).with_name("vercel")
+
+
+def install_node_packages():
+    if not shutil.which("npm"):
+        pytest.skip("needs Node.js and npm")
+    if not (FOLDER / "node_modules").exists():
+        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=FOLDER, check=True)
 
 
 def book(city: str) -> str:

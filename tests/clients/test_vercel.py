@@ -2,22 +2,18 @@
 
 import asyncio
 import json
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.clients.support import SYSTEM, play
+from tests.clients.support import FOLDER, SYSTEM, install_node_packages, play
 
-FOLDER = Path(__file__).with_name("vercel")
-pytestmark = [pytest.mark.node, pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js and npm")]
+pytestmark = pytest.mark.node
 
 
 @pytest.fixture(scope="module")
 def node():
-    if not (FOLDER / "node_modules").exists():
-        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=FOLDER, check=True)
+    install_node_packages()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["node", "chat.mjs"], cwd=FOLDER, **pipes) as process:
         yield process

@@ -105,7 +105,8 @@ class FakeUpstream:
         context = speaker.context(request, body)
         if model == ANALYST:
             self.analysed.append(body)
-            reply = self._reading(json.loads(context[-1][1]))
+            # For a model that it does not know, LiteLLM puts the schema after the last message.
+            reply = self._reading(json.loads(next(text for _, text in reversed(context) if text.startswith("{"))))
         else:
             self.answered.append(body)
             self.raw.append(raw)

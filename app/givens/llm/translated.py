@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -43,7 +44,9 @@ class _Translated:
 
 
 async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
-    fields = {name: value for name, value in loads(outgoing.body).items() if name in _ALLOWED and value is not None}
+    if not (body := _object(outgoing.body)):
+        raise RefusedError(400, "invalid_json", "The request's body must be a JSON object.")
+    fields = {name: value for name, value in body.items() if name in _ALLOWED and value is not None}
     # LiteLLM would call such a tool's server itself.
     tools = fields.get("tools")
     if isinstance(tools, list) and any(not isinstance(tool, dict) or tool.get("type") != "function" for tool in tools):
@@ -51,7 +54,7 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
     litellm = await _loaded()
     try:
         response = await litellm.acompletion(
-            model=f"{target.provider}/{target.model}",
+            model=f"{target.provider}/{target.model or body.get('model')}",
             custom_llm_provider=target.provider,
             api_base=target.url and (f"{target.url}/messages" if target.provider == "anthropic" else target.url),
             # Given no key, it would send the one in the provider's usual variable, whatever the address.
@@ -68,6 +71,14 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
         return _Translated(200, {"content-type": "text/event-stream"}, _event(await anext(response)), response)
     except Exception as error:
         return _refusal(error, target)
+
+
+def _object(raw: bytes) -> dict[str, Any]:
+    try:
+        body = loads(raw)
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
 
 
 def _event(chunk: Any) -> bytes:
@@ -94,6 +105,8 @@ def _litellm() -> Any:
     os.environ.update(LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
     # For some providers it would download an image from any address that a client names.
     os.environ.setdefault("MAX_IMAGE_URL_DOWNLOAD_SIZE_MB", "0")
+    # Its types set off these warnings, of which the second quotes the reply.
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier|Pydantic serializer warnings", UserWarning)
     import litellm
 
     litellm.suppress_debug_info = True

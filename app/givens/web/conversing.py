@@ -79,6 +79,9 @@ class Conversing:
         if self._histories:
             earlier = await self._histories.earlier(body, self._caller, session_id_of(sent, body))
         request = turn_request(sent, body, self._wire.parse(body, earlier), self._caller, settings)
+        # With the ledger off, a session does not keep up with its conversation.
+        if body.get("conversation") and self._histories and (request.mode or settings.mode) == "off":
+            raise _UnknownHistoryError("history_unknown")
         if earlier.unknown and not request.policy.prerequisites:
             raise _UnknownHistoryError(earlier.unknown)
         if earlier.session_id and not request.session_id:

@@ -113,11 +113,13 @@ class Exchange:
                 await self._outlet.write(sieve.feed(chunk))
         except RefusedError:
             # A connection that breaks after the last event has lost nothing.
-            if not sieve.ended:
+            if not sieve.ended and not sieve.before_calls:
                 raise
         ending, reply = sieve.rest(), stream.reply()
         if not reply.complete and (sieve.before_calls or (plan.mode == "enforce" and not sieve.ended)):
-            await self._outlet.write(sieve.errors())
+            await self._outlet.write(errors := sieve.errors())
+            # The upstream may have said that it failed in an event that holds the unchecked calls.
+            self._stream = stream if errors else sieve.before_calls or stream
             raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
 
         said = list(plan.degraded)

@@ -52,3 +52,12 @@ async def turns_of(proxy, count, session="chat"):
             if answer.status == 200 and len(answer.json["turns"]) >= count:
                 return answer.json["turns"]
             await asyncio.sleep(0.02)
+
+
+def mutated(value, chance, rate=0.06):
+    """JSON with some values replaced by others of any type, and some fields left out."""
+    if chance.random() < rate:
+        return chance.choice([None, 0, -1, True, "", "x", [], {}, [[]], [{}], {"type": []}, [None]])
+    if isinstance(value, dict):
+        return {name: mutated(inner, chance, rate) for name, inner in value.items() if chance.random() > rate / 2}
+    return [mutated(inner, chance, rate) for inner in value] if isinstance(value, list) else value

@@ -12,8 +12,8 @@ from givens.service.errors import RefusedError
 from givens.web import sse
 from givens.web.wires.responses import ResponsesWire
 from tests.support.speakers import SPEAKERS
-from tests.support.upstream import CHAT
-from tests.web.wires.support import PATHS, asking, dripping, drop_connection, failing, turns_of
+from tests.support.upstream import CHAT, calling
+from tests.web.wires.support import PATHS, TOOLS, asking, dripping, drop_connection, failing, turns_of
 
 SDK_ERRORS = (openai.APIError, anthropic.APIError)
 WAYS = [*((name, False) for name in SPEAKERS), ("responses", True), ("messages", True)]
@@ -79,6 +79,17 @@ async def test_hanging_up_cancels_the_call_and_the_turn_is_stored_as_cut_off(pro
             answer.close()
         await asyncio.wait_for(cancelled.wait(), 10)
     assert [turn["outcome"] for turn in await turns_of(proxy, 1)] == ["cut_off"]
+
+
+@pytest.mark.parametrize("path", PATHS)
+async def test_a_stream_that_fails_within_a_gated_call_gives_an_error_and_no_call(proxy, upstream, path):
+    events = upstream.events(path, calling("book", "call_unchecked", city="Paris"), {"model": "model"})
+    failed = events[-1].replace(b"response.completed", b"response.failed")
+    for ending, then in (([], None), ([], drop_connection), *[([failed], None)] * (path == "responses")):
+        upstream.replies.append(dripping([*events[:3], *ending], then))
+        answer = await proxy.request("POST", f"/v1/{path}", asking(path, stream=True, tools=TOOLS[path]))
+        assert b"upstream_broke_off" in answer.body.split(b"\n\n")[-2]
+        assert b"call_unchecked" not in answer.body
 
 
 async def test_an_unreachable_upstream_is_named_in_one_sentence(start_proxy):

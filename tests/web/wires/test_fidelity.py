@@ -15,7 +15,7 @@ from givens.web.wires.messages import MessagesWire
 from givens.web.wires.responses import ResponsesWire
 from tests.support.speakers import SPEAKERS
 from tests.support.upstream import FakeUpstream, calling, turn
-from tests.web.wires.support import PATHS, TOOLS, asking, dripping
+from tests.web.wires.support import PATHS, TOOLS, asking, dripping, mutated
 
 WIRES = [ChatWire(), ResponsesWire(), MessagesWire()]
 REPLY = calling("book", city="Oslo") | {"content": "Grüße, 東京 🙂", "reasoning": "Hm."}
@@ -72,21 +72,13 @@ def test_a_stream_is_read_and_passed_on_alike_however_it_is_cut(wire, places, li
     assert json.loads(reply.choices[0]["tool_calls"][0]["function"]["arguments"]) == {"city": "Oslo"}
 
 
-def _mutated(value, chance):
-    if chance.random() < 0.06:
-        return chance.choice([None, 0, -1, True, "", "x", [], {}, [[]], [{}], {"type": []}, [None]])
-    if isinstance(value, dict):
-        return {name: _mutated(inner, chance) for name, inner in value.items() if chance.random() > 0.03}
-    return [_mutated(inner, chance) for inner in value] if isinstance(value, list) else value
-
-
 @pytest.mark.parametrize("wire", WIRES, ids=PATHS)
 def test_a_mangled_stream_is_still_passed_on_whole(wire):
     chance = random.Random(2)
     events = FakeUpstream().events(wire.path, REPLY, {"model": "model"})
     payloads = [json.loads(event.partition(b"data: ")[2]) for event in events if b"{" in event]
     for _ in range(200):
-        data = b"".join(b"data: %b\n\n" % json.dumps(_mutated(payload, chance)).encode() for payload in payloads)
+        data = b"".join(b"data: %b\n\n" % json.dumps(mutated(payload, chance)).encode() for payload in payloads)
         sieve = Sieve(stream := wire.follow({}), holds_calls=True)
         assert sieve.feed(data) + sieve.rest() == data
         if sieve.before_calls:

@@ -6,11 +6,11 @@ import json
 import pytest
 from aiohttp import web
 
-from tests.support.speakers import SPEAKERS, ChainedSpeaker, ChatSpeaker
+from tests.support.speakers import SPEAKERS, STATEFUL, ChatSpeaker
 from tests.support.upstream import CHAT, calling, completion, turn
 from tests.web.wires.support import asking, turns_of
 
-USERS = SPEAKERS | {"chained": ChainedSpeaker}
+USERS = SPEAKERS | STATEFUL
 
 
 @pytest.mark.parametrize("name", USERS)

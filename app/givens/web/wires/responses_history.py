@@ -25,10 +25,12 @@ class Histories:
         )
 
     def note(self, plan: Plan, reply: Reply) -> None:
-        if plan.mode == "shadow" and plan.history and reply.id:
+        caller, latest = plan.request.caller, _latest(plan.session_id)
+        if plan.mode != "shadow":
+            self._unwritten.pop((caller.tenant, caller.owner, latest), None)
+        elif plan.history and reply.id:
             said = [*(message for step in plan.history.steps for message in step.said), *reply.choices]
-            caller = plan.request.caller
-            for name in (reply.id, *reply.item_ids):
+            for name in (latest, reply.id, *reply.item_ids):
                 self._unwritten[caller.tenant, caller.owner, name] = plan.session_id, said
 
     async def earlier(self, body: Body, caller: Caller, session_id: str | None) -> Earlier:
@@ -44,7 +46,8 @@ class Histories:
                 found = await self._find(caller, previous)
             elif isinstance(conversation, str):
                 session_id = session_id or conversation
-                found = session_id, await self._turns.latest_history(caller, session_id)
+                found = self._unwritten.get((caller.tenant, caller.owner, _latest(session_id)))
+                found = found or (session_id, await self._turns.latest_history(caller, session_id))
             items = await self._items(caller, wanted)
         except StoreError as error:
             if OWN in str([previous, wanted]):
@@ -71,3 +74,7 @@ class Histories:
 
     async def _find(self, caller: Caller, name: str) -> tuple[str, list[Message]] | None:
         return self._unwritten.get((caller.tenant, caller.owner, name)) or await self._turns.history_of(caller, name)
+
+
+def _latest(session_id: str) -> str:
+    return f"latest/{session_id}"
