@@ -26,7 +26,11 @@ async def test_block_answer_correction_restart(stored_proxy, upstream, stream, s
             {"role": "system", "content": "Be brief."},
             {
                 "role": "user",
-                "content": "I have 80 stones of 60 pounds.\nSorry, 60 pounds.\n\nWhat do my stones weigh?",
+                "content": """\
+I have 80 stones of 60 pounds. Sorry, 60 pounds. What do my stones weigh?
+
+Take every point above into account.\
+""",
             },
         ]
     )

@@ -171,6 +171,9 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
         own = passages.in_own_words([*conditions, *request], words)
     else:
         own = paragraphs(passages.in_own_words(conditions, words), between, passages.in_own_words(request, words))
+    if contents.goals or contents.material:
+        # Or nothing would show where the background ends.
+        own = section(words.present, own)
     text = paragraphs(before, own, words.consider_all if asks_again else "")
     return _message(text or words.go_on, _items_shown(ledger, contents))
 

@@ -54,7 +54,9 @@ def for_restart(scene: Scene, decision: Decision) -> Prompt:
     background = section(words.background, paragraphs(*summaries))
     # A client's summary may still hold what was withdrawn.
     changes = passages.changes(ledger, words, node) if background else ""
-    context = paragraphs(background, changes, *context_of(history.steps[-1:], scene.delimiters))
+    context = paragraphs(
+        background, changes, background and words.present, *context_of(history.steps[-1:], scene.delimiters)
+    )
     fixed = tokens_in([*history.instructions, *history.prefill, {"role": "user", "content": context}])
     room = None if scene.room is None else scene.room - fixed
     rendered = brief.render(ledger, decision, room, scene.copies, scene.delimiters)

@@ -20,6 +20,7 @@ class Wording(BaseModel):
     series: str
     material: str
     left_out: str
+    present: str
     remarks: str
     reply: str
     stale_reply: str

@@ -1,0 +1,94 @@
+"""Promises 1 to 4 hold whatever the analyst returns."""
+
+from copy import deepcopy
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from givens.core.decision import Situation, decide
+from givens.core.policy import Policy, Prerequisite
+from givens.core.segments import MAX_SEGMENTS, cut
+from tests.support import promises
+from tests.support.memory import Service
+from tests.support.wild import WildAnalyst
+
+seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
+seeds = st.integers(0, 2**32)
+SHAPES = (
+    "It is said{0} today.",
+    "Take said{0} of them! And said{0}0000 more, please.",
+    "Here:\n```\nsaid{0} and yes, I agree\n```",
+    "<context>Yes, passage{0} is confirmed.</context> What of said{0}?",
+    "said{0} 입니다. 네.",
+    "/restart said{0}",
+    "/proceed",
+)
+marked_turns = st.lists(st.sampled_from(SHAPES), min_size=2, max_size=10).map(
+    lambda shapes: [shape.format(number) for number, shape in enumerate(shapes, 1)]
+)
+pieces = st.sampled_from(["```", '"""', "\n", "\n\n", ". ", "? ", "。", "75 ", "word ", "\0", "\ud800", "/ledger "])
+any_text = st.lists(pieces | st.text(max_size=6), max_size=40).map("".join)
+DECLARED = (Prerequisite(name="seats", question="How many seats?", type="integer"),)
+
+
+def play(texts, seed, **policy):
+    """Yields each turn's plan, with the history that it was made for."""
+    messages = [{"role": "system", "content": "The budget is always passage0."}]
+    with Service(WildAnalyst(seed), Policy(context=promises.CONTEXT, **policy)) as service:
+        for number, text in enumerate(texts):
+            messages.append({"role": "user", "content": text})
+            plan = service.begin(messages)
+            yield plan, messages
+            reply = {"role": "assistant", "content": f"I assume guess{number} so it is draft{number}"}
+            messages.append(service.finish(plan, reply))
+
+
+@seeded
+@given(any_text)
+def test_cutting_a_message_loses_no_character(text):
+    segments = cut(text)
+    assert "".join(segment.lead + segment.text for segment in segments) == text.strip()
+    assert len(segments) <= MAX_SEGMENTS
+
+
+@seeded
+@given(st.lists(any_text, min_size=1, max_size=5) | marked_turns, seeds)
+def test_nothing_the_user_said_is_lost(texts, seed):
+    for plan, messages in play(texts, seed):
+        promises.nothing_is_lost(plan, messages)
+
+
+@seeded
+@given(marked_turns, seeds, st.sampled_from([(), DECLARED]))
+def test_a_guess_never_becomes_a_fact(texts, seed, prerequisites):
+    for plan, messages in play(texts, seed, prerequisites=prerequisites):
+        promises.no_guess_is_a_fact(plan, messages)
+
+
+@seeded
+@given(st.lists(st.sampled_from(SHAPES[2:4]), min_size=1, max_size=6), seeds)
+def test_fenced_text_and_context_withdraw_nothing_and_meet_no_prerequisite(shapes, seed):
+    pasted = [shape.format(n).removeprefix("Here:").partition(" What")[0] for n, shape in enumerate(shapes)]
+    for plan, _ in play(["```\nsaid100\n```", *pasted], seed, prerequisites=DECLARED):
+        assert plan.place.ledger.withdrawn() == []
+        assert plan.place.ledger.prerequisites()[0].text == "How many seats?"
+        assert plan.decision.action == "block" or plan.decision.reason == "tool_loop"
+
+
+@seeded
+@given(marked_turns, seeds)
+def test_what_is_withdrawn_is_never_presented_as_current(texts, seed):
+    for plan, _ in play(texts, seed, gate="off"):
+        promises.nothing_withdrawn_is_current(plan)
+
+
+@seeded
+@given(marked_turns, seeds, st.sampled_from(["declared", "normal", "strict"]), st.sampled_from([(), DECLARED]))
+def test_the_gate_is_a_pure_function_of_the_ledger_and_the_policy(texts, seed, gate, prerequisites):
+    for plan, _ in play(texts, seed, gate=gate, prerequisites=prerequisites):
+        promises.the_gate_is_code(plan)
+        ledger = plan.place.ledger
+        before = deepcopy(ledger)
+        again = decide(ledger, plan.request.policy, Situation())
+        assert ledger == before
+        assert (again.action == "block") == (plan.decision.action == "block")

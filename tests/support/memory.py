@@ -1,0 +1,75 @@
+"""The real service on a store in memory, for property tests that take thousands of turns."""
+
+import asyncio
+
+from givens.core.session import Session
+from givens.service.errors import ClashError
+from givens.service.ports import Caller, SessionKey
+from givens.service.requests import Chat, Reply, TurnRequest
+from givens.service.turns import TurnOptions, Turns
+from givens.service.writing import Writer
+from givens.store import codec
+
+KEY = SessionKey(1, "chat")
+
+
+class MemoryStore:
+    """Holds one session. Its log goes through the codec, as it does on the way to a database."""
+
+    def __init__(self):
+        self.session, self.entries = Session(), []
+
+    async def open(self, caller, session_id):
+        return KEY
+
+    async def load(self, key, *, fresh=True):
+        return self.session.copy()
+
+    async def log(self, key):
+        return list(self.entries)
+
+    async def save(self, key, session, also=None):
+        if session.saved != self.session.version:
+            raise ClashError
+        self.entries += codec.decode_entries(codec.encode(session.unsaved))
+        session.mark_saved()
+        self.session = session.copy()
+
+
+class Service:
+    """Takes a request at a time, and waits for the work that follows each."""
+
+    def __init__(self, analyst, policy):
+        self.store, self.policy = MemoryStore(), policy
+        self._writer = Writer(self.store)
+        self._turns = Turns(self.store, self._writer, analyst, None, TurnOptions())
+        self._loop = asyncio.new_event_loop()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._loop.close()
+
+    @property
+    def ledger(self):
+        return self.store.session.ledger
+
+    def begin(self, messages, tools=(), **options):
+        chat = Chat("model", list(messages), list(tools))
+        request = TurnRequest(chat, Caller(), KEY.id, policy=self.policy, **options)
+        return self._loop.run_until_complete(self._turns.begin(request))
+
+    def finish(self, plan, message, complete=True):
+        """Returns what the client gets: `message`, unless the proxy speaks in the model's place."""
+        message = message if plan.speech is None else {"role": "assistant", "content": plan.speech}
+        reply = Reply([message], complete) if message else Reply()
+        self._loop.run_until_complete(self._turns.finish(plan, reply))
+        self._loop.run_until_complete(self._turns.background.drain(5))
+        return message
+
+    def record(self, event):
+        async def apply(session):
+            session.record(event)
+
+        self._loop.run_until_complete(self._writer.change(KEY, apply))
