@@ -6,7 +6,7 @@ import logging
 import socket
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,7 +65,7 @@ def app_from_environment() -> FastAPI:
 @asynccontextmanager
 async def open_services(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
-        database = await stack.enter_async_context(aclosing(open_database(settings)))
+        database = await stack.enter_async_context(open_database(settings))
         relay = Relay(settings)
         stack.push_async_callback(relay.close)
         store, completions, keyring = SqlStore(database), Completions(relay), Keyring(SqlKeys(database))
@@ -116,7 +116,7 @@ def open_database(settings: Settings) -> Database:
 
 @asynccontextmanager
 async def migrated(settings: Settings) -> AsyncIterator[Database]:
-    async with aclosing(open_database(settings)) as database:
+    async with open_database(settings) as database:
         await upgrade(database)
         yield database
 

@@ -1,16 +1,18 @@
 """An empty database for each test: SQLite, or Postgres on a server that the test run starts for itself."""
 
+import asyncio
 import os
 import secrets
 import shutil
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import asyncpg
 import pytest
+from yarl import URL
 
 
 def free_port():
@@ -56,6 +58,51 @@ class Postgres:
     def _run(self, program, *arguments, check=True):
         command = [self._programs / program, "--pgdata", f"{self._folder}/data", *arguments]
         subprocess.run(command, user=self._user, cwd=self._folder, check=check, capture_output=True)
+
+
+class Cable:
+    """A way to one database that a test can break, while the server goes on for other tests."""
+
+    def __init__(self, url):
+        self._target, self._fault, self._ends = URL(url), None, []
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._connect, "127.0.0.1", 0)
+        self.url = str(self._target.with_port(self._server.sockets[0].getsockname()[1]))
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+        self._hang_up()
+
+    def fail(self, fault):
+        """`cut` closes every connection, and `silent` swallows what is sent."""
+        self._fault = fault
+        if fault == "cut":
+            self._hang_up()
+
+    def mend(self):
+        self._fault = None
+        self._hang_up()
+
+    def _hang_up(self):
+        while self._ends:
+            self._ends.pop().transport.abort()
+
+    async def _connect(self, near_in, near_out):
+        if self._fault == "cut":
+            near_out.transport.abort()
+            return
+        far_in, far_out = await asyncio.open_connection(self._target.host, self._target.port)
+        self._ends += [near_out, far_out]
+        await asyncio.gather(self._carry(near_in, far_out), self._carry(far_in, near_out))
+
+    async def _carry(self, source, sink):
+        with suppress(OSError):
+            while data := await source.read(2**16):
+                if not self._fault:
+                    sink.write(data)
+        sink.close()
 
 
 @contextmanager

@@ -69,8 +69,8 @@ def serve(
         settings = load_settings()
         if local and upstream:
             fail("Give --local or --upstream, not both.")
-        port = _free_port(settings.host, settings.port)
         asyncio.run(prepare_to_serve(settings))
+        port = _free_port(settings.host, settings.port)
         if settings.workers > 1:
             # Where the workers pool their metrics.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="givens-metrics-"))

@@ -34,8 +34,8 @@ class AnalystLimits:
 
 @dataclass(slots=True)
 class _Trouble:
+    pause: float
     failures: int = 0
-    pause: float = _FIRST_PAUSE
     retry_at: float = 0
     probing: bool = False
 
@@ -95,7 +95,7 @@ class GuardedAnalyst:
         if not (failed and self._limits.failures):
             self._troubles.pop(circuit, None)
             return
-        trouble = self._troubles.setdefault(circuit, _Trouble())
+        trouble = self._troubles.setdefault(circuit, _Trouble(_FIRST_PAUSE))
         trouble.failures += 1
         if probed:
             trouble.pause = min(trouble.pause * 2, _LONGEST_PAUSE)

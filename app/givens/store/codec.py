@@ -1,13 +1,13 @@
 """Events, snapshots and turn records as text."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from hashlib import blake2b
 from itertools import takewhile
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from givens.core.events import Entry, Event
 from givens.core.jsontext import dumps, loads
@@ -15,10 +15,23 @@ from givens.core.messages import Message, is_system
 from givens.core.session import Session
 from givens.service.records import TurnRecord
 
-SNAPSHOT_FORMAT = 1
+SNAPSHOT_FORMAT = 2
 """Raise it when `Session` or the fold changes. A snapshot in another format is ignored, and the log is folded anew."""
 
 _LISTS = ("received", "prompt", "shadow_prompt")
+_USUALLY_NEW = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Folded:
+    """All that is needed to go on from one point in a log. Never changed once it is made."""
+
+    session: Session
+    links: frozenset[str] = frozenset()
+    last_brief: tuple[str, str] = ("", "")
+    """The events and the links from which the next restart's are stored as a difference."""
+    snapshot_at: int = 0
+    size: int = 0
 
 
 def encode(value: Any) -> str:
@@ -29,15 +42,21 @@ def decode_entries(text: str) -> list[Entry]:
     return [Entry(raw["seq"], raw["node"], _events().validate_python(raw["event"])) for raw in loads(text)]
 
 
-def encode_snapshot(session: Session, links: Iterable[str]) -> str:
-    return encode({"format": SNAPSHOT_FORMAT, "session": session, "links": list(links)})
+def encode_snapshot(folded: Folded) -> str:
+    state = {"session": folded.session, "links": list(folded.links), "last_brief": folded.last_brief}
+    return encode({"format": SNAPSHOT_FORMAT} | state)
 
 
-def decode_snapshot(text: str) -> tuple[Session, list[str]] | None:
+def decode_snapshot(text: str) -> Folded | None:
     state = loads(text)
     if state["format"] != SNAPSHOT_FORMAT:
         return None
-    return _sessions().validate_python(state["session"]), state["links"]
+    try:
+        session = _sessions().validate_python(state["session"])
+    except ValidationError:
+        return None
+    events, links = state["last_brief"]
+    return Folded(session, frozenset(state["links"]), (events, links), session.version, len(text))
 
 
 def encode_record(record: TurnRecord, known: frozenset[str]) -> tuple[str, dict[str, Any]]:
@@ -49,9 +68,14 @@ def encode_record(record: TurnRecord, known: frozenset[str]) -> tuple[str, dict[
     new: dict[str, Any] = {}
 
     def chain(values: Sequence[Any]) -> str:
-        end = ""
-        for value in values:
-            previous, end = end, blake2b(end.encode() + dumps(value), digest_size=12).hexdigest()
+        # A link is named by the hash of the list up to it, so the known start can be hashed in one piece.
+        start = max(0, len(values) - _USUALLY_NEW)
+        hashing = blake2b(dumps(values[:start])[1:-1] + b",", digest_size=12)
+        if (end := hashing.hexdigest()) not in known:
+            start, hashing, end = 0, blake2b(digest_size=12), ""
+        for value in values[start:]:
+            hashing.update(dumps(value) + b",")
+            previous, end = end, hashing.hexdigest()
             if end not in known:
                 new[end] = [previous, value]
         return end

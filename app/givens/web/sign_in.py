@@ -1,4 +1,4 @@
-"""The dashboard's sign-in. The cookie holds the key itself, so it works on every replica and ends when that is revoked."""
+"""The dashboard's sign-in. The cookie holds the key itself, so it works on every replica until that is revoked."""
 
 import re
 from urllib.parse import parse_qs

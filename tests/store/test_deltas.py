@@ -1,0 +1,25 @@
+"""Texts stored as differences."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from givens.store.codec import encode
+from givens.store.deltas import restore_all, shrink
+
+LINES = st.sampled_from(["", "a", "\\", "\\n", '"', "\0\ud83d", "delta:", "long " * 400])
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(st.lists(LINES, max_size=12), max_size=5))
+def test_any_series_of_texts_is_restored_exactly(series):
+    texts, stored, earlier = [encode(["\n".join(lines)]) for lines in series], [], ""
+    for text in texts:
+        shrunk, earlier = shrink(text, earlier)
+        stored.append(shrunk)
+    assert restore_all(stored) == (texts, earlier)
+
+
+def test_a_change_in_the_middle_costs_only_its_line():
+    lines = [f"Condition number {number}." for number in range(500)]
+    changed = encode("\n".join([*lines[:200], "Another.", *lines[201:]]))
+    assert len(shrink(changed, encode("\n".join(lines)))[0]) < 50
