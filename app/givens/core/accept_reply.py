@@ -39,7 +39,8 @@ def accept_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> Non
     depends_on = resolve(proposal.depends_on or ())
     if depends_on is not None:
         depends_on = (*depends_on, *(result.id for result in results))
-    session.record(ReplyRead(reply.id, proposal.kind, depends_on, tuple(results)))
+    kind = "report" if reply.kind == "report" and not proposal.knows_reports else proposal.kind
+    session.record(ReplyRead(reply.id, kind, depends_on, tuple(results)))
 
 
 def _is_quote(quote: str, reply: Draft) -> bool:

@@ -54,7 +54,7 @@ def _set_goal(session: Session, proposal: Proposal, segments: list[str], *, only
     ledger = session.ledger
     # One more passage for a series is its next piece, even if the analyst files it under the series' own goal.
     named = ledger.goals.get(ledger.goal if proposal.goal == "same" else proposal.goal)
-    root = named and (named.series or named.id)
+    root = (named.series or named.id) if named else None
     if only_material and named and named.attempted and any(goal.series == root for goal in ledger.goals.values()):
         session.record(GoalSet(f"g{len(ledger.goals) + 1}", root))
         return True

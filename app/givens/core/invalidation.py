@@ -34,7 +34,8 @@ def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, re
 def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
     """Make stale whatever depends on `cause`, through any depth."""
     # An answer that was only superseded has not passed its staleness on to what names it as a basis.
-    named = {id_ for thing in (*ledger.items.values(), *ledger.drafts.values()) for id_ in _bases(thing)}
+    things: list[Item | Draft] = [*ledger.items.values(), *ledger.drafts.values()]
+    named = {id_ for thing in things for id_ in _bases(thing)}
     exposed = {
         draft.id: draft
         for draft in ledger.drafts.values()

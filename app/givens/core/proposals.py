@@ -96,3 +96,5 @@ class ReplyProposal:
     findings: tuple[Finding, ...] = ()
     results: tuple[Result, ...] = ()
     depends_on: tuple[str, ...] | None = None
+    knows_reports: bool = False
+    """The analyst can tell a report from an answer. If not, every reply that follows tool calls is kept as a report."""

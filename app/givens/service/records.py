@@ -69,16 +69,3 @@ class SessionRow:
     blocks: int
     restarts: int
     degraded: int
-
-
-@dataclass(frozen=True, slots=True)
-class Stats:
-    sessions: int = 0
-    turns: int = 0
-    blocks: int = 0
-    restarts: int = 0
-    recaps: int = 0
-    degraded: int = 0
-    shadow_blocks: int = 0
-    shadow_restarts: int = 0
-    restarts_by_reason: dict[str, int] = field(default_factory=dict)

@@ -147,6 +147,7 @@ class ReplyForm(_Form):
             tuple(proposals.Finding(x.kind, x.quote, x.text) for x in self.findings),
             tuple(proposals.Result(x.quote, tuple(x.depends_on)) for x in self.results),
             tuple(self.depends_on) or None,
+            knows_reports=True,
         )
 
 
