@@ -23,8 +23,8 @@ class Alignment:
 
 def align(old: str, new: str) -> Alignment | None:
     before, after = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
-    words = [[token[0].casefold() for token in tokens] for tokens in (before, after)]
-    steps = SequenceMatcher(None, *words, autojunk=False).get_opcodes()
+    old_words, new_words = ([token[0].casefold() for token in tokens] for tokens in (before, after))
+    steps = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
     shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
     if not shared:
         return None

@@ -52,7 +52,7 @@ class QuestionAnalyst:
         goal = "same" if first else await _goal(ask, reading, segments)
         opens = first or goal == "new"
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
-        kinds = _KINDS | ({"request": "goal"} if opens else {})
+        kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
         corrections = [] if opens else [found for s in segments for found in await _corrections(ask, reading, s)]
         correcting = {correction.segment for correction in corrections}
         stands_alone = only_states and all(segment.plain or segment.line.id in correcting for segment in segments)

@@ -39,7 +39,8 @@ def _serve(model: str, port: int, cache_gb: int, on_ready: Callable[[str], None]
         from givens.llm.local.server import serve
     except ModuleNotFoundError as error:
         raise LocalModelError(
-            f"The local model needs the `local` extra ({error.name} is missing): install `givens[local]`."
+            f"The local model needs the `local` extra ({error.name} is missing): "
+            "in a checkout, use `uv run --extra local givens …`."
         ) from error
     asyncio.run(serve(model, converted_model(model), port=port, cache_gb=cache_gb, on_ready=on_ready))
 
