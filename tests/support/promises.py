@@ -80,9 +80,8 @@ def nothing_withdrawn_is_current(plan):
             quoted = f'{Template(words.stale_reply).substitute(turn=draft.turn)}\n"""\n{draft.text}\n"""'
             prompt = prompt.replace(quoted, "")
             assert draft.text not in prompt
-    noted = [part for part in prompt.split("\n\n") if part.startswith((words.changed, words.record))]
-    for part in noted:
-        prompt = prompt.replace(part, "")
+    for heading in (words.changed, words.record):
+        prompt = re.sub(rf"{re.escape(heading)}(\n.+)+", "", prompt)
     for item in ledger.withdrawn():
         for mark in MARK.findall(item.removed or item.text):
             if mark.startswith("said") and mark not in holding:
