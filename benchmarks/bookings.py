@@ -130,9 +130,8 @@ def _why(slot: str, value: str, state: dict[str, list[str]], history: list[Row])
     return "the value is in another form, as dates and times are"
 
 
-async def main(schema: Path, path: Path) -> int:
-    intents, dialogues, oracle = list(intents_of(json.loads(schema.read_bytes()))), rows_of(path), Oracle()
-    slipped = 0
+async def main(schema: list[Row], dialogues: list[Row]) -> int:
+    intents, oracle, slipped = list(intents_of(schema)), Oracle(), 0
     async with service_with(oracle) as turns:
         for level in LEVELS:
             counts: Counter[str] = Counter()
@@ -151,4 +150,4 @@ if __name__ == "__main__":
     parser.add_argument("schema", type=Path, help="the services, with their slots and intents")
     parser.add_argument("dialogues", type=Path, help="JSON lines with the true state after each user turn")
     options = parser.parse_args()
-    sys.exit(asyncio.run(main(options.schema, options.dialogues)))
+    sys.exit(asyncio.run(main(json.loads(options.schema.read_bytes()), rows_of(options.dialogues))))
