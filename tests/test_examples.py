@@ -24,7 +24,9 @@ def tool(name, *required):
 
 
 async def test_booking_waits_for_typed_answers_and_holds_an_invented_argument(chat_with, upstream):
-    chat = await chat_with("booking", tools=[tool("search_restaurants", "query"), tool("book_table", "guests", "surname")])
+    chat = await chat_with(
+        "booking", tools=[tool("search_restaurants", "query"), tool("book_table", "guests", "surname")]
+    )
     assert (await chat.say("Book a table.", turn("goal"))).decision == BLOCK
 
     vague = [("how many", "a few"), "which day", ("Indoors", "roof")]

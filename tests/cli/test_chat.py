@@ -82,6 +82,16 @@ async def test_it_starts_its_own_proxy_with_a_profile_a_system_prompt_and_the_us
     assert upstream.headers[0]["authorization"] == "Bearer sk-mine"
 
 
+async def test_a_proxy_with_access_keys_takes_the_one_in_the_environment(start_proxy, tmp_path):
+    database = f"sqlite:///{tmp_path}/keyed.db"
+    key = (await givens("keys", "create", "--role", "admin", "--database", database)).out.strip()
+    proxy = await start_proxy(database=database)
+
+    assert "GIVENS_ACCESS_KEY" in (await givens("chat", "--url", proxy.url, typed="Hi\n")).complaint
+    run = await givens("chat", "--url", proxy.url, typed="Hi\n", GIVENS_ACCESS_KEY=key, OPENAI_API_KEY="sk-mine")
+    assert "goal       Hi\nReply 1" in run.out
+
+
 async def test_text_is_never_markup_or_an_escape(chat, upstream):
     upstream.replies.append(HOSTILE)
     shown = await chat(HOSTILE, "/ledger", "/brief")

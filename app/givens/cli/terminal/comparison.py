@@ -49,8 +49,8 @@ class _Side:
             self.waiting.update(text=Text("the model is writing", "dim"))
         self.done = True
 
-    def cell(self) -> Group:
-        decided = self.reply.action and self.reply.reason != "bypass"
+    def cell(self, *, with_decision: bool = True) -> Group:
+        decided = with_decision and self.reply.action and self.reply.reason != "bypass"
         parts = [
             display.decision(self.reply) if decided else None,
             plain(self.reply.text.strip()) if self.reply.text.strip() else None,
@@ -83,7 +83,7 @@ async def compare(script: Script, sampling: Json, console: Console, client: Clie
         _heading(console, "What Givens sent to the model in the last turn")
         console.print(display.messages(turns[-1]["prompt"]))
     _heading(console, "The last replies")
-    console.print(_columns(plain(left.reply.text.strip()), plain(right.reply.text.strip())))
+    console.print(_columns(left.cell(with_decision=False), right.cell(with_decision=False)))
     if script.answer:
         console.print(plain(f"The right answer: {script.answer}"))
     seconds = time.monotonic() - started
