@@ -48,6 +48,14 @@ async def test_an_edit_in_place_keeps_the_later_turns_and_drops_the_old_text(pro
     assert FACTS[0] not in seen()
 
 
+async def test_an_edit_is_not_taken_for_a_summary_when_two_replies_read_alike(chat):
+    await chat.say("Plan a dinner.", turn("goal"), "Go on.")
+    await chat.say("We are six.", turn("condition"), "Go on.")
+    chat.messages[0:] = [user("Plan a lunch."), assistant("Go on.")]
+    await chat.say("No meat.", turn("goal", "condition"))
+    assert await chat.texts() == ["Plan a lunch.", "No meat."]
+
+
 async def test_a_regenerated_reply_takes_its_assumptions_with_it(chat, readings):
     readings["For two: soup."] = {"findings": [{"kind": "assumption", "quote": "For two"}]}
     await chat.say("Plan a dinner.", turn("goal"), "For two: soup.")

@@ -58,7 +58,7 @@ def _best_match(
 ) -> tuple[Position | None, int]:
     """The best place for the reply `steps[at]`. If there is none, the step from which the history differs."""
     best: Position | None = None
-    changed_at = at
+    changed_at, edited_match = at, 0
     gap: tuple[int, int | None] = (-1, None)
     for candidate in reversed(candidates):
         matched, index, ancestor = _walk_back(steps, at, candidate, nodes)
@@ -67,12 +67,16 @@ def _best_match(
         if index >= 0 and _was_changed(steps, index, ancestor, nodes, own_input=index == at - 1):
             # Many replies may read alike, and then a mismatch says nothing about the steps before it.
             changed_at = index if len(candidates) == 1 else at
+            edited_match = max(edited_match, len(matched))
         elif best is None or len(matched) > len(best.matched):
             best, gap = Position(candidate, at + 1, matched, whole=False), (index, ancestor)
-    if best:
-        kept, foreign = _before_the_gap(steps[: gap[0] + 1], gap[1], nodes)
-        best = replace(best, matched=best.matched | kept, foreign=foreign)
-    return best, changed_at
+    if best is None:
+        return None, changed_at
+    kept, foreign = _before_the_gap(steps[: gap[0] + 1], gap[1], nodes)
+    # Where unknown text could as well be an edit as a summary, it is taken for the user's own.
+    if edited_match >= len(best.matched) and any(not step.is_reply for step in foreign):
+        return None, at
+    return replace(best, matched=best.matched | kept, foreign=foreign), changed_at
 
 
 def _walk_back(
