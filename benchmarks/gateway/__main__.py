@@ -25,7 +25,8 @@ async def run(options: argparse.Namespace, stack: ExitStack) -> Report:
     key, their_start = servers.access_key(database), None
 
     with ExitStack() as side_by_side:
-        givens = side_by_side.enter_context(servers.givens(direct, database, key))
+        if parts & {"latency", "throughput", "long-session"}:
+            givens = side_by_side.enter_context(servers.givens(direct, database, key))
         if parts & {"latency", "throughput"}:
             home = options.litellm_home or Path(folder, "litellm")
             servers.install_litellm(options.litellm, home)

@@ -37,7 +37,8 @@ async def post(http: aiohttp.ClientSession, server: Server, body: dict, headers:
         first = await response.content.readany() if body.get("stream") else await response.read()
         seconds = time.perf_counter() - started
         whole = first + await response.content.read()
-        response.raise_for_status()
+    if response.status != 200:
+        raise aiohttp.ClientError(f"{server.url} answered {response.status}: {whole[:300]!r}")
     return Timed(seconds, {name.lower(): value for name, value in response.headers.items()}, whole)
 
 

@@ -38,10 +38,10 @@ async def survive(direct: Server, postgres: Postgres, clients: int, seconds: flo
         async with connect() as http:
 
             async def client(chance: random.Random) -> None:
-                talks.append(talk := Conversation())
+                talks.append(talk := Conversation(one_goal=True))
                 while not over.is_set():
                     if len(talk.messages) == 2 * _TURNS:
-                        talks.append(talk := Conversation())
+                        talks.append(talk := Conversation(one_goal=True))
                     try:
                         await _step(http, talk, [chance.choice(replicas) for _ in range(2)], outcome)
                     except aiohttp.ClientError:
@@ -89,6 +89,6 @@ async def _audit(http: aiohttp.ClientSession, replica: Server, talk: Conversatio
     outcome.wrong += [f"{talk.id}: {items[text]} items for {text!r}" for text in said + edits if items[text] != 1]
 
     records = (await get("turns"))["turns"]
-    answered = {record["received"][-1]["content"] for record in records if record["outcome"] == "complete"}
+    answered = Counter(record["received"][-1]["content"] for record in records if record["outcome"] == "complete")
     clean = (text for session, text in outcome.turns if session == talk.id)
-    outcome.wrong += [f"{talk.id}: no record of {text!r}" for text in clean if text not in answered]
+    outcome.wrong += [f"{talk.id}: {answered[text]} turns for {text!r}" for text in clean if answered[text] != 1]

@@ -18,7 +18,7 @@ from givens.web.wires.chat import ChatWire
 
 _TURNS, _WINDOW = 500, 10
 _EARLY_SESSIONS = 20
-_STREAMS, _STREAM_SECONDS = 500, 30
+_STREAMS, _STREAM_SECONDS = 500, 60
 _STORED = """
     SELECT (SELECT sum(octet_length(events) + coalesce(octet_length(links), 0)) FROM commits WHERE session = pk)
          + (SELECT sum(octet_length(detail)) FROM turns WHERE session = pk)
@@ -75,7 +75,8 @@ def _parsing(request: dict) -> float:
 
 async def soak(report: Report, direct: Server, database: str, key: str, seconds: float) -> None:
     """Each client opens a new session as soon as its stream ends."""
-    with servers.givens(direct, database, key) as givens:
+    # Only memory is measured, so a busy machine must not end the run.
+    with servers.givens(direct, database, key, database_timeout=60, analyst_timeout=60) as givens:
         async with connect() as http:
             started, turns = time.monotonic(), 0
 

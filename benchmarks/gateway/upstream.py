@@ -1,6 +1,6 @@
 """An upstream that answers at once, unless the model's name asks for a wait. It also plays the analyst.
 
-`model@0.5` waits half a second. `drip@30` streams one token a second for thirty seconds.
+`model@0.5` waits half a second. `drip@30` streams for thirty seconds, a token every two.
 """
 
 import asyncio
@@ -47,9 +47,9 @@ async def answer(request: web.BaseRequest) -> web.StreamResponse:
 async def drip(request: web.BaseRequest, body: dict, seconds: int) -> web.StreamResponse:
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})
     await response.prepare(request)
-    for event in events({"content": "word " * seconds}, body):
+    for event in events({"content": "word " * (seconds // 2)}, body):
         await response.write(event)
-        await asyncio.sleep(1 if b"word" in event else 0)
+        await asyncio.sleep(2 if b"word" in event else 0)
     return response
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from inspect import isawaitable
 
 from aiohttp import web
@@ -20,7 +21,7 @@ async def until(condition):
 
 
 class Held:
-    """A scripted answer that waits until the test releases it."""
+    """A scripted text, or reading of a turn, that waits until the test releases it."""
 
     def __init__(self, text):
         self._text, self.released, self.asked, self.cancelled = text, asyncio.Event(), False, False
@@ -32,4 +33,7 @@ class Held:
         except asyncio.CancelledError:
             self.cancelled = True
             raise
-        return web.json_response(completion({"role": "assistant", "content": self._text}, body))
+        text = self._text
+        if callable(text):
+            text = json.dumps(text(json.loads(body["messages"][-1]["content"])))
+        return web.json_response(completion({"role": "assistant", "content": text}, body))

@@ -70,7 +70,7 @@ async def test_no_route_shows_or_changes_another_tenants_session(guarded, routes
         if (method, path) == ("PUT", f"/api/sessions/{SESSION}"):
             continue
         body = None if method == "GET" else BODIES.get(path.rpartition("/")[2], {})
-        answer = await guarded.request(method, path, body, headers=other)
+        answer = await guarded.request(method, path, body, headers=other, params={"answer": "1"})
         assert SECRET.encode() not in answer.body, path
         if SESSION in path:
             assert answer.status == 404, (method, path, answer.body)

@@ -70,7 +70,7 @@ async def test_only_one_probe_is_out_at_a_time():
 
 async def test_turns_are_answered_and_kept_while_the_breaker_is_open(start_proxy, upstream, monkeypatch):
     async def down(*_):
-        return web.Response(status=500)
+        return web.Response(status=503)
 
     monkeypatch.setattr("givens.service.breaker._FIRST_PAUSE", 600)
     chat, said = (await start_proxy(analyst_failures=2)).conversation(), ["One.", "Two.", "Three.", "Four."]

@@ -56,7 +56,6 @@ async def test_an_idle_session_expires_and_one_in_use_does_not(start_proxy, data
 @pytest.fixture
 def log(capsys, caplog):
     caplog.set_level(logging.INFO)
-    configure_logging("debug")
     yield lambda: capsys.readouterr().err + caplog.text
     structlog.reset_defaults()
 
@@ -65,6 +64,7 @@ async def test_no_key_is_stored_or_logged_and_no_text_is_logged(create_key, star
     async def quoting_error(*_):
         return web.json_response({"error": {"message": f"Bad key {PROVIDER_KEY} for {WORD}"}}, status=401)
 
+    configure_logging("debug")
     key = await create_key("chat")
     proxy, headers = await start_proxy(), bearer(PROVIDER_KEY, X_Givens_Key=key)
     chat = proxy.conversation(headers=headers)

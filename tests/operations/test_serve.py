@@ -57,4 +57,4 @@ async def test_a_stream_finishes_and_is_stored_after_sigterm(tmp_path, start_pro
         assert await asyncio.to_thread(server.process.wait, 30) == 0
 
     [record] = (await (await start_proxy()).get("/api/sessions/chat/turns"))["turns"]
-    assert (record["outcome"], record["reply"]["content"]) == ("complete", "word word ")
+    assert (record["outcome"], record["reply"]["content"]) == ("complete", "word ")

@@ -8,7 +8,6 @@ import pytest
 from tests.operations.support import Held, until
 from tests.support.upstream import calling, turn
 
-GOAL = {"labels": [{"segment": "s1", "kind": "goal"}]}
 TOOLS = [{"type": "function", "function": {"name": "time", "parameters": {"type": "object"}}}]
 
 
@@ -23,7 +22,7 @@ def turns_read(upstream):
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 async def test_the_answer_starts_while_the_analyst_reads_and_is_held_until_the_decision(chat, upstream, stream):
-    reading = Held(json.dumps(GOAL))
+    reading = Held(turn("goal"))
     asking = asyncio.create_task(chat.say("Name a colour.", reading.answer, "Blue.", stream=stream))
     await until(lambda: reading.asked and upstream.answered)
     assert not (await asyncio.wait([asking], timeout=0.1))[0]
@@ -33,18 +32,18 @@ async def test_the_answer_starts_while_the_analyst_reads_and_is_held_until_the_d
 
 
 async def test_a_block_cancels_the_guess_and_none_of_it_reaches_the_client(chat):
-    reading, guess = Held(json.dumps(GOAL | {"missing": [{"question": "Which city?"}]})), Held("Booked Rome.")
+    reading, guess = Held(turn("goal", missing=["Which city?"])), Held("Booked Rome.")
     asking = asyncio.create_task(chat.say("Book a hotel.", reading.answer, guess.answer))
     await until(lambda: guess.asked)
     reading.released.set()
 
-    assert (await asking).decision == ("block", "prerequisites")
+    assert (await asyncio.wait_for(asking, 20)).decision == ("block", "prerequisites")
     await until(lambda: guess.cancelled)
 
 
 async def test_a_restart_drops_the_guess_and_the_next_guess_uses_the_new_view(chat, upstream):
     await chat.say("Plan a trip.", turn("goal"), "Fly to Rome.")
-    reading = Held(json.dumps({"labels": [{"segment": "s1", "kind": "condition"}]}))
+    reading = Held(turn("condition"))
     upstream.replies.extend(["A patched plan.", "A fresh plan."])
     asking = asyncio.create_task(chat.say("No flying.", reading.answer))
     await until(lambda: len(upstream.answered) == 2)
@@ -67,7 +66,7 @@ async def test_a_restart_drops_the_guess_and_the_next_guess_uses_the_new_view(ch
     ids=["by default", "with tools", "behind a declared prerequisite"],
 )
 async def test_nothing_is_started_early(start_proxy, upstream, settings, options):
-    chat, reading = (await start_proxy(**settings)).conversation(**options), Held(json.dumps(GOAL))
+    chat, reading = (await start_proxy(**settings)).conversation(**options), Held(turn("goal"))
     asking = asyncio.create_task(chat.say("Cancel my order.", reading.answer))
     await until(lambda: reading.asked)
     await asyncio.sleep(0.1)

@@ -124,7 +124,7 @@ async def start_proxy(upstream, tmp_path):
             url = await stack.enter_async_context(embedded_proxy(load_settings(**defaults | {"retries": 0} | settings)))
             http = await stack.enter_async_context(aiohttp.ClientSession())
             client = await stack.enter_async_context(
-                AsyncOpenAI(base_url=f"{url}/v1", api_key="sk-test", max_retries=0)
+                AsyncOpenAI(base_url=f"{url}/v1", api_key="sk-test", max_retries=0, timeout=240)
             )
             return Proxy(url, upstream, http, client)
 

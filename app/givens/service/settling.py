@@ -13,7 +13,7 @@ from givens.service.analysis import ask
 from givens.service.errors import AnalystError, StoreError
 from givens.service.ports import Analyst, Entries, SessionKey, Store
 from givens.service.recording import enter
-from givens.service.records import TurnRecord
+from givens.service.records import Mode, TurnRecord
 from givens.service.requests import Plan, Reply
 from givens.service.writing import Writer
 
@@ -22,6 +22,7 @@ class Recorder:
     def __init__(self, store: Store, writer: Writer, analyst: Analyst, analyst_timeout: float) -> None:
         self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, analyst_timeout
         self.observers: list[Callable[[TurnRecord], None]] = []
+        self.token_observers: list[Callable[[Mode, int], None]] = []
 
     async def record(
         self,
@@ -68,3 +69,5 @@ class Recorder:
         await self._writer.change(key, apply, fresh=False)
         if call.tokens:
             await self._store.add_analyst_tokens(key, reply.node, call.tokens)
+            for observer in self.token_observers:
+                observer(plan.mode, call.tokens)

@@ -58,6 +58,8 @@ class Turns:
         )
         self.observers = self._recorder.observers
         """Told of each record once it is saved."""
+        self.token_observers = self._recorder.token_observers
+        """Told of the analyst's tokens that are spent after that."""
 
     async def begin(self, request: TurnRequest, on_guess: Callable[[Plan], None] | None = None) -> Plan:
         """`on_guess` is told the likely plan while the analyst reads, if the options ask for that."""
