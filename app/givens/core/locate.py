@@ -127,12 +127,9 @@ def _before_the_gap(
     return kept, tuple(foreign)
 
 
-def history_keys(digests: Sequence[str]) -> list[str]:
-    """For each step, a hash of the whole history up to it. With no id, a session is found by one of these."""
-    keys, key = [], ""
-    for value in digests:
-        keys.append(key := digest(key, value))
-    return keys
+def history_key(digests: Sequence[str]) -> str:
+    """A hash of a whole history. With no id, a session is found by one of these."""
+    return digest("history", "".join(digests))
 
 
 def exchange_key(asked: str, replied: str) -> str:

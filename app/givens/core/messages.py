@@ -77,6 +77,10 @@ def tokens_in(messages: Iterable[Message]) -> int:
     """An estimate: the proxy does not know each model's tokenizer."""
     total = 0
     for message in messages:
+        # Most messages are plain text, and a long session has a thousand of them on every turn.
+        if len(message) == 2 and isinstance(content := message.get("content"), str):
+            total += 4 + tokens_in_text(content)
+            continue
         total += 4 + tokens_in_text(text_of(message)) + _TOKENS_PER_ATTACHMENT * len(attachments_of(message))
         if calls := calls_of(message):
             total += int(len(dumps(calls)) / _BYTES_PER_TOKEN)

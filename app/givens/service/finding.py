@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 
 from givens.core.history import Step, digest
-from givens.core.locate import exchange_key, history_keys, locate
+from givens.core.locate import exchange_key, history_key, locate
 from givens.core.messages import text_of
 from givens.core.session import fork, replay
 from givens.service.ports import Anchor, Caller, SessionKey, Store
@@ -21,7 +21,7 @@ def new_session_id() -> str:
 
 def anchors_for(caller: Caller, steps: Sequence[Step], replied: str) -> list[str]:
     """The keys under which a history that goes on from this reply will look."""
-    whole = history_keys([*(step.digest for step in steps), replied])[-1]
+    whole = history_key([*(step.digest for step in steps), replied])
     return [scoped(caller, whole), scoped(caller, exchange_key(steps[-1].digest, replied))]
 
 
@@ -31,8 +31,8 @@ def scoped(caller: Caller, key: str) -> str:
 
 async def find_session(store: Store, caller: Caller, steps: Sequence[Step]) -> SessionKey:
     replies = [at for at in reversed(range(1, len(steps))) if steps[at].is_reply][:_REPLIES_TRIED]
-    chain = history_keys([step.digest for step in steps])
-    whole = {at: scoped(caller, chain[at]) for at in replies}
+    digests = [step.digest for step in steps]
+    whole = {at: scoped(caller, history_key(digests[: at + 1])) for at in replies}
     exchanges = {
         at: scoped(caller, exchange_key(steps[at - 1].last_digest, steps[at].digest))
         for at in replies[:1]
