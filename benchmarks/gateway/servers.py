@@ -17,7 +17,7 @@ import psutil
 
 from tests.support.databases import free_port
 
-_START_SECONDS = 180
+_START_SECONDS = 600
 _OFFLINE = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
 
 
@@ -45,10 +45,13 @@ def _running(command: list, port: int, probe: str, variables: dict[str, str], ke
         try:
             while not _answers(port, probe):
                 if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
-                    log.seek(0)
-                    raise SystemExit(f"{command[:3]} did not start:\n{log.read().decode()[-2000:]}")
+                    raise SystemExit(f"{command[:3]} did not start.")
                 time.sleep(0.01)
             yield Server(f"http://127.0.0.1:{port}", process, time.perf_counter() - started, key)
+        except BaseException:
+            log.seek(0)
+            sys.stderr.writelines([line.decode() for line in log if b'"level": "info"' not in line][-20:])
+            raise
         finally:
             with suppress(psutil.NoSuchProcess):
                 process.terminate()

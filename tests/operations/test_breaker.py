@@ -75,5 +75,5 @@ async def test_turns_are_answered_and_kept_while_the_breaker_is_open(start_proxy
     monkeypatch.setattr("givens.service.breaker._FIRST_PAUSE", 600)
     chat, said = (await start_proxy(analyst_failures=2)).conversation(), ["One.", "Two.", "Three.", "Four."]
     assert [(await chat.say(text, down)).degraded for text in said] == ["analyst_unavailable"] * 4
-    assert len(upstream.analysed) == 2
+    assert len(upstream.turn_readings) == 2, "the last two turns did not ask"
     assert await chat.texts() == said

@@ -16,6 +16,8 @@ from givens.cli.common import AnalystModel, Config, DatabaseUrl, Upstream, fail,
 
 # Longer than load balancers keep an idle connection, so that they never send a request into one that is closing.
 _KEEP_ALIVE_SECONDS = 75
+# A worker that is silent for longer is replaced. On a busy machine, uvicorn's 5 s would kill each one as it starts.
+_WORKER_SECONDS = 60
 
 
 def serve(
@@ -88,6 +90,7 @@ def serve(
             log_level="warning",
             server_header=False,
             ws="none",
+            timeout_worker_healthcheck=_WORKER_SECONDS,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=settings.shutdown_timeout,
         )

@@ -44,6 +44,7 @@ class GuardedAnalyst:
     def __init__(self, analyst: Analyst, limits: AnalystLimits, clock: Callable[[], float] = time.monotonic) -> None:
         self._analyst, self._limits, self._clock = analyst, limits, clock
         # By model and provider key, so that one caller's wrong key or name does not cut off the others.
+        # And by pass, since a quick one that succeeds says nothing about a slow one that keeps timing out.
         self._troubles: LRUCache[int, _Trouble] = LRUCache(10_000)
         self.in_flight = 0
 
@@ -61,7 +62,7 @@ class GuardedAnalyst:
     async def _ask(self, method: Callable[[R, Call], Awaitable[T]], reading: R, call: Call) -> T:
         if self.in_flight >= self._limits.in_flight:
             raise AnalystError("busy", "too many calls in flight")
-        circuit, started = hash((call.model, call.provider_key)), self._clock()
+        circuit, started = hash((call.model, call.provider_key, type(reading))), self._clock()
         probe = self._admit(circuit)
         self.in_flight += 1
         try:

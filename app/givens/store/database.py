@@ -37,7 +37,12 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         # Parameters hold users' text, and would otherwise be quoted in error messages.
         self.engine: AsyncEngine = create_async_engine(
-            self.url, isolation_level="AUTOCOMMIT", hide_parameters=True, pool_size=connections, max_overflow=0
+            self.url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            pool_size=connections,
+            max_overflow=0,
+            pool_timeout=None,
         )
         # SQLite has one writer. Waiting for it here is quicker than its own polling.
         self._write_lock: AbstractAsyncContextManager[Any] = asyncio.Lock() if self.is_sqlite else nullcontext()
