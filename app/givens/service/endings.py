@@ -15,6 +15,10 @@ def settlement(ledger: Ledger, decision: Decision, *, shadow: bool) -> Settlemen
     if cause is None or decision.action in ("block", "recap"):
         return None
     asked = [ledger.items[item] for item in cause.items if item in ledger.items]
+    turn = ledger.turn
+    if (turn.command == "proceed" or turn.reading.wants == "proceed") and not turn.reading.contributed:
+        # The analyst may have dropped its questions on hearing this, but nobody answered them.
+        return "waived"
     if any(item.live and item.status == "unconfirmed" for item in asked):
         return "waived" if decision.assume or decision.waived or decision.released else None
     return "waived" if any(item.cause == BY_EDIT for item in asked) else "answered"

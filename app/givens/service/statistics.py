@@ -82,7 +82,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Stats(Counts):
-    sessions: int
+    sessions: int | None
     block_endings: BlockEndings
     needless_blocks: int
     shadow_needless_blocks: int
@@ -99,7 +99,7 @@ class Stats(Counts):
 
 
 def summarise(
-    sessions: int, groups: Sequence[Group], over_time: Sequence[Group], step: int, asked: Sequence[Question]
+    sessions: int | None, groups: Sequence[Group], over_time: Sequence[Group], step: int, asked: Sequence[Question]
 ) -> Stats:
     """Each of `asked` holds all the questions of a block, one to a line."""
     enforced, shadowed = _in(groups, "enforce"), _in(groups, "shadow")

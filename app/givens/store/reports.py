@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, Select, Subquery, func, select, tuple_, update
+from sqlalchemy import Executable, Row, Subquery, func, select, tuple_, update
 
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import Caller, SessionKey
@@ -56,7 +56,7 @@ class SqlReports:
         length = min(until, now) - since
         step = next((step for step in _STEPS if length <= step * _MAX_POINTS), _STEPS[-1]) if since else DAY
 
-        def grouped(rows: Subquery, counts: Sequence[str], *more: Any) -> Select[Any]:
+        def grouped(rows: Subquery, counts: Sequence[str], *more: Any) -> Executable:
             keys = (rows.c.mode, rows.c.action, rows.c.reason, *more)
             sums = (func.sum(rows.c[name]) for name in counts)
             return select(*keys, *sums).where(*visible(rows, caller), *of_kind(rows, scope)).group_by(*keys)
@@ -67,10 +67,10 @@ class SqlReports:
             self._all(grouped(whole, COUNTS, whole.c.model, whole.c.profile)),
             self._all(grouped(timed, _SERIES, bucket(timed.c.start, step))),
             self._all(_questions(caller, scope)),
-            self._all(select(func.count()).where(*sessions_matching(caller, Search(scope)), sessions.c.turns > 0)),
+            self._count_sessions(caller, scope),
         )
         return summarise(
-            count[0][0],
+            count,
             [_group(row, COUNTS, model=row.model, profile=row.profile) for row in totals],
             [_group(row, _SERIES, start=row[3]) for row in series],
             step,
@@ -96,12 +96,21 @@ class SqlReports:
     async def catch_up(self) -> None:
         await self._tallies.catch_up()
 
-    async def _all(self, query: Select[Any]) -> Sequence[Row[Any]]:
+    async def _count_sessions(self, caller: Caller, scope: Scope) -> int | None:
+        if of_kind(turns, scope):
+            # Sessions cannot be summed from tallies, and this would read every turn in the range.
+            return None
+        rows = await self._all(
+            select(func.count()).where(*sessions_matching(caller, Search(scope)), sessions.c.turns > 0)
+        )
+        return int(rows[0][0])
+
+    async def _all(self, query: Executable) -> Sequence[Row[Any]]:
         async with self._slots, self._database.reading(_SECONDS) as connection:
             return (await connection.execute(query)).all()
 
 
-def _questions(caller: Caller, scope: Scope) -> Select[Any]:
+def _questions(caller: Caller, scope: Scope) -> Executable:
     blocks = select(turns.c.questions, turns.c.needless).where(*requests_in(caller, scope), BLOCK)
     blocks = blocks.where(turns.c.mode == "enforce", turns.c.counts_action)
     latest = blocks.order_by(turns.c.at.desc()).limit(BLOCKS_FOR_QUESTIONS).subquery()

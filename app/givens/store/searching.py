@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import ColumnElement, FromClause, and_, exists, func, literal, or_, text
+from sqlalchemy import ColumnElement, FromClause, and_, func, literal, or_, select, text
 
 from givens.core.jsontext import printable
 from givens.service.ports import UNCLAIMED, Caller
@@ -41,11 +41,17 @@ def sessions_matching(caller: Caller, search: Search) -> Conditions:
     if scope.until is not None:
         found.append(sessions.c.created_at < scope.until)
     request = _request_matching(search)
-    if request or scope != Scope(scope.since):
-        found.append(exists().where(turns.c.session == sessions.c.pk, *requests_in(caller, scope), *request))
-    elif scope.since is not None:
-        # Its last request is the one that is in the range.
+    matching = select(turns.c.session).where(*requests_in(caller, scope), *request)
+    has_one = matching.where(turns.c.session == sessions.c.pk).exists()
+    if search.question:
+        # The planner cannot tell how rare a question is, and would look at every turn of every session for it.
+        found.append(sessions.c.pk.in_(select(matching.cte().prefix_with("MATERIALIZED"))))
+    elif request or of_kind(turns, scope):
+        found.append(has_one)
+    elif scope != Scope():
+        # A session was last updated by its last request, so only those that outlast the range need a look.
         found.append(sessions.c.turns > 0)
+        found += [] if scope.until is None else [or_(sessions.c.updated_at < scope.until, has_one)]
     return found
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
 import structlog
 from fastapi import APIRouter, FastAPI
@@ -15,6 +16,7 @@ from givens.service.reports import Reports
 from givens.settings import Settings
 from givens.web import metrics, proxy
 from givens.web.api import routes
+from givens.web.api.shapes.common import with_examples
 from givens.web.dashboard import pages
 from givens.web.errors import handle_errors
 from givens.web.guards import install_guards
@@ -37,6 +39,11 @@ async def readyz(services: Served) -> dict[str, str]:
     return {"status": "ok"}
 
 
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return with_examples(super().openapi())
+
+
 def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManager[Services]]) -> FastAPI:
     meter = metrics.Metrics(settings)
 
@@ -44,10 +51,11 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with _traces(settings) as observers, start() as services, _tallying(services.ledgers.reports):
             services.turns.observers += [meter.observe, *observers]
+            services.turns.token_observers.append(meter.analysed)
             app.state.services = services
             yield
 
-    app = FastAPI(
+    app = _App(
         title="Givens",
         summary="A proxy that makes a conversation work as well as a single, complete prompt.",
         version=version("givens"),
@@ -55,6 +63,8 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
         # FastAPI's own pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
+        # Its own telemetry costs time on every request, and records exceptions, which can quote a user.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.metrics = meter
     handle_errors(app)

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.core.events import Reason
 from givens.core.jsontext import printable
-from givens.service.records import TurnRecord
+from givens.service.records import Mode, TurnRecord
 from givens.settings import Settings
 
 router = APIRouter(tags=["Health"])
@@ -79,7 +79,11 @@ class Metrics:
             self._added.observe(record.added_ms / 1000)
             self._tokens.labels("received").inc(record.tokens.received)
             self._tokens.labels("sent").inc(record.tokens.sent)
-            self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
+        self.analysed(record.mode, record.tokens.analyst)
+
+    def analysed(self, mode: Mode, tokens: int) -> None:
+        if mode == "enforce":
+            self._tokens.labels("analyst").inc(max(0, tokens))
 
     def responded(self, path: str, status: int, degraded: str) -> None:
         self._requests.labels(path if path in _ROUTES else _OTHER, f"{status // 100}xx").inc()

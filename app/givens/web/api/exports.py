@@ -10,7 +10,7 @@ from givens.core.messages import is_system, text_of
 from givens.service.errors import RefusedError
 from givens.web.access import Reader
 from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import SessionId, respond
+from givens.web.api.shapes.common import SessionId, example, respond
 from givens.web.api.shapes.ledger import LedgerOut
 from givens.web.api.shapes.sessions import EvalTask, Export, SessionOut
 from givens.web.api.shapes.turns import EventOut, TurnOut, by_node
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class TaskFile(RootModel[list[EvalTask]]):
-    model_config = {"json_schema_extra": {"examples": [[examples.TASK]]}}
+    model_config = example([examples.TASK])
 
 
 @router.get("/export", response_model=Export, summary="The session with its ledger, turns and log")

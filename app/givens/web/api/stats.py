@@ -17,7 +17,7 @@ router = APIRouter(prefix="/api/stats", tags=["Statistics"])
 async def read_stats(services: Served, caller: Reader, scope: Scoped) -> Response:
     """`turns` counts both modes. `blocks` and `restarts` count only what was carried out; the `shadow_` fields hold
     the rest. `series` has a point for each `step` seconds in which there was a request. `questions` come from the
-    latest `questions_from` blocks."""
+    latest `questions_from` blocks. `sessions` is null if a model or a profile is given."""
     return respond(StatsOut(await services.ledgers.reports.stats(caller, scope)))
 
 

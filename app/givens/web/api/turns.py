@@ -27,8 +27,16 @@ After = Annotated[int, Query(ge=0, description="The `next` of the page before.")
 Node = Annotated[int, Path(ge=0, le=MAX_NUMBER, description="A turn's `node`.", examples=[2])]
 
 
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
+_STREAM = "text/event-stream"
+_EVENT = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {
+        "event": {"enum": ["ledger", "entry", "erased"]},
+        "id": {"type": "string"},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
+}
 
 
 @router.get("/turns", response_model=Turns, summary="Each decision, with the prompt that was sent")
@@ -74,7 +82,12 @@ async def read_events(
     return respond(Events(events=events, next=events[-1].seq if len(rest) > limit else None))
 
 
-@router.get("/stream", response_class=EventStream, summary="The ledger and the log, as they change")
+@router.get(
+    "/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_STREAM: {"schema": _EVENT}}}},
+    summary="The ledger and the log, as they change",
+)
 async def stream(
     services: Served,
     caller: Reader,
@@ -87,7 +100,7 @@ async def stream(
     `entry` for each new event of the log. `erased` is the last. A browser's `EventSource` reconnects by itself."""
     await services.ledgers.key(caller, session_id)
     changes = _changes(services.ledgers, caller, session_id, after if last_event_id is None else last_event_id, seconds)
-    return EventStream(changes, headers={"x-accel-buffering": "no"})
+    return StreamingResponse(changes, media_type=_STREAM, headers={"x-accel-buffering": "no"})
 
 
 async def turn_at(ledgers: Ledgers, caller: Caller, session_id: str, node: int) -> TurnOut:

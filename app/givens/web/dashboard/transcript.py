@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from givens.core.invalidation import depends
 from givens.core.items import Draft, Item
@@ -87,7 +87,8 @@ def _spans(message: Message, items: Sequence[Item]) -> Iterator[Span]:
         found.append((start, start + len(quote), item.id))
         if item.status == "withdrawn" and item.kind != "question" and (at := quote.find(item.removed or quote)) >= 0:
             struck.append((start + at, start + at + len(item.removed or quote)))
-    cuts = sorted({0, len(text), *(edge for span in (*found, *struck) for edge in span[:2])})
+    edges = [*struck, *((first, last) for first, last, _ in found)]
+    cuts = sorted({0, len(text), *chain.from_iterable(edges)})
     for start, end in pairwise(cuts):
         ids = [id_ for first, last, id_ in found if first <= start < last]
         yield Span(text[start:end], ids, any(first <= start < last for first, last in struck))

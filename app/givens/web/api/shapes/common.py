@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from givens.core.jsontext import dumps
+from givens.core.jsontext import dumps, loads
 from givens.web.envelope import check_session_id
 
 MAX_TEXT_LENGTH = 100_000
@@ -31,8 +31,16 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
-def example(value: dict[str, Any]) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [value]})
+def example(value: object) -> ConfigDict:
+    """As text, since FastAPI drops every null from its document. `with_examples` turns it back."""
+    return ConfigDict(json_schema_extra={"x-example": dumps(value).decode()})
+
+
+def with_examples(document: dict[str, Any]) -> dict[str, Any]:
+    for schema in document["components"]["schemas"].values():
+        if "x-example" in schema:
+            schema["examples"] = [loads(schema.pop("x-example"))]
+    return document
 
 
 class Input(BaseModel):

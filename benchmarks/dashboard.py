@@ -1,0 +1,154 @@
+"""How long the dashboard's pages take with many turns in Postgres.
+
+    uv run python -m benchmarks.dashboard [--turns 1000000] [--database URL]
+
+It fills an empty database with generated rows, runs `givens serve` on it, and fetches each page over HTTP. Given a
+database that it has filled before, it only measures.
+"""
+
+import argparse
+import asyncio
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import aiohttp
+import asyncpg
+
+from givens.bootstrap import migrate
+from givens.settings import load_settings
+from givens.store.database import Database
+from givens.store.reports import SqlReports
+from tests.support.databases import free_port, running_postgres
+
+PAGES = (
+    "/",
+    "/?range=7d",
+    "/?range=30d",
+    "/?range=1y",
+    "/?range=30d&model=gpt-4o",
+    "/api/stats",
+    "/sessions",
+    "/sessions?range=30d&mode=enforce&action=block",
+    "/sessions?range=30d&mode=enforce&ending=abandoned",
+    "/sessions?range=30d&mark=needless",
+    "/sessions?q=no+such+goal",
+    "/sessions?range=30d&question=Never+asked",
+    "/sessions?range=30d&model=never-used",
+)
+TURNS_PER_SESSION = 5
+
+# Thirty days, busiest at noon.
+SESSIONS = """
+INSERT INTO sessions (tenant, owner, id, title, created_at, updated_at, turns)
+SELECT 'default', 'owner-' || n % 2, 'chat-' || left(md5(n::text), 12),
+       (ARRAY['Plan a week in Portugal for a family', 'Refund for a parcel that came damaged',
+              'Write a query for monthly active users', 'Compare two mortgage offers', 'Draft a notice to a landlord',
+              'Move a dentist appointment', 'Size a heat pump for an old house'])[1 + n % 7],
+       at, at + 150, 5
+FROM (SELECT row_number() OVER (ORDER BY at) AS n, at FROM (
+      SELECT $2::bigint - 300 - ($2 % 86400 + 86400 - second) % 86400 - 86400 * floor(30 * random()) AS at
+      FROM (SELECT (43200 * (random() + random()) * 1.3 - 13000)::bigint % 86400 AS second
+            FROM generate_series(1, $1)) AS seconds) AS moments) AS numbered
+ORDER BY n
+"""
+# Every second question is unique, as found ones tend to be.
+TURNS = """
+INSERT INTO turns (session, seq, node, tenant, owner, at, mode, action, reason, model, profile, counts_turn,
+                   counts_action, counts_degraded, tokens_received, tokens_sent, tokens_analyst, added_ms, detail,
+                   questions, ending, needless, assumptions_withdrawn)
+SELECT pk, 2 * n, 2 * n - 1, tenant, owner, created_at + 30 * n,
+       CASE WHEN pk % 11 = 0 THEN 'shadow' ELSE 'enforce' END, action,
+       CASE action WHEN 'block' THEN 'prerequisites' WHEN 'pass' THEN 'none'
+            ELSE (ARRAY['new_condition', 'gate_opened', 'conflict', 'edit', 'turns', 'tokens'])[1 + floor(6 * b ^ 3)]
+       END,
+       (ARRAY['gpt-4o-mini', 'claude-sonnet', 'gpt-4o', 'llama3.1'])[1 + floor(4 * ((pk * 37 % 101) / 101.0) ^ 2)],
+       (ARRAY[NULL, NULL, NULL, 'support', 'travel'])[1 + pk % 5], true, true, random() < 0.004,
+       900 * n, CASE action WHEN 'block' THEN 0 WHEN 'restart' THEN 150 * n ELSE 640 * n END, 800 + 300 * b,
+       250 + 900 * random() ^ 3, repeat('x', 600),
+       CASE WHEN action <> 'block' THEN NULL WHEN pk % 2 = 0 THEN 'Which value is meant in case ' || pk || '?'
+            ELSE (ARRAY['What is the order number?', 'Which dates are you travelling on?', 'How many people are going?',
+                        'Which database do you use?', 'What is your budget?', 'Which account is this about?',
+                        'Which city do you leave from?', 'When was the parcel delivered?', 'Who is the letter to?',
+                        'What is the floor area?'])[1 + floor(10 * b ^ 2)] END,
+       CASE WHEN action <> 'block' OR c > 0.9 THEN NULL WHEN c > 0.77 THEN 'waived' ELSE 'answered' END,
+       action = 'block' AND random() < 0.03, (action = 'restart' AND c < 0.1)::int
+FROM (SELECT *, CASE WHEN a < 0.08 THEN 'block' WHEN a < 0.3 THEN 'restart' ELSE 'pass' END AS action
+      FROM (SELECT *, random() AS a, random() AS b, random() AS c FROM sessions, generate_series(1, 5) AS n
+            ORDER BY pk, n) AS drawn) AS decided
+"""
+COUNTERS = """
+UPDATE sessions SET blocks = sums.blocks, restarts = sums.restarts, degraded = sums.degraded
+FROM (SELECT session, count(*) FILTER (WHERE action = 'block') AS blocks,
+             count(*) FILTER (WHERE action = 'restart') AS restarts, count(*) FILTER (WHERE counts_degraded) AS degraded
+      FROM turns WHERE mode = 'enforce' GROUP BY session) AS sums
+WHERE sums.session = pk
+"""
+
+
+async def fill(url: str, turns: int) -> None:
+    await migrate(load_settings(database=url))
+    connection = await asyncpg.connect(url)
+    try:
+        if await connection.fetchval("SELECT count(*) FROM sessions"):
+            return
+        await connection.execute("SELECT setseed(0.5)")
+        await connection.execute(SESSIONS, turns // TURNS_PER_SESSION, int(time.time()))
+        # Turns that arrive on time fire no trigger.
+        await connection.execute(f"SET session_replication_role = replica; {TURNS}; {COUNTERS}")
+        await connection.execute("UPDATE tallied SET until = 0")
+        database, started = Database(url), time.perf_counter()
+        await connection.execute("ANALYZE")
+        await SqlReports(database).catch_up()
+        print(f"Summing every hour from nothing took {time.perf_counter() - started:.1f} s.")
+        await database.aclose()
+        await connection.execute("VACUUM ANALYZE")
+    finally:
+        await connection.close()
+
+
+async def measure(root: str, repeats: int) -> None:
+    async with aiohttp.ClientSession(root, raise_for_status=True) as http:
+
+        async def fetch(path: str) -> float:
+            started = time.perf_counter()
+            async with http.get(path) as response:
+                await response.read()
+            return 1000 * (time.perf_counter() - started)
+
+        async with asyncio.timeout(120):
+            while True:
+                try:
+                    await fetch("/readyz")
+                    break
+                except aiohttp.ClientConnectionError:
+                    await asyncio.sleep(0.2)
+        print("| Page | First, ms | Median, ms | Slowest, ms |\n|---|--:|--:|--:|")
+        for path in PAGES:
+            times = [await fetch(path) for _ in range(repeats)]
+            print(f"| `{path}` | {times[0]:.0f} | {statistics.median(times):.0f} | {max(times):.0f} |", flush=True)
+        async with http.get("/api/stats") as response:
+            stats = await response.json()
+        print(f"{stats['turns']:,} turns in {stats['sessions']:,} sessions; {repeats} fetches of each page.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=15)
+    parser.add_argument("--database", help="By default, a Postgres server is started and thrown away.")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        url = options.database or stack.enter_context(running_postgres()).url()
+        asyncio.run(fill(url, options.turns))
+        port = free_port()
+        command = [sys.executable, "-m", "givens", "serve", "--port", str(port), "--database", url]
+        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        stack.callback(server.terminate)
+        asyncio.run(measure(f"http://127.0.0.1:{port}", options.repeats))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""The dashboard's pages, as HTML."""
+
+import re
+
+from givens.service.keys import new_key
+from givens.store.database import Database
+from givens.store.keys import SqlKeys
+from tests.support.traffic import blocked
+from tests.support.upstream import calling, turn
+
+PAGES = ("/", "/sessions", "/sessions/trip", "/playground?session=trip")
+
+
+async def fetch(proxy, path, **options):
+    answer = await proxy.request("GET", path, **options)
+    return answer.status, answer.body.decode()
+
+
+async def test_a_foreign_origin_or_host_is_refused_everywhere(proxy):
+    chat = await blocked(proxy)
+    calls = [("GET", path) for path in (*PAGES, "/metrics", "/api/stats", f"{chat.path}/stream")]
+    for method, path in (*calls, ("DELETE", chat.path), ("POST", f"{chat.path}/branches")):
+        for headers in ({"Origin": "https://other.example"}, {"Origin": "null"}, {"Host": "other.example"}):
+            answer = await proxy.request(method, path, headers=headers)
+            assert answer.status == 403, (path, headers)
+            assert "access-control-allow-origin" not in answer.headers
+    assert len((await proxy.get("/api/sessions"))["sessions"]) == 1
+
+
+async def test_pages_load_nothing_from_elsewhere_and_cannot_be_framed(proxy):
+    await blocked(proxy)
+    for path in (*PAGES, "/docs"):
+        answer = await proxy.request("GET", path)
+        assert {"default-src 'none'", "frame-ancestors 'none'"} <= set(
+            answer.headers["content-security-policy"].split("; ")
+        )
+        for source in set(re.findall(r'<(?:script|link|img)[^>]* (?:src|href)="([^"]+)"', answer.body.decode())):
+            assert source.startswith("/static/")
+            assert (await proxy.request("GET", source)).status == 200
+
+
+async def test_a_read_key_gets_no_controls_and_another_tenant_no_sessions(start_proxy, tmp_path):
+    await blocked(await start_proxy())
+    database, secrets = Database(f"sqlite:///{tmp_path}/givens.db"), {}
+    for tenant, role in (("default", "read"), ("default", "admin"), ("other", "admin")):
+        secrets[tenant, role], key = new_key(tenant, role, "")
+        await SqlKeys(database).add(key)
+    await database.aclose()
+    proxy = await start_proxy()
+
+    for path in PAGES:
+        read, admin, other = [(await fetch(proxy, path, headers={"X-Givens-Key": key}))[1] for key in secrets.values()]
+        assert "How many people" in read or "Lisbon" in read
+        assert "data-call" not in read
+        assert ("data-call" in admin) == ("trip" in path)
+        assert "How many people" not in other
+        assert "Lisbon" not in other
+
+
+async def test_a_bad_address_gets_a_page_with_the_cause(proxy):
+    await blocked(proxy)
+    for path, status, cause in (
+        ("/sessions/nobody", 404, "There is no such session."),
+        ("/sessions/trip/turns/999", 404, "There is no such turn."),
+        ("/sessions/trip?turn=-1", 422, "`turn` is not valid"),
+        ("/?range=forever", 422, "`range` is not valid"),
+        ("/sessions?since=0001-01-01T00:00%2B14:00&until=9999-12-31T23:59-14:00&action=", 200, "Lisbon"),
+    ):
+        found, page = await fetch(proxy, path)
+        assert (found, "<html" in page, cause in page) == (status, True, True), path
+
+
+async def test_tool_calls_attachments_and_abandoned_branches_are_shown(proxy):
+    chat = proxy.conversation(tools=[{"type": "function", "function": {"name": "weather"}}])
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    await chat.say(
+        [{"type": "text", "text": "Is it sunny here?"}, picture], turn("goal"), calling("weather", day="today")
+    )
+    await chat.tool_result("Sun, 21 degrees", reply="Yes.")
+    await chat.say("And tomorrow?")
+    del chat.messages[-2:]
+    await chat.say("And on Friday?")
+
+    _, page = await fetch(proxy, "/sessions/chat")
+    assert all(text in page for text in ("weather(", "image_url", "Sun, 21 degrees", "1 decision on other branches"))
+    assert "And tomorrow?" not in page
+    decisions = [(await fetch(proxy, link))[1] for link in re.findall(r'href="(/sessions/chat/turns/\d+)"', page)]
+    assert ["And tomorrow?" in shown for shown in decisions] == [False, False, False, True]
+
+
+async def test_a_long_conversation_is_shown_a_part_at_a_time(proxy):
+    chat = proxy.conversation()
+    for number in range(1, 60):
+        chat.messages += [{"role": "user", "content": f"Question {number}."}, {"role": "assistant", "content": "Yes."}]
+    await chat.say("Question 60.")
+
+    for query, first, last in (("", 21, 60), ("?turn=20", 1, 40)):
+        turns = re.findall(r'id="turn-(\d+)"', (await fetch(proxy, f"/sessions/chat{query}"))[1])
+        assert list(map(int, turns)) == list(range(first, last + 1))
