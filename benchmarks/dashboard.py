@@ -103,7 +103,7 @@ async def fill(url: str, turns: int) -> None:
         await connection.execute("ANALYZE")
         await SqlReports(database).catch_up()
         print(f"Summing every hour from nothing took {time.perf_counter() - started:.1f} s.")
-        await database.aclose()
+        await database.close()
         await connection.execute("VACUUM ANALYZE")
     finally:
         await connection.close()

@@ -25,7 +25,7 @@ async def database(database_url):
     database = Database(database_url, 60)
     await upgrade(database)
     yield database
-    await database.aclose()
+    await database.close()
 
 
 def request(session, seq, at, action="pass", **fields):
@@ -135,7 +135,7 @@ async def test_workers_that_catch_up_at_once_sum_no_hour_twice(database, databas
     await store(database, scattered(time.time()))
     other = Database(database_url, 60)
     await asyncio.gather(SqlReports(database).catch_up(), SqlReports(other).catch_up())
-    await other.aclose()
+    await other.close()
     await assert_true(database, OPERATOR, Scope())
 
 

@@ -50,4 +50,5 @@ async def test_schemathesis_finds_no_server_error(start_proxy, postgres, tmp_pat
     output = (await process.communicate())[0].decode()
     print(output)
     assert process.returncode == 0
-    assert len((await proxy.get(f"{chat.path}/events"))["events"]) > 20, "its edits must have reached the session"
+    log = (await proxy.get(f"{chat.path}/events"))["events"]
+    assert {"inserted", "edited"} <= {event["type"] for event in log}, "its edits must have reached the session"

@@ -45,7 +45,7 @@ async def test_a_read_key_gets_no_controls_and_another_tenant_no_sessions(start_
     for tenant, role in (("default", "read"), ("default", "admin"), ("other", "admin")):
         secrets[tenant, role], key = new_key(tenant, role, "")
         await SqlKeys(database).add(key)
-    await database.aclose()
+    await database.close()
     proxy = await start_proxy()
 
     for path in PAGES:

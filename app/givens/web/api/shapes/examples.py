@@ -15,6 +15,7 @@ ITEM: Example = {
     "id": "i1",
     "status": "unconfirmed",
     "text": _QUESTION,
+    "question": None,
     "source": {"turn": 0, "role": "rest", "quote": _QUESTION},
     "blocking": True,
     "depends_on": [],

@@ -51,6 +51,7 @@ class ItemOut(BaseModel):
     id: str
     status: Status
     text: str
+    question: str | None = Field(description="The question or offer that it answers.")
     source: SourceOut
     blocking: bool
     depends_on: list[str]
@@ -67,7 +68,8 @@ class ItemOut(BaseModel):
         return cls(
             id=item.id,
             status=item.status,
-            text=item.statement,
+            text=item.text if item.source.role == "rest" else item.statement,
+            question=item.about,
             source=SourceOut(turn=item.source.turn, role=item.source.role, quote=item.source.quote),
             blocking=item.is_prerequisite,
             depends_on=list(item.depends_on),
