@@ -168,6 +168,19 @@ Take every point above into account.\
     assert "days" not in seen() + str(await chat.ledger())
 
 
+async def test_retrieved_passages_leave_the_view_with_a_turn_that_the_client_trims(start_proxy, seen):
+    chat = (await start_proxy(policy=CONTEXT)).conversation()
+    await chat.say("How much leave do I get?", turn("goal"))
+    await chat.say("I work part-time.", turn("condition"))
+    await chat.say("<context>Ask a week ahead.</context>\nWhom do I ask?", turn("remark", wants="talk"))
+    assert "a week" in seen()
+    await chat.say("I see.", turn("remark", wants="talk"))
+    del chat.messages[:-2]
+    assert (await chat.say("Thanks.", turn("remark", wants="talk"))).decision == ("pass", "none")
+    assert "[user] Whom do I ask?" in seen()
+    assert "a week" not in seen()
+
+
 async def test_a_coding_agents_tool_output_in_user_messages_is_a_tool_loop(start_proxy, upstream, seen, readings):
     readings["I changed a.py."] = {"kind": "report"}
     chat = (await start_proxy(policy=CONTEXT | {"gate": "off"})).conversation()

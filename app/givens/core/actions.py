@@ -1,7 +1,8 @@
 """What happened: the tool calls that ran, their results and the model's reports. A restart never hides these."""
 
 from collections.abc import Mapping
-from itertools import groupby, pairwise
+from dataclasses import dataclass, field
+from itertools import groupby, zip_longest
 from string import Template
 
 from givens.core.history import Step
@@ -11,43 +12,65 @@ from givens.core.messages import (
     answered_call,
     calls_of,
     is_tool_result,
+    ran_by_provider,
     spoken_text,
     text_of,
     tokens_in,
     without_native,
 )
 from givens.core.segments import Delimiters, take_context
-from givens.core.wording import Wording
+from givens.core.wording import Wording, paragraphs
 from givens.core.words import clip
 
 _SHORT_RESULT = 300
+_PROVIDERS_CALL = 1000
+"""The most characters kept of the input, and of the output, of a call that the provider ran."""
 
 
-def actions(
-    ledger: Ledger, copies: Mapping[int, Step], words: Wording, delimiters: Delimiters
-) -> tuple[list[Message], list[int]]:
-    """The messages, and the nodes that they come from. The client's own copy of a result is preferred."""
-    messages: list[Message] = []
-    nodes: list[int] = []
+@dataclass(slots=True)
+class Actions:
+    messages: list[Message] = field(default_factory=list)
+    reports: list[int] = field(default_factory=list)
+    """The nodes of the replies that are among the messages, whole."""
+    until: int = 0
+    """The last node that the messages come from."""
+
+
+def actions(ledger: Ledger, copies: Mapping[int, Step], words: Wording, delimiters: Delimiters) -> Actions:
+    """The client's own copy of a result is preferred."""
+    found = Actions()
     for turn, group in groupby(ledger.path, key=lambda node: ledger.path[node].turn):
         steps = list(group)
         done: list[Message] = []
-        for asked, answered in pairwise(steps):
-            if ledger.path[asked].is_reply:
+        # A provider's own calls cannot be sent back without the reasoning around them, so they are told in text.
+        ran: list[str] = []
+        for node, answered in zip_longest(steps, steps[1:]):
+            said = ledger.path[node]
+            if said.is_reply and (lines := _providers_calls(said.messages)):
+                ran += lines
+                found.until = node
+            if said.is_reply and answered is not None:
                 results = copies[answered].said if answered in copies else ledger.path[answered].messages
-                done += _exchange(ledger.path[asked].messages, results, delimiters)
-                nodes += (asked, answered)
-        last, draft = ledger.path[steps[-1]], ledger.drafts.get(f"r{steps[-1]}")
-        if last.is_reply and draft and (draft.kind == "report" or (done and not draft.stale)):
-            done.append({"role": "assistant", "content": draft.text})
-            nodes.append(steps[-1])
-        elif done:
+                done += _exchange(said.messages, results, delimiters)
+                found.until = answered
+                found.reports.append(node)
+        draft = ledger.drafts.get(f"r{steps[-1]}")
+        if draft and (draft.kind == "report" or ((done or ran) and not draft.stale)):
+            ending = draft.text
+            found.until = draft.node
+            found.reports.append(draft.node)
+        elif done or ran:
             # An answer worked out from a tool's result goes stale like any other. Some templates need a reply here.
-            done.append({"role": "assistant", "content": words.omitted})
-        if done:
+            ending = words.omitted
+        else:
+            continue
+        found.messages += (
             # The user's own words may have been withdrawn since, and many templates need roles to alternate.
-            messages += ({"role": "user", "content": Template(words.acted).substitute(turn=turn)}, *done)
-    return messages, nodes
+            {"role": "user", "content": Template(words.acted).substitute(turn=turn)},
+            *done,
+            {"role": "assistant", "content": paragraphs(*ran, ending)},
+        )
+    return found
 
 
 def shortened(messages: list[Message], excess: int, words: Wording) -> list[Message]:
@@ -77,3 +100,11 @@ def _exchange(asked: tuple[Message, ...], answered: tuple[Message, ...], delimit
     call: Message = {"role": "assistant", "content": text or None}
     call |= {"function_call": calls[0]["function"]} if results[0]["role"] == "function" else {"tool_calls": calls}
     return [call, *(result for result in results if answered_call(result) in {call.get("id") for call in calls})]
+
+
+def _providers_calls(reply: tuple[Message, ...]) -> list[str]:
+    lines = []
+    for call in (call for message in reply for call in ran_by_provider(message)):
+        given, output = (clip(call[part], _PROVIDERS_CALL) for part in ("input", "output"))
+        lines.append(f"[{call['name']}({given}) → {output}]" if output else f"[{call['name']}({given})]")
+    return lines

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from givens.core import passages
-from givens.core.actions import actions, shortened
+from givens.core.actions import Actions, actions, shortened
 from givens.core.events import Decision
 from givens.core.history import Step
 from givens.core.items import Draft, Item
@@ -63,27 +63,27 @@ def render(
 ) -> Brief:
     """`room` is in tokens, and None where the model's window is not known."""
     words = wording_for(ledger)
-    done, done_nodes = actions(ledger, copies or {}, words, delimiters)
-    contents = _wanted(ledger, done_nodes)
+    done = actions(ledger, copies or {}, words, delimiters)
+    contents = _wanted(ledger, done)
 
     if room is not None:
-        left = room - tokens_in([_request(ledger, decision, words, contents, done_nodes)])
-        done = shortened(done, tokens_in(done) - left, words)
-        contents.room = min(SPARE_TOKENS, left - tokens_in(done))
+        left = room - tokens_in([_request(ledger, decision, words, contents, done)])
+        done.messages = shortened(done.messages, tokens_in(done.messages) - left, words)
+        contents.room = min(SPARE_TOKENS, left - tokens_in(done.messages))
     # The lines that name what is left out are paid for first.
     contents.references = contents.affords(_references(ledger, words, contents))
     if ledger.turn.reading.wants == "recall":
         contents.record = passages.record(ledger, words, min(contents.room // 2, SPARE_TOKENS // 4))
         contents.room -= tokens_in_text(contents.record)
-    _add_spare(ledger, decision, words, contents, done_nodes)
+    _add_spare(ledger, decision, words, contents, done)
 
-    messages = (*done, _request(ledger, decision, words, contents, done_nodes))
+    messages = (*done.messages, _request(ledger, decision, words, contents, done))
     shows = (
         ledger.goal,
         *contents.goals,
         *(item.id for item in _items_shown(ledger, contents) if item.kind == "material"),
         *(reply.id for reply in contents.replies),
-        *(f"r{node}" for node in done_nodes if f"r{node}" in ledger.drafts),
+        *(f"r{node}" for node in done.reports if f"r{node}" in ledger.drafts),
     )
     return Brief(messages, shows, room is None or tokens_in(messages) <= room)
 
@@ -96,10 +96,10 @@ def referred_to(ledger: Ledger) -> list[str]:
     return list(dict.fromkeys((*reading.refers_to, *likely, *(id_ for item in items for id_ in item.depends_on))))
 
 
-def _wanted(ledger: Ledger, done_nodes: list[int]) -> _Contents:
+def _wanted(ledger: Ledger, done: Actions) -> _Contents:
     contents = _Contents(SPARE_TOKENS)
     for target in referred_to(ledger):
-        if (draft := ledger.drafts.get(target)) and draft.node not in done_nodes:
+        if (draft := ledger.drafts.get(target)) and draft.node not in done.reports:
             contents.replies.append(draft)
         elif target in ledger.goals and target != ledger.goal:
             contents.goals.append(target)
@@ -108,11 +108,11 @@ def _wanted(ledger: Ledger, done_nodes: list[int]) -> _Contents:
     return contents
 
 
-def _add_spare(ledger: Ledger, decision: Decision, words: Wording, contents: _Contents, done_nodes: list[int]) -> None:
+def _add_spare(ledger: Ledger, decision: Decision, words: Wording, contents: _Contents, done: Actions) -> None:
     """In order of use."""
     goal = ledger.goals[ledger.goal]
     if not ledger.unread and decision.reason != "requested":
-        valid = [draft for draft in ledger.replies() if not draft.stale and draft.node not in done_nodes]
+        valid = [draft for draft in ledger.replies() if not draft.stale and draft.node not in done.reports]
         work = [draft for draft in valid if draft.goal == goal.id and draft.kind == "attempt"][-1:]
         # A restart on a count has found nothing wrong, so the conversation goes on from where it was.
         recent = valid[-2:] if decision.reason in _COUNTS and not goal.series else []
@@ -143,12 +143,12 @@ def _items_shown(ledger: Ledger, contents: _Contents) -> list[Item]:
     )
 
 
-def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Contents, done_nodes: list[int]) -> Message:
+def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Contents, done: Actions) -> Message:
     standing = ledger.standing()
     said = in_order([item for item in (*ledger.stated(ledger.goal), *ledger.stated(None)) if item not in standing])
     remarks, conditions, request = _arrange(said, ledger)
     replies = sorted(contents.replies, key=lambda draft: draft.node)
-    overtaken = [*done_nodes, *(reply.as_of for reply in replies if reply.stale)]
+    overtaken = max([done.until, *(reply.as_of for reply in replies if reply.stale)])
 
     before = paragraphs(
         _background(ledger, words, contents),
@@ -158,11 +158,11 @@ def _request(ledger: Ledger, decision: Decision, words: Wording, contents: _Cont
     between = paragraphs(
         *(passages.quoted_reply(reply, words) for reply in replies),
         section(words.results, bullets(_results(ledger, decision, replies))),
-        passages.changes(ledger, words, max(overtaken)) if overtaken else "",
+        passages.changes(ledger, words, overtaken) if overtaken else "",
         section(words.assumptions, bullets(_assumptions(ledger))),
         section(words.open, bullets(_open(ledger, decision))),
         words.assume if decision.assume else "",
-        words.done if done_nodes else "",
+        words.done if done.messages else "",
         passages.standing_instructions(standing, words),
     )
     # Where this turn only added a condition, the goal is asked again, of all the conditions together.

@@ -1,5 +1,6 @@
 """A person's changes to the ledger. They belong to the session, so each is worked out anew on every branch."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from givens.core.events import Edited
@@ -33,7 +34,11 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
             add_cause(ledger, "edit", seq, (old.id,))
         return
 
-    new = replace(old, status=status, text=event.text or old.text)
+    # A caller may send back what it was shown: an answer with its question in front.
+    text = event.text.removeprefix(f"{old.about} → ") if event.text and old.about else event.text
+    new = replace(old, status=status, text=text or old.text)
+    if status == "unconfirmed" and old.declared and old.about and not text:
+        new = replace(new, kind="question", text=old.about, about=None)
     if event.blocking is not None:
         new = replace(new, blocking=event.blocking)
     if new == old and (old.declared or not event.blocking):
@@ -61,6 +66,24 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
     if status != "confirmed":
         _reopen_questions(ledger, old)
     add_cause(ledger, "edit", seq, (old.id,))
+
+
+def edits_to_repeat(left: Ledger, resent: Iterable[Item]) -> list[Edited]:
+    """The edits of the branch that was `left`, for the same sentences of the same turns on a new one.
+
+    A client that changes an early message sends the later ones again, which is not the user saying them again.
+    """
+    removed = (item for item in left.withdrawn() if item.cause == BY_EDIT)
+    by_source = {item.source: item for item in removed}
+    repeated = []
+    for item in resent:
+        if old := by_source.get(item.source):
+            new = left.items.get(old.replaced_by or "")
+            if new and new.declared and new.status == "confirmed":
+                repeated.append(Edited(item.id, text=new.text))
+            else:
+                repeated.append(Edited(item.id, "withdrawn"))
+    return repeated
 
 
 def reinstated(ledger: Ledger, item: Item, seq: int, cause: str) -> Item:

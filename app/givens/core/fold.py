@@ -7,7 +7,7 @@ from givens.core import edits, events, progress
 from givens.core.invalidation import depends, invalidate, supersede, withdraw
 from givens.core.items import Draft, DraftKind, Goal
 from givens.core.ledger import Ledger, Said, Turn
-from givens.core.messages import calls_of, spoken_text, tokens_in
+from givens.core.messages import calls_of, ran_by_provider, spoken_text, tokens_in
 
 
 def apply(ledger: Ledger, entry: events.Entry) -> None:
@@ -67,6 +67,8 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
     if event.addition and event.parent is not None:
         ledger.path[event.parent] = replace(ledger.path[event.parent], addition=event.addition)
     ledger.path[node] = Said(ledger.turn.number, True, event.messages)
+    if any(map(ran_by_provider, event.messages)):
+        ledger.turn = replace(ledger.turn, used_tools=True)
     tokens = tokens_in(event.messages)
     progress.update(ledger, lambda so_far: replace(so_far, tokens=so_far.tokens + tokens))
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from givens.core.edits import edits_to_repeat
 from givens.core.events import Added, Heard, Replied
 from givens.core.history import Step
 from givens.core.items import Item, Source
-from givens.core.messages import Message, Part, attachments_of, is_tool_result, text_of
+from givens.core.ledger import Ledger
+from givens.core.messages import Message, Part, attachments_of, is_tool_result, text_of, wrapped
+from givens.core.passages import by_message
 from givens.core.policy import Policy
 from givens.core.segments import Command, Delimiters, Segment, cut, take_command, take_context
 from givens.core.session import Session
@@ -23,9 +26,30 @@ def take_in(session: Session, steps: Sequence[Step], policy: Policy) -> dict[int
     return nodes
 
 
+def keep_edits(session: Session, left: Ledger, since: int) -> None:
+    """Apply a person's edits to what was taken in after version `since`, except the newest message."""
+    taken_in = [item for item in session.ledger.items.values() if item.place > since]
+    for event in edits_to_repeat(left, (item for message in by_message(taken_in)[:-1] for item in message)):
+        session.record(event)
+
+
 def context_of(steps: Sequence[Step], delimiters: Delimiters) -> list[str]:
     users = (message for step in steps for message in step.messages if message["role"] == "user")
     return [passage for message in users for passage in take_context(text_of(message), delimiters)[1]]
+
+
+def without_context(messages: Sequence[Message], delimiters: Delimiters) -> Sequence[Message]:
+    """Where there is nothing else, the context is a tool's output, and stays."""
+    kept = []
+    for message in messages:
+        own, passages = take_context(text_of(message), delimiters) if message["role"] == "user" else ("", [])
+        if not passages:
+            kept.append(message)
+        elif parts := attachments_of(message):
+            kept.append(wrapped({"role": "user", "content": parts}, "", own.strip()))
+        elif own.strip():
+            kept.append({"role": "user", "content": own.strip()})
+    return kept or messages
 
 
 def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:

@@ -11,6 +11,8 @@ Part: TypeAlias = dict[str, Any]
 
 NATIVE = "_givens_native"
 """The key under which an adapter keeps a message as the client sent it, to send it on unchanged."""
+RAN = "ran"
+"""Under `NATIVE`: the calls that the provider ran itself during a reply, each with `name`, `input` and `output`."""
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 # Both err on the high side, so that a prompt which is thought to fit does.
@@ -47,6 +49,11 @@ def calls_of(message: Message) -> list[dict[str, Any]]:
     if legacy := message.get("function_call"):
         return [{"id": legacy.get("name"), "function": legacy}]
     return message.get("tool_calls") or []
+
+
+def ran_by_provider(message: Message) -> list[dict[str, str]]:
+    calls: list[dict[str, str]] = message.get(NATIVE, {}).get(RAN, [])
+    return calls
 
 
 def answered_call(message: Message) -> str | None:

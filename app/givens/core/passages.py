@@ -19,7 +19,8 @@ def by_message(items: Iterable[Item]) -> list[list[Item]]:
     """Runs of items that stood side by side in one of the user's messages."""
     runs: list[list[Item]] = []
     for item in items:
-        if runs and item.lead is not None and runs[-1][-1].source.turn == item.source.turn:
+        before = runs[-1][-1] if runs else None
+        if before and item.lead is not None and before.source.turn == item.source.turn and not before.declared:
             runs[-1].append(item)
         else:
             runs.append([item])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from givens.core import brief, passages
 from givens.core.events import Addition, Decision, View
 from givens.core.history import History, Step
-from givens.core.intake import context_of
+from givens.core.intake import context_of, without_context
 from givens.core.ledger import Ledger
 from givens.core.messages import Message, is_system, text_of, tokens_in, wrapped
 from givens.core.segments import Delimiters
@@ -97,7 +97,7 @@ def _messages(scene: Scene, view: View, addition: Addition | None) -> list[Messa
             step = scene.copies.get(node)
             kept.add(id(step))
             added = said.addition or (addition if node == ledger.turn.node else None)
-            since += _with(added, step.messages if step else said.messages)
+            since += _with(added, step.messages if step else without_context(said.messages, scene.delimiters))
     # System messages from the part of the history that the brief replaces still hold.
     earlier = (message for step in scene.history.steps if id(step) not in kept for message in step.messages)
     last = view.with_context if view.with_context and view.node >= ledger.turn.node else view.messages[-1]

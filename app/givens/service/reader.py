@@ -8,7 +8,7 @@ from givens.core.accept_reply import accept_reply
 from givens.core.accept_turn import accept_turn
 from givens.core.grounding import describe
 from givens.core.history import History, Step
-from givens.core.intake import declare, take_in
+from givens.core.intake import declare, keep_edits, take_in
 from givens.core.items import Draft
 from givens.core.ledger import Ledger
 from givens.core.locate import Position, locate
@@ -84,6 +84,7 @@ class Reader:
     ) -> Read:
         policy = plan.request.policy
         position = locate(history.steps, session.nodes)
+        left, version = session.ledger, session.version
         await self._writer.move(key, session, position.node)
         new = history.steps[position.known :]
         copies = position.matched | take_in(session, new[:-1], policy)
@@ -91,6 +92,8 @@ class Reader:
         if new and reply_too and (reply := _unread_reply(session)):
             await self._read_reply(plan, session, reply, findings)
         copies |= take_in(session, new[-1:], policy)
+        if new and session.edited and session.ledger is not left:
+            keep_edits(session, left, version)
         if new:
             self._writer.admit(session)
         declare(session, policy)

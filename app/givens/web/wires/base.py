@@ -86,6 +86,12 @@ def say_with(writer: Writer, text: str, body: Body) -> tuple[bytes, Reply]:
     return events if body.get("stream") else dumps(writer.whole()), reply
 
 
+def providers_call(name: object, given: object, output: object) -> Body:
+    """An entry under `RAN`."""
+    parts = {"name": name, "input": given or "", "output": output or ""}
+    return {key: value if isinstance(value, str) else dumps(value).decode() for key, value in parts.items()}
+
+
 def native_of(message: Message, wire_format: str) -> Body:
     """Empty if the message came in another format, or was built by the core."""
     native: Body = message.get(NATIVE, {}).get(wire_format, {})

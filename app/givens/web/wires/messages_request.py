@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from givens.core.jsontext import dumps
-from givens.core.messages import NATIVE, Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.core.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
 from givens.service.requests import Chat
-from givens.web.wires.base import Body, invalid, native_of
+from givens.web.wires.base import Body, invalid, native_of, providers_call
 from givens.web.wires.checks import NUMBER, arguments_of, as_dict, check_model, check_types, objects, present, string
 
 FORMAT = "messages"
@@ -64,6 +64,8 @@ def to_chat(message: Body, where: str) -> list[Message]:
         return [{"role": role, "content": content}]
     if role != "user":
         said: Message = {"role": role, "content": "".join(_texts(blocks)), NATIVE: {FORMAT: {"blocks": blocks}}}
+        if ran := _ran(blocks):
+            said[NATIVE][RAN] = ran
         calls = [_call(block, where) for block in blocks if block["type"] == "tool_use" and role == "assistant"]
         return [said | {"content": said["content"] or None, "tool_calls": calls} if calls else said]
     results = [_result(block, where) for block in blocks if block["type"] == "tool_result"]
@@ -119,6 +121,20 @@ def _texts(blocks: list[Body]) -> list[str]:
 def _call(block: Body, where: str) -> Body:
     function = {"name": string(block, "name", where), "arguments": dumps(block.get("input") or {}).decode()}
     return {"id": string(block, "id", where), "type": "function", "function": function}
+
+
+def _ran(blocks: list[Body]) -> list[Body]:
+    """The calls of server and MCP tools, whose results are in the same message."""
+    outputs = {str(block["tool_use_id"]): _output(block.get("content")) for block in blocks if "tool_use_id" in block}
+    calls = (block for block in blocks if block["type"].endswith("_tool_use"))
+    return [providers_call(call.get("name"), call.get("input"), outputs.get(str(call.get("id")))) for call in calls]
+
+
+def _output(content: Any) -> Any:
+    """Of a search's results only the address is kept, since their text is encrypted."""
+    if not isinstance(content, list):
+        return content
+    return "\n".join(str(block.get("text") or block.get("url") or "") for block in map(as_dict, content))
 
 
 def _result(block: Body, where: str) -> Message:

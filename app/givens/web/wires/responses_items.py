@@ -3,8 +3,8 @@
 from typing import Any
 
 from givens.core.jsontext import dumps
-from givens.core.messages import NATIVE, Message, Part, calls_of, is_system, is_tool_result, text_of
-from givens.web.wires.base import Body, invalid, native_of
+from givens.core.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.web.wires.base import Body, invalid, native_of, providers_call
 from givens.web.wires.checks import arguments_of, as_dict, objects, present, string
 
 FORMAT = "responses"
@@ -15,7 +15,8 @@ _ROLES = ("user", "assistant", "system", "developer")
 _FUNCTIONS = {"function_call": ("function", "arguments"), "custom_tool_call": ("custom", "input")}
 # Tools that the provider defines and the client runs. Each call is kept as that of a custom tool named after it.
 _BUILT_IN = ("computer_call", "local_shell_call", "shell_call", "apply_patch_call", "mcp_approval_request")
-_RESULTS = (*(f"{kind}_output" for kind in (*_FUNCTIONS, *_BUILT_IN)), "mcp_approval_response")
+_CLIENTS = (*_FUNCTIONS, *_BUILT_IN)
+_RESULTS = (*(f"{kind}_output" for kind in _CLIENTS), "mcp_approval_response")
 _MODELS_OWN = ("reasoning", "item_reference", "program", "program_output", "tool_search_output", *_BUILT_IN)
 
 
@@ -41,9 +42,10 @@ def reply_of(items: list[Body], where: str) -> Message:
     """One reply of the model's comes as several items."""
     spoken = [item for item in items if kind_of(item) == "message"]
     text = "".join(text_of({"content": _content(item.get("content"), f"{where}.content")}) for item in spoken)
-    calls = [_call(item, where) for item in items if item.get("type") in (*_FUNCTIONS, *_BUILT_IN)]
+    calls = [_call(item, where) for item in items if item.get("type") in _CLIENTS]
     native = {FORMAT: {"items": items, "own": any(OWN in str(item.get("id")) for item in items)}}
-    message: Message = {"role": "assistant", "content": text, NATIVE: native}
+    ran = [_ran(item) for item in items if str(item.get("type")).endswith("_call") and item["type"] not in _CLIENTS]
+    message: Message = {"role": "assistant", "content": text, NATIVE: native | ({RAN: ran} if ran else {})}
     return message | {"content": text or None, "tool_calls": calls} if calls else message
 
 
@@ -123,6 +125,15 @@ def _call(item: Body, where: str) -> Body:
     function = {"name": string(item, "name", where), field: string(item, field, where)}
     return present(
         {"id": string(item, "call_id", where), "type": family, family: function, "namespace": item.get("namespace")}
+    )
+
+
+def _ran(item: Body) -> Body:
+    """A generated image is in `result`, which is left out."""
+    return providers_call(
+        item.get("name") or item["type"].removesuffix("_call"),
+        next(filter(None, map(item.get, ("arguments", "action", "queries", "code", "revised_prompt"))), None),
+        next(filter(None, map(item.get, ("error", "output", "outputs", "results", "status"))), None),
     )
 
 
