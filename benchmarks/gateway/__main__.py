@@ -51,7 +51,8 @@ async def run(options: argparse.Namespace, stack: ExitStack) -> Report:
         report.note("  edits acknowledged", len(outcome.edits), "")
         report.at_most("  lost or stored twice", len(outcome.wrong), 0, "")
     if "soak" in parts:
-        await growth.soak(report, direct, database, key, options.soak_seconds)
+        with running_postgres(fsync=False) as unsynced:
+            await growth.soak(report, direct, await unsynced.new_database(), options.soak_seconds)
     return report
 
 

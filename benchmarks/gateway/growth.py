@@ -73,10 +73,10 @@ def _parsing(request: dict) -> float:
     return min(times)
 
 
-async def soak(report: Report, direct: Server, database: str, key: str, seconds: float) -> None:
+async def soak(report: Report, direct: Server, database: str, seconds: float) -> None:
     """Each client opens a new session as soon as its stream ends."""
     # Only memory is measured, so a busy machine must not end the run.
-    with servers.givens(direct, database, key, database_timeout=60, analyst_timeout=60) as givens:
+    with servers.givens(direct, database, database_timeout=60, analyst_timeout=60) as givens:
         async with connect() as http:
             started, turns = time.monotonic(), 0
 

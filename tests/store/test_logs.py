@@ -51,7 +51,7 @@ async def take_turn(store, key, received, words):
     session, said = await store.load(key), {"role": "user", "content": words}
     take_in(session, read_history([said]).steps, Policy())
     received, node, reply = [*received, said], session.head, {"role": "assistant", "content": "Done."}
-    brief = {"role": "user", "content": "\n".join(message["content"] for message in received)}
+    brief = {"role": "user", "content": " ".join(message["content"] for message in received)}
     seq = session.record(Replied(node, ("d",), (reply,), session.version, RESTART, view=View(node, (brief,), ())))
     record = TurnRecord(seq, node, 1, 1.0, "enforce", RESTART, "complete", words, received=received, prompt=[brief])
     await store.save(key, session, Entries(record))

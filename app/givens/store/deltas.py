@@ -7,37 +7,53 @@ square of its length.
 from givens.core.jsontext import dumps, loads
 
 _MARK = "delta:"
-_LINE_BREAK = "\\n"
-"""As it stands in JSON."""
 _WORTH_IT = 3000
+_PROBE = 64
+# Each search can scan the whole of the earlier text. What is left after this many is stored as it is.
+_SEARCHES = 100
 
 
 def shrink(text: str, earlier: str) -> tuple[str, str]:
     """What to store for the JSON `text`, and the text that the next one is compared with."""
     if len(text) < _WORTH_IT:
         return text, earlier
-    old = earlier.split(_LINE_BREAK)
-    places = dict(zip(old, range(len(old)), strict=True))
-    pieces: list[str | list[int]] = []
-    run: list[int] | None = None
-    for line in text.split(_LINE_BREAK):
-        if run and run[1] < len(old) and old[run[1]] == line:
-            run[1] += 1
-        elif (at := places.get(line)) is not None:
-            pieces.append(run := [at, at + 1])
+    pieces: list[str | tuple[int, int]] = []
+    at, stride, hint = 0, _PROBE, 0
+    for _ in range(_SEARCHES):
+        probe = text[at : at + _PROBE]
+        if len(probe) < _PROBE:
+            break
+        # Texts keep their order, so the best match is likely to come after the last one.
+        start = earlier.find(probe, hint)
+        start = start if start >= 0 else earlier.find(probe, 0, hint + _PROBE)
+        if start < 0:
+            pieces.append(text[at : at + stride])
+            at, stride = at + stride, stride * 3 // 2
         else:
-            pieces.append(line)
-            run = None
-    return _MARK + dumps(pieces).decode(), text
+            length = _shared(text, at, earlier, start)
+            pieces.append((start, hint := start + length))
+            at, stride = at + length, _PROBE
+    return _MARK + dumps([*pieces, text[at:]]).decode(), text
+
+
+def _shared(text: str, at: int, earlier: str, start: int) -> int:
+    """For how many characters the two agree."""
+    length, step = 0, 4096
+    while step:
+        piece = text[at + length : at + length + step]
+        if piece and earlier.startswith(piece, start + length):
+            length += len(piece)
+        else:
+            step //= 2
+    return length
 
 
 def restore(stored: str, earlier: str) -> tuple[str, str]:
     """The reverse of `shrink`."""
     if not stored.startswith(_MARK):
         return stored, earlier
-    old = earlier.split(_LINE_BREAK)
     pieces = loads(stored.removeprefix(_MARK))
-    text = _LINE_BREAK.join(p if isinstance(p, str) else _LINE_BREAK.join(old[p[0] : p[1]]) for p in pieces)
+    text = "".join(piece if isinstance(piece, str) else earlier[slice(*piece)] for piece in pieces)
     return text, text
 
 
