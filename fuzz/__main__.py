@@ -27,7 +27,8 @@ target = sys.argv[1]
 with TemporaryDirectory(prefix="givens-fuzz-") as corpus:
     for number, seed in enumerate(seeds_for(target)):
         Path(corpus, str(number)).write_bytes(seed)
-    findings = f"-artifact_prefix={Path(__file__).parent}/findings/{target}."
+    (folder := Path(__file__).parent / "findings").mkdir(exist_ok=True)
+    findings = f"-artifact_prefix={folder}/{target}."
     options = [sys.argv[0], corpus, findings, "-max_len=8000", "-len_control=0", *sys.argv[2:]]
     atheris.Setup(options, lambda data: TARGETS[target](data), custom_mutator=mutate)
     atheris.Fuzz()

@@ -1,4 +1,4 @@
-"""The fuzzer's targets on its seeds, on a few seeded mutations of them, and on every input that it once found."""
+"""The fuzzer's targets on its seeds, on a few seeded mutations of them, and on any input that it has found."""
 
 from pathlib import Path
 
