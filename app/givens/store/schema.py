@@ -1,6 +1,7 @@
 """Bring a database's schema up to date."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
@@ -29,7 +30,7 @@ async def upgrade(database: Database) -> None:
 
 async def _version(database: Database) -> str | None:
     if database.is_sqlite:
-        _make_folder(Path(database.url.database or "").parent)
+        _make_file(Path(database.url.database or ""))
     attempts = _SQLITE_ATTEMPTS
     while True:
         try:
@@ -43,11 +44,17 @@ async def _version(database: Database) -> str | None:
             await asyncio.sleep(0.1)
 
 
-def _make_folder(folder: Path) -> None:
+def _make_file(path: Path) -> None:
+    """Checked here because a failure to open it leaves the driver a thread, which can end in a traceback."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            # It will hold what users say.
+            path.touch(0o600)
     except OSError as error:
-        raise StoreError(f"Cannot create {folder} for the database: {error.strerror}.") from error
+        raise StoreError(f"Cannot create the database {path}: {error.strerror}.") from error
+    if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
+        raise StoreError(f"Cannot use {path} as the database: it is not a file that can be read and written.")
 
 
 def _read_version(connection: Connection) -> str | None:
