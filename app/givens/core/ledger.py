@@ -1,6 +1,8 @@
 """The state of one branch of a session. Only `fold.py` and the modules that it calls change it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from givens.core.events import Addition, Reason, TurnRead, View
 from givens.core.items import Draft, Goal, Item
@@ -80,8 +82,11 @@ class Ledger:
 
     def current(self) -> list[Item]:
         """The live items of the current goal, and those that span all goals."""
+        return self._current(self.items.values())
+
+    def _current(self, items: Iterable[Item]) -> list[Item]:
         scope = (self.goal, None)
-        return in_order([item for item in self.items.values() if item.goal in scope and item.live])
+        return in_order([item for item in items if item.goal in scope and item.live])
 
     def of_goal(self, goal: str) -> list[Item]:
         return in_order([item for item in self.items.values() if item.goal == goal and item.live])
@@ -91,11 +96,12 @@ class Ledger:
         return in_order([item for item in self.items.values() if item.goal == goal and item.is_stated])
 
     def standing(self) -> list[Item]:
-        return [item for item in self.current() if item.kind == "standing" and item.status == "confirmed"]
+        return self._current([i for i in self.items.values() if i.kind == "standing" and i.status == "confirmed"])
 
     def prerequisites(self) -> list[Item]:
         """The declared ones come first."""
-        return sorted((item for item in self.current() if item.is_prerequisite), key=lambda item: not item.declared)
+        blocking = self._current([item for item in self.items.values() if item.blocking and item.is_prerequisite])
+        return sorted(blocking, key=lambda item: not item.declared)
 
     def withdrawn(self) -> list[Item]:
         return in_order([item for item in self.items.values() if item.status == "withdrawn"])
@@ -113,4 +119,4 @@ class Ledger:
 
 
 def in_order(items: list[Item]) -> list[Item]:
-    return sorted(items, key=lambda item: (item.place, item.seq))
+    return sorted(items, key=attrgetter("place", "seq"))

@@ -19,12 +19,17 @@ def by_message(items: Iterable[Item]) -> list[list[Item]]:
     """Runs of items that stood side by side in one of the user's messages."""
     runs: list[list[Item]] = []
     for item in items:
-        before = runs[-1][-1] if runs else None
-        if before and item.lead is not None and before.source.turn == item.source.turn and not before.declared:
+        if runs and _follows(item, runs[-1][-1]):
             runs[-1].append(item)
         else:
             runs.append([item])
     return runs
+
+
+def _follows(item: Item, before: Item) -> bool:
+    # A sentence that was reworded over REST may have lost its full stop.
+    runs_on = before.declared and before.text[-1:].isalnum() and item.lead == " "
+    return item.lead is not None and before.source.turn == item.source.turn and not runs_on
 
 
 def in_own_words(items: Iterable[Item], words: Wording) -> str:

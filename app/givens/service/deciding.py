@@ -19,8 +19,11 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
     ledger, policy = session.ledger, request.policy
     assert session.head is not None
     scene = view.Scene(ledger, history, read.copies, read.position.foreign, policy.context, _room(request))
-    as_it_stands = view.for_pass(scene)
-    too_long = scene.room is not None and tokens_in(as_it_stands.messages or request.chat.messages) > scene.room
+    # Without a window to check it against, the view is only built for a pass.
+    as_it_stands = None if scene.room is None else view.for_pass(scene)
+    too_long = False
+    if as_it_stands and scene.room is not None:
+        too_long = tokens_in(as_it_stands.messages or request.chat.messages) > scene.room
     # A client that trims its history does so to fit a window. The view keeps those turns, and must not grow for ever.
     outgrown = bool(ledger.view) and not read.position.whole and 0 < policy.triggers.tokens < ledger.progress.tokens
     situation = Situation(
@@ -36,7 +39,7 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
     decision = plan.decision = decide(ledger, policy, situation)
     match decision.action:
         case "pass":
-            plan.prompt = replace(as_it_stands, fits=not too_long)
+            plan.prompt = replace(as_it_stands or view.for_pass(scene), fits=not too_long)
         case "restart":
             plan.prompt = view.for_restart(scene, decision)
         case "block":
