@@ -10,6 +10,11 @@ def test_a_number_beside_a_shared_word_is_swapped_and_the_rest_stays():
     assert (found.swaps, found.restates) == ((("75", "60"),), False)
 
 
+@pytest.mark.parametrize("new", ["Sorry, there are 30 children, not 20.", "Not 20, but 30 children."])
+def test_a_correction_may_name_the_value_that_it_replaces(new):
+    assert align("There are 20 children in the class.", new).swaps == (("20", "30"),)
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

@@ -23,6 +23,17 @@ class Alignment:
 
 def align(old: str, new: str) -> Alignment | None:
     before, after = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
+    if found := _align(old, new, before, after):
+        return found
+    # In "30 children, not 20" the old value is named again, and draws the match to itself.
+    values = {token[0] for token in before if _is_number(token)}
+    named = [token[0] for token in after if token[0] in values]
+    if len(named) == 1:
+        found = _align(old, new, before, [token for token in after if token[0] not in values])
+    return found if found and [gone for gone, _ in found.swaps] == named else None
+
+
+def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match[str]]) -> Alignment | None:
     old_words, new_words = ([token[0].casefold() for token in tokens] for tokens in (before, after))
     steps = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
     shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
