@@ -68,7 +68,14 @@ async def main() -> None:
         if name not in saved:
             saved[name] = await play(url, options.model, rule, f"rule-{number}")
             options.out.write_text(json.dumps(saved, indent=1))
-        print(f"{sum(map(RULES[rule], saved[name]))} of {len(saved[name])} kept, {name}", flush=True)
+        # A reply that only repeats the question keeps many a rule, and is no answer.
+        answers = [
+            reply
+            for reply, topic in zip(saved[name], LAST_TOPICS, strict=True)
+            if reply.strip() != QUESTION.format(topic)
+        ]
+        echoes = len(LAST_TOPICS) - len(answers)
+        print(f"{sum(map(RULES[rule], answers))} of {len(LAST_TOPICS)} kept, {echoes} echoed, {name}", flush=True)
 
     waits = {"analyst_timeout": 3600, "upstream_timeout": 3600, "database_timeout": 60}
     async with scratch_proxy(

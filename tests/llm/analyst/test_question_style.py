@@ -94,6 +94,11 @@ async def test_a_request_that_brings_facts_is_never_blocked():
     assert (await rehearsal.say("There are six shelves. How many jars?")).decision.action == "pass"
 
 
+async def test_a_later_question_that_the_model_takes_for_a_statement_does_not_restart():
+    rehearsal = rehearse({("form", "tea"): {"statement": 0.6, "question": 0.4}})
+    assert (await play(rehearsal, "What about owls?", "What about tea?")).decision.action == "pass"
+
+
 async def test_passages_for_a_translator_stand_alone():
     rehearsal = rehearse({("series", ""): "translate"}, system="Translate what you are sent.")
     assert (await play(rehearsal, "Es regnet.", "Wir bleiben hier.", "Morgen nicht.")).decision.reason == "none"

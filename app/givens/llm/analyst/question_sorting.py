@@ -15,6 +15,7 @@ Purpose: TypeAlias = Literal["request", "edit", "rule", "hurry", "fact", "yes", 
 
 SENTENCE = 200
 """The most characters of a text that a question shows."""
+QUESTION_MARKS = ("?", "？", "؟")
 _PLAINLY = 0.9
 _COMMAND = 0.12
 _SHORT = 30
@@ -31,7 +32,8 @@ class Sorted:
 async def sort(ask: Questions, line: Line, *, opening: bool) -> Sorted:
     text = clip(line.text, SENTENCE)
     form = await ask.odds("form", text=text)
-    if form["question"] >= 0.5:
+    # Taken for a fact, a later question would restart the model with no request. So its mark settles any doubt.
+    if form["question"] >= 0.5 or (not opening and text.endswith(QUESTION_MARKS)):
         return Sorted(line, "request")
     if form["command"] >= _COMMAND:
         command = await ask.odds("command", text=text)

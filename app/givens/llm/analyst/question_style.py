@@ -14,7 +14,7 @@ from givens.core.segments import cut
 from givens.core.words import clip, occurrences
 from givens.llm.analyst.asking import Asker
 from givens.llm.analyst.question_alignment import align
-from givens.llm.analyst.question_sorting import SENTENCE, Purpose, Sorted, sort
+from givens.llm.analyst.question_sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, sort
 from givens.llm.analyst.questions import Questions
 from givens.service.ports import Call
 
@@ -25,7 +25,6 @@ _SEGMENTS_READ = 6
 _FRAGMENT_WORDS = 3
 _REPLIES_KEPT = 6
 _QUOTED_REPLY = 300
-_QUESTION_MARKS = ("?", "？", "؟")
 _KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "rule": "standing"}
 
 
@@ -74,7 +73,7 @@ class QuestionAnalyst:
         segments = cut(reading.reply)
         sentences = [segment.text for segment in segments if not segment.fenced]
         findings = []
-        asking = [sentence for sentence in sentences[-1:] if sentence.endswith(_QUESTION_MARKS)]
+        asking = [sentence for sentence in sentences[-1:] if sentence.endswith(QUESTION_MARKS)]
         for sentence in dict.fromkeys((*sentences[:1], *asking)):
             odds = await ask.odds("sentence", text=clip(sentence, SENTENCE))
             if odds["assumption"] >= _SURE:
