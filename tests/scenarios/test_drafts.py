@@ -73,16 +73,13 @@ async def test_a_revision_or_a_question_sees_the_last_reply_with_or_without_a_re
     assert (await chat.say("Make it shorter.", turn("revision"), "Grey waves.")).decision == ("pass", "none")
     assert "Grey waves roll in." in seen()
     await chat.say("It is summer. Keep the rhythm.", turn("condition", "revision"), "Blue waves.")
-    assert seen() == snapshot('''\
+    assert seen() == snapshot("""\
 [user] Write a line about the sea. Make it shorter.
 
 Your reply in turn 2, written before things changed:
-"""
-Grey waves.
-"""
-
-It is summer. Keep the rhythm.\
-''')
+[assistant] Grey waves.
+[user] It is summer. Keep the rhythm.\
+""")
     heard = await chat.say("Why that?", turn("remark", wants="talk", refers_to=["Blue waves."]))
     assert heard.decision == ("pass", "none")
     assert seen().endswith("[assistant] Blue waves.\n[user] Why that?")
@@ -92,20 +89,34 @@ async def test_a_dropped_reply_comes_back_at_the_end_of_the_view_and_stays(poem,
     heard = await poem.say("Back to the first version.", turn("revision", refers_to=["Grey waves"]))
     assert heard.decision == ("pass", "none")
     view = seen()
-    assert view == snapshot('''\
+    assert view == snapshot("""\
 [user] It is summer. Write a line about the sea.
 
 Take every point above into account.
 [assistant] Blue water shines.
 [user] Your reply in turn 1, written before things changed:
-"""
-Grey waves roll in.
-"""
-
-Back to the first version.\
-''')
+[assistant] Grey waves roll in.
+[user] Back to the first version.\
+""")
     await poem.say("Thanks.", turn("remark", wants="talk"))
     assert seen().startswith(view)
+
+
+async def test_the_last_reply_stays_the_last_when_an_older_one_comes_back_with_it(poem, seen):
+    await poem.say("Merge it with the first.", turn("revision", refers_to=["Grey waves", "Blue water"]))
+    assert seen().endswith(
+        "[assistant] Grey waves roll in.\n[user] Your reply in turn 2:\n"
+        "[assistant] Blue water shines.\n[user] Merge it with the first."
+    )
+
+
+async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, upstream):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    await chat.say([{"type": "text", "text": "Describe this."}, image], turn("goal", "material"), "A grey cat.")
+    await chat.say("/restart Make it longer.", turn("revision"))
+    asked, *rest = upstream.prompt
+    assert asked["content"][0] == image
+    assert rest == [{"role": "assistant", "content": "A grey cat."}, {"role": "user", "content": "Make it longer."}]
 
 
 async def test_when_it_is_unclear_what_is_meant_more_is_kept_and_the_restart_waits(poem, seen):
@@ -120,7 +131,7 @@ async def test_the_second_one_keeps_its_meaning_through_a_restart(chat, seen, qu
     pick = turn("remark", picks=lambda id_of: [{"segment": id_of("second"), "reply": id_of("Crumb"), "quote": quote}])
     await chat.say("The second one.", pick, "Good choice.")
     assert (await chat.say("Add a slogan.", turn("condition"))).decision[0] == "restart"
-    assert ("Ember → The second one." if quote == "Ember" else '"""\n1. Crumb 2. Ember\n"""') in seen()
+    assert ("Ember → The second one." if quote == "Ember" else "[assistant] 1. Crumb 2. Ember") in seen()
     assert "Invented" not in seen()
 
 

@@ -189,7 +189,7 @@ async def test_a_coding_agents_tool_output_in_user_messages_is_a_tool_loop(start
     assert (heard.decision, upstream.prompt) == (("pass", "tool_loop"), chat.messages[:-1])
     await chat.say("Keep the API as it is.", turn("condition"))
     assert seen() == snapshot("""\
-[user] (My request in turn 1 is part of my last message below.)
+[user] (My request in turn 1 is part of what I say below.)
 [assistant] <run>pytest</run>
 [user] <context>1 failed</context>
 [assistant] I changed a.py.

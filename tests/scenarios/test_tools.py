@@ -131,7 +131,7 @@ async def test_a_booking_and_its_report_survive_a_correction(agent, upstream, se
     await agent.say("Make it Friday.", turn("condition", corrects=[("on Monday", "Monday", "Friday")]))
     assert upstream.prompt[1:3] == agent.messages[1:3]
     assert seen() == snapshot("""\
-[user] (My request in turn 1 is part of my last message below.)
+[user] (My request in turn 1 is part of what I say below.)
 [assistant] None
 [tool] Room 12
 [assistant] Booked for Monday.
@@ -144,12 +144,24 @@ The actions above have been carried out already. Do not repeat them.\
 """)
 
 
+@pytest.mark.parametrize("restarted", [False, True])
+async def test_an_offer_from_before_a_booking_is_never_the_last_thing_that_the_model_said(agent, upstream, restarted):
+    offer = "Shall I book the Bristol?"
+    await agent.say("Find a hotel in Oslo for Monday.", turn("goal"), offer)
+    await agent.say("Go ahead.", turn("remark"), BOOKING)
+    await agent.tool_result("Room 12", reply="Booked.")
+    if restarted:
+        await agent.say("/restart")
+    await agent.say(f"{'' if restarted else '/restart '}Why that one?", turn("remark", refers_to=[offer]))
+    assert [message["role"] for message in upstream.prompt if offer in (message["content"] or "")] == ["user"]
+
+
 async def test_an_answer_worked_out_from_a_search_goes_stale_but_the_search_stays(agent, upstream, seen):
     await agent.say("Find a hotel in Oslo.", turn("goal"), calling("search", query="Oslo"))
     await agent.tool_result("Bristol 300, Anker 90", reply="Take the Bristol.")
     await agent.say("At most 100 a night.", turn("condition"))
     assert seen() == snapshot("""\
-[user] (My request in turn 1 is part of my last message below.)
+[user] (My request in turn 1 is part of what I say below.)
 [assistant] None
 [tool] Bristol 300, Anker 90
 [assistant] (My reply is left out here.)

@@ -21,23 +21,15 @@ async def test_a_count_past_its_limit_restarts_from_the_latest_version(start_pro
     texts = ("Shorter.", "Warmer.", "Bolder.", "Calmer.")
     heard = [await chat.say(text, turn("revision"), f"Version {n}.") for n, text in enumerate(texts, 1)]
     assert [answer.decision[1] for answer in heard] == ["none", "none", trigger, "none"]
-    assert seen() == snapshot('''\
-[user] Write a slogan. Shorter. Warmer.
-
-Your reply in turn 2:
-"""
-Version 1.
-"""
-
-Your reply in turn 3:
-"""
-Version 2.
-"""
-
-Bolder.
+    assert seen() == snapshot("""\
+[user] Write a slogan. Shorter.
+[assistant] Version 1.
+[user] Warmer.
+[assistant] Version 2.
+[user] Bolder.
 [assistant] Version 3.
 [user] Calmer.\
-''')
+""")
 
 
 async def test_conflicts_can_be_counted_instead_of_restarting_at_once(start_proxy, seen):
@@ -79,19 +71,16 @@ async def test_older_material_gives_way_to_a_reference_and_comes_back_when_wante
     await chat.say(f"Summarise my lease.\n{lease}", turn("goal", "material"))
     heard = await chat.say(f"Check my recipe.\n{recipe}", turn("goal", "material", goal="new"))
     assert (heard.decision, heard.degraded) == (("restart", "tokens"), None)
-    assert seen().replace(recipe, "RECIPE") == snapshot('''\
+    assert seen().replace(recipe, "RECIPE") == snapshot("""\
 [user] Earlier topics and material, left out here:
 - Summarise my lease.
 - Lease: Lease clause, Lease clause, Lease clause, Le … clause, Lease clause, end
 
 Your reply in turn 1:
-"""
-Reply 1
-"""
-
-Check my recipe.
+[assistant] Reply 1
+[user] Check my recipe.
 RECIPE\
-''')
+""")
     heard = await chat.say("When does the lease end?", turn("remark", goal=lambda id_of: id_of("my lease")))
     assert heard.degraded is None
     assert (lease in seen(), recipe in seen()) == (True, False)

@@ -77,8 +77,8 @@ def nothing_withdrawn_is_current(plan):
         if draft.stale and draft.id not in discussed:
             assert draft.text not in prompt
         elif draft.stale:
-            quoted = f'{Template(words.stale_reply).substitute(turn=draft.turn)}\n"""\n{draft.text}\n"""'
-            prompt = prompt.replace(quoted, "")
+            title = Template(words.stale_reply).substitute(turn=draft.turn)
+            prompt = prompt.replace(f'{title}\n"""\n{draft.text}\n"""', "").replace(f"{title}\n\n{draft.text}", "")
             assert draft.text not in prompt
     for heading in (words.changed, words.record):
         prompt = re.sub(rf"{re.escape(heading)}(\n.+)+", "", prompt)

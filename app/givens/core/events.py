@@ -64,6 +64,8 @@ class Addition:
     after: str = ""
     shows: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
+    recalled: tuple[Message, ...] = ()
+    """Replies that a brief dropped, each after a line that names it. They go in front of the message."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from string import Template
 
 from givens.core.items import Draft, Item
 from givens.core.ledger import Ledger, in_order
-from givens.core.messages import tokens_in_text
+from givens.core.messages import Message, tokens_in_text
 from givens.core.wording import Wording, bullets, section
 from givens.core.words import clip
 
@@ -50,11 +50,25 @@ def _ending(message: str) -> str:
     return " " if message.endswith((".", "!", "?")) else "\n"
 
 
+def message(text: str, items: Sequence[Item] = ()) -> Message:
+    """A message of the user's, with what is attached to `items`."""
+    parts = [item.part for item in items if item.part]
+    return {"role": "user", "content": [*parts, {"type": "text", "text": text}] if parts else text}
+
+
+def reply_title(reply: Draft, words: Wording) -> str:
+    return Template(words.stale_reply if reply.stale else words.reply).substitute(turn=reply.turn)
+
+
+def spoken_reply(reply: Draft, words: Wording) -> Message:
+    # Providers refuse an empty message.
+    return {"role": "assistant", "content": reply.text or words.omitted}
+
+
 def quoted_reply(reply: Draft, words: Wording) -> str:
-    title = Template(words.stale_reply if reply.stale else words.reply).substitute(turn=reply.turn)
     # Longer than any run of quotes inside, so that the reply cannot pass for the user's words.
     fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', reply.text)))
-    return f"{title}\n{fence}\n{reply.text}\n{fence}"
+    return f"{reply_title(reply, words)}\n{fence}\n{reply.text}\n{fence}"
 
 
 def changes(ledger: Ledger, words: Wording, before: int) -> str:

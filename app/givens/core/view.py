@@ -1,16 +1,17 @@
 """What the answering model sees: the client's messages until the first restart, then the brief and the turns since."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from givens.core import brief, passages
 from givens.core.events import Addition, Decision, View
 from givens.core.history import History, Step
 from givens.core.intake import context_of, without_context
+from givens.core.items import Draft
 from givens.core.ledger import Ledger
-from givens.core.messages import Message, is_system, text_of, tokens_in, wrapped
+from givens.core.messages import Message, is_system, is_tool_result, text_of, tokens_in, wrapped
 from givens.core.segments import Delimiters
-from givens.core.wording import paragraphs, section, wording_for
+from givens.core.wording import Wording, paragraphs, section, wording_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,7 @@ def _with(addition: Addition | None, messages: Sequence[Message]) -> list[Messag
             content = changed[users[-1]]["content"]
             rest = content if isinstance(content, list) else [{"type": "text", "text": content}]
             changed[users[-1]]["content"] = [*addition.parts, *rest]
+        changed[users[0] : users[0]] = addition.recalled
     return changed
 
 
@@ -133,6 +135,9 @@ def _addition(scene: Scene, view: View) -> Addition | None:
         for item in ledger.items.values()
         if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
     ]
+    # As in a brief, a reply from before the last tool call must not seem newer than it.
+    acted = max((node for node, step in ledger.path.items() if any(map(is_tool_result, step.messages))), default=0)
+    recalled = _recalled(ledger, [reply for reply in replies if reply.node > acted], words)
     stale = [reply.as_of for reply in replies if reply.stale]
     recall = ledger.turn.reading.wants == "recall"
     before = paragraphs(
@@ -140,10 +145,21 @@ def _addition(scene: Scene, view: View) -> Addition | None:
         if recall
         else "",
         section(words.material, passages.in_own_words(said, words)),
-        *(passages.quoted_reply(reply, words) for reply in replies),
+        *(passages.quoted_reply(reply, words) for reply in replies if reply.node < acted),
         passages.changes(ledger, words, max(stale)) if stale else "",
     )
     standing = [item for item in ledger.standing() if item.source.turn < ledger.turn.number]
-    addition = Addition(before, passages.standing_instructions(standing, words), tuple(wanted))
+    after = passages.standing_instructions(standing, words)
     parts = tuple(item.part for item in said if item.part)
-    return replace(addition, parts=parts) if addition.before or addition.after else None
+    return Addition(before, after, tuple(wanted), parts, recalled) if before or after or recalled else None
+
+
+def _recalled(ledger: Ledger, replies: list[Draft], words: Wording) -> tuple[Message, ...]:
+    """If the last reply may be meant as well, it is repeated after them, or "it" would now be an older one."""
+    last = ledger.last_reply()
+    again = [last] if replies and last and last not in replies and last.id in brief.referred_to(ledger) else []
+    return tuple(
+        message
+        for reply in sorted((*replies, *again), key=lambda draft: draft.node)
+        for message in (passages.message(passages.reply_title(reply, words)), passages.spoken_reply(reply, words))
+    )

@@ -1,0 +1,201 @@
+"""Write a brief's contents out as messages.
+
+In the common case that is one message, of the user's own sentences and nothing else. Headings appear only for what
+needs marking. A reply that is kept is a message of the assistant's, after the words that led to it: where a reply is
+quoted, a small model copies the quotation marks into all that it writes from then on.
+"""
+
+from dataclasses import dataclass, field
+
+from givens.core import passages
+from givens.core.actions import Actions
+from givens.core.events import Decision
+from givens.core.items import Draft, Item
+from givens.core.ledger import Ledger, in_order
+from givens.core.messages import Message
+from givens.core.wording import Wording, bullets, paragraphs, section
+from givens.core.words import clip, occurrences
+
+_REFERENCES = 12
+_REFERENCE_LENGTH = 80
+
+
+@dataclass(slots=True)
+class Contents:
+    """What a brief holds beside the current goal."""
+
+    goals: list[str] = field(default_factory=list)
+    material: list[Item] = field(default_factory=list)
+    replies: list[Draft] = field(default_factory=list)
+    references: bool = False
+    record: str = ""
+
+
+@dataclass(slots=True)
+class _Opening:
+    """What stands before the current goal's words. It goes out once, with the first message."""
+
+    text: str
+    attachments: list[Item]
+    is_background: bool
+
+    def message(self, own: str, items: list[Item], words: Wording, closing: str = "") -> Message:
+        # Or nothing would show where the background ends.
+        marked = section(words.present, own) if self.is_background else own
+        message = passages.message(paragraphs(self.text, marked, closing) or words.go_on, [*self.attachments, *items])
+        self.text, self.attachments, self.is_background = "", [], self.is_background and not own
+        return message
+
+
+def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Contents, done: Actions) -> list[Message]:
+    standing = ledger.standing()
+    everything = in_order([*ledger.stated(ledger.goal), *ledger.stated(None)])
+    remarks, conditions, request = _arrange([item for item in everything if item not in standing], ledger)
+    replies = sorted(contents.replies, key=lambda draft: draft.node)
+    # After the calls, an older reply would seem to be newer than they are, and an offer in it to be open still.
+    quoted = [reply for reply in replies if reply.node < done.until]
+    spoken = [reply for reply in replies if reply.node >= done.until]
+
+    present = any(item.source.turn == ledger.turn.number for item in request)
+    # A goal is asked again of all its conditions together, unless a reply stands between it and the newest.
+    answered = max((reply.turn for reply in spoken if reply.goal == ledger.goal), default=0)
+    if not present and any(item.source.turn <= answered for item in request) and _after(answered, conditions):
+        conditions, request = in_order([*conditions, *request]), []
+
+    background = [item for item in items_shown(ledger, contents) if item.goal not in (ledger.goal, None)]
+    opening = _Opening(_background(ledger, words, contents), background, bool(background))
+    messages: list[Message] = []
+    for reply in spoken:
+        # Standing instructions come at the end, but one that a reply answers must be before it too.
+        rules = [item for item in standing if item.source.turn == reply.turn and item.source.role == "user"]
+        due = [item for item in (*remarks, *conditions) if reply.goal == ledger.goal and not _after(reply.turn, [item])]
+        messages += _exchange(reply, in_order([*due, *rules]), remarks, opening, words)
+        gone = {item.id for item in due}
+        remarks, conditions = ([item for item in items if item.id not in gone] for items in (remarks, conditions))
+
+    settled = section(words.remarks, passages.in_own_words(remarks, words))
+    opening.text = paragraphs(opening.text, contents.record, settled)
+    between = paragraphs(
+        *(passages.quoted_reply(reply, words) for reply in quoted),
+        _notes(ledger, decision, words, replies, done),
+        passages.standing_instructions(standing, words),
+    )
+    asks_again = bool(conditions and request) and not present
+    if asks_again and not (opening.text or between):
+        own = passages.in_own_words([*conditions, *request], words)
+    else:
+        own = paragraphs(passages.in_own_words(conditions, words), between, passages.in_own_words(request, words))
+    items = in_order([*remarks, *conditions, *request, *standing])
+    return [*messages, opening.message(own, items, words, words.consider_all if asks_again else "")]
+
+
+def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
+    goals = (None, ledger.goal, *contents.goals)
+    return in_order(
+        list({i.id: i for i in (*contents.material, *(i for g in goals for i in ledger.stated(g)))}.values())
+    )
+
+
+def _after(turn: int, items: list[Item]) -> bool:
+    """Whether any of the items came after the reply in `turn`. What was entered by hand always counts as new."""
+    return any(item.source.turn > turn or item.source.role != "user" for item in items)
+
+
+def _exchange(reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, words: Wording) -> list[Message]:
+    settled = [item for item in said if item.source.turn < reply.turn and item in remarks]
+    opening.text = paragraphs(opening.text, section(words.remarks, passages.in_own_words(settled, words)))
+    own = passages.in_own_words([item for item in said if item not in settled], words)
+    title = passages.reply_title(reply, words) if reply.stale or not own else ""
+    return [opening.message(own, said, words, title), passages.spoken_reply(reply, words)]
+
+
+def _notes(ledger: Ledger, decision: Decision, words: Wording, replies: list[Draft], done: Actions) -> str:
+    overtaken = max([done.until, *(reply.as_of for reply in replies if reply.stale)])
+    return paragraphs(
+        section(words.results, bullets(_results(ledger, decision, replies))),
+        passages.changes(ledger, words, overtaken) if overtaken else "",
+        section(words.assumptions, bullets(_assumptions(ledger))),
+        section(words.open, bullets(_open(ledger, decision))),
+        words.assume if decision.assume else "",
+        words.done if done.messages else "",
+    )
+
+
+def _arrange(said: list[Item], ledger: Ledger) -> tuple[list[Item], list[Item], list[Item]]:
+    """Old remarks, the conditions, and the present request. If this turn only adds a condition, that is the goal."""
+    messages = passages.by_message(said)
+    present = [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
+    answered = {reply.turn for reply in ledger.replies()}
+    remarks = [
+        item for run in messages if all(i.kind == "remark" and i.source.turn in answered for i in run) for item in run
+    ]
+    if any(item.kind in ("goal", "revision", "remark", "assent", "unsorted") for item in present):
+        request = present
+    else:
+        bare_goals = [run for run in messages if all(item.kind == "goal" for item in run)]
+        request = bare_goals[-1] if bare_goals else []
+    last = {item.id for item in request}
+    remarks = [item for item in remarks if item.id not in last]
+    placed = last | {item.id for item in remarks}
+    return remarks, [item for item in said if item.id not in placed], request
+
+
+def _background(ledger: Ledger, words: Wording, contents: Contents) -> str:
+    goal = ledger.goals[ledger.goal]
+    shown = in_order([item for other in contents.goals for item in ledger.stated(other)])
+    material = in_order([item for item in contents.material if item.goal not in contents.goals])
+    pattern = _pattern(ledger, goal.series) if goal.series else []
+    return paragraphs(
+        references(ledger, words, contents) if contents.references else "",
+        section(words.material, passages.in_own_words(material, words)),
+        section(words.background, passages.in_own_words(shown, words)),
+        section(words.series, passages.in_own_words(pattern, words)),
+    )
+
+
+def _pattern(ledger: Ledger, series: str) -> list[Item]:
+    """What the user asked to be done with each piece of a series, at its start or along the way."""
+    pieces = {goal.id for goal in ledger.goals.values() if goal.series == series and goal.id != ledger.goal}
+    added = (i for i in ledger.items.values() if i.goal in pieces and i.is_stated and i.kind == "condition")
+    return in_order([*(item for item in ledger.stated(series) if item.kind != "material"), *added])
+
+
+def references(ledger: Ledger, words: Wording, contents: Contents) -> str:
+    shown = (ledger.goal, ledger.goals[ledger.goal].series, *contents.goals)
+    hidden = [goal.id for goal in ledger.goals.values() if goal.id not in shown and not goal.series][-_REFERENCES:]
+    names: list[str] = []
+    for goal in hidden:
+        unused = [
+            item.text for item in ledger.stated(goal) if item.kind == "material" and item not in contents.material
+        ]
+        names += dict.fromkeys(filter(None, (ledger.goal_text(goal), *unused[:1])))
+    return section(words.left_out, bullets(" ".join(clip(name, _REFERENCE_LENGTH).split()) for name in names))
+
+
+def _results(ledger: Ledger, decision: Decision, replies: list[Draft]) -> list[str]:
+    if ledger.unread or decision.reason == "requested":
+        return []
+    whole = {reply.node for reply in replies if not reply.stale}
+    results = (draft for draft in ledger.drafts.values() if draft.kind == "result" and draft.goal == ledger.goal)
+    return list(dict.fromkeys(draft.text for draft in results if not draft.stale and draft.node not in whole))
+
+
+def _assumptions(ledger: Ledger) -> list[str]:
+    removed = [item.removed for item in ledger.withdrawn() if item.removed]
+
+    def from_stale_work(item: Item) -> bool:
+        tainted = item.text == item.source.quote.strip() or any(occurrences(old, item.text) for old in removed)
+        return tainted and item.source.role == "assistant" and any(ledger.drafts[id_].stale for id_ in item.depends_on)
+
+    return [item.text for item in ledger.current() if item.status == "assumption" and not from_stale_work(item)]
+
+
+def _open(ledger: Ledger, decision: Decision) -> list[str]:
+    """A question on which the gate gave way is left out, or the model would ask it again."""
+
+    def matters(item: Item) -> bool:
+        if item.source.role == "analyst":
+            return item.blocking and (decision.assume or item.id not in decision.released)
+        return item.source.role in ("proxy", "profile", "rest")
+
+    return [item.text for item in ledger.current() if item.status == "unconfirmed" and matters(item)]
