@@ -29,6 +29,7 @@ class Line:
     """Shortened to fit."""
     kind: str = ""
     turn: int = 0
+    stale: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +130,8 @@ def _index(ledger: Ledger, last: Draft | None) -> tuple[Line, ...]:
     """The newest replies, and the first of the current goal: "back to the first version" needs it."""
     earlier = [draft for draft in ledger.replies() if draft is not last]
     first = [draft for draft in earlier if draft.goal == ledger.goal][:1]
-    lines = (Line(d.id, clip(d.text, _TITLE), d.kind, d.turn) for d in dict.fromkeys((*first, *earlier[:-40:-1])))
+    listed = dict.fromkeys((*first, *earlier[:-40:-1]))
+    lines = (Line(d.id, clip(d.text, _TITLE), d.kind, d.turn, d.stale) for d in listed)
     return tuple(sorted(_lines(lines, _INDEX), key=lambda line: line.turn))
 
 

@@ -20,6 +20,7 @@ def test_a_correction_may_name_the_value_that_it_replaces(new):
     [
         ("the hall has nine rows", "Correction: the hall has twelve rows"),
         ("3 cats sleep in the barn", "I got that wrong: 5 cats sleep in the barn"),
+        ("she takes 3 pills at night", "Actually, she takes pills at night"),
         ("予算は5万円です", "すみません、予算は3万円です"),
     ],
 )

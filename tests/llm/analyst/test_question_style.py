@@ -15,6 +15,9 @@ QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path(
 USUAL = {
     "form": "statement",
     "statement": "fact",
+    "opening": "addition",
+    "follow_up": "fact",
+    "version": "latest",
     "series": "help",
     "sentence": "statement",
     "enough": "general",
@@ -59,14 +62,42 @@ async def test_a_plain_fact_restarts_without_the_earlier_drafts():
     assert "Draft" not in seen.prompt
 
 
-async def test_what_may_not_be_a_fact_keeps_the_last_reply_in_the_prompt():
-    unsure = {("form", "darker"): {"stat": 0.8, "reaction": 0.15, "command": 0.05}}
-    assert (
-        "Draft number 1."
-        in (
-            await play(rehearse(unsure), "Which colour suits it?", "Somewhat darker, in the spirit of the last.")
-        ).prompt
-    )
+@pytest.mark.parametrize(("odds", "action"), [(0.1, "pass"), (0.3, "restart")])
+async def test_what_only_looks_like_a_fact_is_an_edit_and_changes_nothing(odds, action):
+    script = {("follow_up", "names"): {"fact": odds, "request": 1 - odds}}
+    seen = await play(rehearse(script), "Who is in the cast?", "Only the names.")
+    assert (seen.decision.action, "Draft number 1." in seen.prompt) == (action, action == "pass")
+
+
+@pytest.mark.parametrize("text", ["So what is the total?", "Round it up."])
+@pytest.mark.parametrize("meant", ["latest", "earlier"])
+async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant):
+    script = {("version", ""): meant, ("follow_up", "Round"): "request"}
+    seen = await play(rehearse(script), "How many jars?", "There are 6 shelves.", "Each holds 9.", text)
+    assert ("Draft number 1." in seen.prompt) == (meant == "earlier")
+    assert seen.prompt.endswith(f"Draft number 3.\n{text}")
+
+
+@pytest.mark.parametrize(
+    ("text", "opening", "withdrawn"),
+    [
+        ("Actually, the hall has 12 rows", "Actually,", True),
+        ("Actually the hall has 12 rows", "Actually the", True),
+        ("Besides, the annex has 12 rows", "Actually,", False),
+        # An opening alone is too little where the sentence says something else.
+        ("Actually, the hall has 12 doors too, all of oak", "Actually,", False),
+    ],
+)
+async def test_a_sentence_said_again_is_a_correction_if_it_opens_as_one(text, opening, withdrawn):
+    rehearsal = rehearse({("opening", f'"{opening} …"'): "correction"})
+    await play(rehearsal, "How many seats?", "the hall has 9 rows", text)
+    assert bool(rehearsal.session.ledger.withdrawn()) == withdrawn
+
+
+async def test_a_correction_is_not_taken_for_a_complaint():
+    script = {("statement", "Sorry"): "correction", ("follow_up", "Sorry"): "complaint"}
+    seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
+    assert (seen.decision.reason, "Draft" in seen.prompt) == ("conflict", False)
 
 
 @pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "new_condition")])

@@ -16,7 +16,7 @@ _LONGEST_VALUE = 3
 class Alignment:
     score: float
     swaps: tuple[tuple[str, str], ...]
-    """Old words, and the new ones in their place."""
+    """Old words, and the new ones in their place, if any."""
     restates: bool
     """The new sentence says all the rest of the old one again."""
 
@@ -30,7 +30,7 @@ def align(old: str, new: str) -> Alignment | None:
     named = [token[0] for token in after if token[0] in values]
     if len(named) == 1:
         found = _align(old, new, before, [token for token in after if token[0] not in values])
-    return found if found and [gone for gone, _ in found.swaps] == named else None
+    return found if found and [gone for gone, come in found.swaps if come] == named else None
 
 
 def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match[str]]) -> Alignment | None:
@@ -39,6 +39,10 @@ def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match
     shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
     if not shared:
         return None
+    dropped = [before[i1:i2] for tag, i1, i2, _, _ in steps[1:-1] if tag == "delete"]
+    if len(dropped) == 1 and shared == len(before) - 1 and _is_number(dropped[0][0]):
+        # All is said again but for a number.
+        return Alignment(shared / len(before), ((dropped[0][0][0], ""),), restates=True)
     swaps, left_over = [], 0
     for index, (tag, i1, i2, j1, j2) in enumerate(steps):
         if tag == "delete":

@@ -19,6 +19,7 @@ QUESTION_MARKS = ("?", "？", "؟")
 _PLAINLY = 0.9
 _COMMAND = 0.12
 _SHORT = 30
+_FACT = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +50,12 @@ async def sort(ask: Questions, line: Line, *, opening: bool) -> Sorted:
         if reaction["thank"] + reaction["greet"] >= 0.5:
             return Sorted(line, "chat")
     return Sorted(line, "fact", plain=form["statement"] >= _PLAINLY)
+
+
+async def reconsider(ask: Questions, segment: Sorted) -> Sorted:
+    """After an answer, a fact restarts the model without it. So what only looks like one, as "Only the names." does,
+    has to be told apart. In doubt it is an edit, which changes nothing."""
+    if segment.purpose != "fact":
+        return segment
+    odds = await ask.odds("follow_up", text=clip(segment.line.text, SENTENCE))
+    return Sorted(segment.line, "fact", plain=True) if odds["fact"] >= _FACT else Sorted(segment.line, "edit")

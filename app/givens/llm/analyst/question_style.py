@@ -8,18 +8,18 @@ from cachetools import LRUCache
 
 from givens.core.events import Wish
 from givens.core.items import Item, SegmentKind
-from givens.core.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
+from givens.core.proposals import Answer, Finding, Label, Missing, Pick, Proposal, ReplyProposal
 from givens.core.reading import CallReading, ReplyReading, TurnReading
 from givens.core.segments import cut
 from givens.core.words import clip, occurrences
 from givens.llm.analyst.asking import Asker
-from givens.llm.analyst.question_alignment import align
-from givens.llm.analyst.question_sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, sort
+from givens.llm.analyst.question_corrections import find_corrections
+from givens.llm.analyst.question_sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, reconsider, sort
 from givens.llm.analyst.questions import Questions
 from givens.service.ports import Call
 
 _SURE = 0.8
-_CORRECTION = 0.75
+_LOOKS_BACK = 0.4
 _NEW_TOPIC = 0.9
 _SEGMENTS_READ = 6
 _FRAGMENT_WORDS = 3
@@ -43,27 +43,32 @@ class QuestionAnalyst:
         # A request stands at one end of a long message. The middle stays unsorted, which loses nothing.
         ends = prose if len(prose) <= _SEGMENTS_READ else [*prose[:2], *prose[2 - _SEGMENTS_READ :]]
         segments = [await sort(ask, line, opening=first) for line in ends]
-        purposes = {segment.purpose for segment in segments}
-        only_states = purposes <= {"fact"}
-        if not first and only_states and await self._is_series(ask, reading, call):
+        facts = [segment.line for segment in segments if segment.purpose == "fact"]
+        if not first and len(facts) == len(segments) and await self._is_series(ask, reading, call):
             return _next_passage(reading)
 
         goal = "same" if first else await _goal(ask, reading, segments)
         opens = first or goal == "new"
+        corrections = [] if opens else [found for line in facts for found in await find_corrections(ask, reading, line)]
+        answers = await _answers(ask, reading, segments)
+        correcting = {correction.segment for correction in corrections}
+        if not opens and reading.ledger.attempted:
+            known = correcting | {answer.segment for answer in answers}
+            segments = [segment if segment.line.id in known else await reconsider(ask, segment) for segment in segments]
+
+        purposes = {segment.purpose for segment in segments}
+        wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
+        stands_alone = all(segment.plain or segment.line.id in correcting for segment in segments)
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
         kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
-        corrections = [] if opens else [found for s in segments for found in await _corrections(ask, reading, s)]
-        correcting = {correction.segment for correction in corrections}
-        stands_alone = only_states and all(segment.plain or segment.line.id in correcting for segment in segments)
-        wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
         return Proposal(
             labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
             goal=goal,
             wants=wants,
             corrections=tuple(corrections),
-            answers=tuple(await _answers(ask, reading, segments)),
+            answers=tuple(answers),
             picks=tuple(_picks(reading, segments)),
-            refers_to=() if stands_alone or wants == "talk" else _replies_meant(reading, only_last=only_states),
+            refers_to=() if stands_alone or wants == "talk" else await _replies_meant(ask, reading, segments),
             missing=await _missing(ask, reading, segments) if first else (),
         )
 
@@ -126,24 +131,6 @@ async def _goal(ask: Questions, reading: TurnReading, segments: list[Sorted]) ->
     return "new"
 
 
-async def _corrections(ask: Questions, reading: TurnReading, segment: Sorted) -> list[Correction]:
-    if segment.purpose != "fact":
-        return []
-    text = clip(segment.line.text, 2 * SENTENCE)
-    earlier = (item for item in reading.ledger.items if item.kind in ("condition", "goal", "assumption", "unsorted"))
-    found = [(item, alignment) for item in earlier if (alignment := align(clip(item.text, 2 * SENTENCE), text))]
-    # The user's own words come before what the model made of them.
-    found.sort(key=lambda pair: (pair[0].kind == "assumption", -pair[1].score))
-    if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
-        return []
-    if (await ask.odds("statement", text=clip(text, SENTENCE)))["correction"] < _CORRECTION:
-        return []
-    item, alignment = found[0]
-    if alignment.restates:
-        return [Correction(segment.line.id, item.id, None)]
-    return [Correction(segment.line.id, item.id, old, new) for old, new in alignment.swaps]
-
-
 async def _answers(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> list[Answer]:
     latest = max((line.turn for line in reading.segments), default=0)
     answers = []
@@ -185,11 +172,19 @@ def _picks(reading: TurnReading, segments: list[Sorted]) -> list[Pick]:
     return [Pick(segment.line.id, reply.id, quote) for segment in segments if segment.purpose == "yes"]
 
 
-def _replies_meant(reading: TurnReading, *, only_last: bool) -> tuple[str, ...]:
+async def _replies_meant(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> tuple[str, ...]:
+    """The last reply, and for a request the others that hold. A stale one comes back only if the user looks back."""
     if reading.last_reply is None:
         return ()
-    earlier = () if only_last else (*reading.replies[:1], *reading.replies[1:][-_REPLIES_KEPT:])
-    return tuple(line.id for line in (*earlier, reading.last_reply))
+    earlier = [*reading.replies[:1], *reading.replies[1:][-_REPLIES_KEPT:]]
+    asking = [segment for segment in segments if segment.purpose in ("request", "edit")]
+    meant = [line for line in earlier if not line.stale and any(s.purpose == "request" for s in asking)]
+    if meant != earlier:
+        for segment in asking:
+            if (await ask.odds("version", text=clip(segment.line.text, SENTENCE)))["earlier"] >= _LOOKS_BACK:
+                meant = earlier
+                break
+    return tuple(line.id for line in (*meant, reading.last_reply))
 
 
 async def _missing(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> tuple[Missing, ...]:

@@ -1,0 +1,43 @@
+"""Whether a statement takes back an earlier one. Code finds what it would replace, and the model says if it does."""
+
+import re
+
+from givens.core.proposals import Correction
+from givens.core.reading import Line, TurnReading
+from givens.core.words import clip
+from givens.llm.analyst.question_alignment import align
+from givens.llm.analyst.question_sorting import SENTENCE
+from givens.llm.analyst.questions import Questions
+
+_SENTENCE_CORRECTS = 0.8
+_OPENING_CORRECTS = 0.92
+_OPENING = re.compile(r"\D{1,50}?[,:;!、，：]|\S+\s+\S+")
+"""Up to the first pause, or else two words: one alone would make a refusal of "No one came"."""
+
+
+async def find_corrections(ask: Questions, reading: TurnReading, line: Line) -> list[Correction]:
+    text = clip(line.text, 2 * SENTENCE)
+    earlier = (item for item in reading.ledger.items if item.kind in ("condition", "goal", "assumption", "unsorted"))
+    found = [(item, alignment) for item in earlier if (alignment := align(clip(item.text, 2 * SENTENCE), text))]
+    # The user's own words come before what the model made of them.
+    found.sort(key=lambda pair: (pair[0].kind == "assumption", -pair[1].score))
+    if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
+        return []
+    item, alignment = found[0]
+    if alignment.restates:
+        meant = await _opens_as_correction(ask, text) or await _reads_as_correction(ask, text)
+        return [Correction(line.id, item.id, None)] if meant else []
+    meant = await _reads_as_correction(ask, text)
+    return [Correction(line.id, item.id, old, new) for old, new in alignment.swaps if meant]
+
+
+async def _opens_as_correction(ask: Questions, text: str) -> bool:
+    """In a long sentence the facts drown a word such as "Actually", so the opening is shown alone."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return False
+    return (await ask.odds("opening", text=clip(opening[0], SENTENCE)))["correction"] >= _OPENING_CORRECTS
+
+
+async def _reads_as_correction(ask: Questions, text: str) -> bool:
+    return (await ask.odds("statement", text=clip(text, SENTENCE)))["correction"] >= _SENTENCE_CORRECTS
