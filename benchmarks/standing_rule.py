@@ -31,6 +31,13 @@ LAST_TOPICS = ["foxes", "coffee", "rivers", "tennis", "Cairo", "ants", "clouds",
 QUESTION = "What should I know about {}?"
 SYSTEM = {"role": "system", "content": "Reply in one short sentence."}
 MAX_TOKENS = 28
+SCAFFOLD = ('"""', "your reply", "instruction", "your request", "earlier remarks")
+
+
+def answers_cleanly(reply: str, topic: str) -> bool:
+    """An echo of the question, or a promise to obey, keeps many a rule and is no answer."""
+    on_topic = topic.casefold().removesuffix("es").removesuffix("s") in reply.casefold()
+    return on_topic and not any(words.casefold() in reply.casefold() for words in (QUESTION.format(topic), *SCAFFOLD))
 
 
 async def play(url: str, model: str, rule: str, session: str) -> list[str]:
@@ -68,14 +75,11 @@ async def main() -> None:
         if name not in saved:
             saved[name] = await play(url, options.model, rule, f"rule-{number}")
             options.out.write_text(json.dumps(saved, indent=1))
-        # A reply that only repeats the question keeps many a rule, and is no answer.
         answers = [
-            reply
-            for reply, topic in zip(saved[name], LAST_TOPICS, strict=True)
-            if reply.strip() != QUESTION.format(topic)
+            reply for reply, topic in zip(saved[name], LAST_TOPICS, strict=True) if answers_cleanly(reply, topic)
         ]
-        echoes = len(LAST_TOPICS) - len(answers)
-        print(f"{sum(map(RULES[rule], answers))} of {len(LAST_TOPICS)} kept, {echoes} echoed, {name}", flush=True)
+        kept = sum(map(RULES[rule], answers))
+        print(f"{len(answers)} of {len(LAST_TOPICS)} answered, {kept} of them by the rule, {name}", flush=True)
 
     waits = {"analyst_timeout": 3600, "upstream_timeout": 3600, "database_timeout": 60}
     async with scratch_proxy(
