@@ -107,6 +107,17 @@ def build_analyst(settings: Settings, completions: Completions) -> Analyst:
     return QuestionAnalyst(asker) if settings.analyst_style == "questions" else JsonAnalyst(asker)
 
 
+@asynccontextmanager
+async def metered_analyst(settings: Settings, meter_url: str) -> AsyncIterator[Analyst]:
+    """The analyst alone, for an evaluation. The meter does the retrying."""
+    metered = settings.model_copy(update={"upstream": meter_url, "retries": 0, "upstream_timeout": 3600})
+    relay = Relay(metered)
+    try:
+        yield build_analyst(metered, Completions(relay))
+    finally:
+        await relay.close()
+
+
 def open_database(settings: Settings) -> Database:
     try:
         return Database(settings.database, settings.database_timeout, settings.database_connections)

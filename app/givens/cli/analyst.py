@@ -1,7 +1,7 @@
 """`givens eval-analyst`."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -30,24 +30,12 @@ def evaluate_analyst(
 
     from rich.console import Console
 
-    from givens.bootstrap import build_analyst
+    from givens.bootstrap import metered_analyst
     from givens.evals.analyst.run import AnalystOptions, load_checks, run, show
     from givens.evals.errors import EvalError
     from givens.evals.upstream import only_model
-    from givens.llm.completions import Completions
     from givens.llm.local import local_upstream
-    from givens.llm.relay import Relay
-    from givens.service.ports import Analyst
     from givens.settings import load_settings
-
-    @asynccontextmanager
-    async def open_analyst(meter_url: str) -> AsyncIterator[Analyst]:
-        metered = settings.model_copy(update={"upstream": meter_url, "retries": 0, "upstream_timeout": 3600})
-        relay = Relay(metered)
-        try:
-            yield build_analyst(metered, Completions(relay))
-        finally:
-            await relay.close()
 
     with reporting():
         settings = load_settings(
@@ -63,6 +51,7 @@ def evaluate_analyst(
                 fail("Name a model server with --upstream URL, or use --local.")
             options = AnalystOptions(files, model, out, offset, limit, concurrency, settings.policy)
             checks = load_checks(options)
+            open_analyst = partial(metered_analyst, settings)
             with local_upstream(model) if settings.local else nullcontext(str(settings.upstream)) as url:
                 summary = asyncio.run(run(options, checks, url, key, open_analyst, Console(stderr=True)))
         except (EvalError, OSError) as error:

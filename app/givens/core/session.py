@@ -6,6 +6,7 @@ from math import inf
 
 from givens.core import fold
 from givens.core.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
+from givens.core.items import Draft
 from givens.core.ledger import Ledger
 
 
@@ -37,6 +38,10 @@ class Session:
     def saved(self) -> int:
         """The version before the unsaved entries."""
         return self.unsaved[0].seq - 1 if self.unsaved else self.version
+
+    @property
+    def head_reply(self) -> Draft | None:
+        return self.ledger.drafts.get(f"r{self.head}")
 
     def mark_saved(self) -> None:
         self.unsaved = []

@@ -127,5 +127,5 @@ class Reader:
 
 
 def _unread_reply(session: Session) -> Draft | None:
-    reply = session.ledger.drafts.get(f"r{session.head}")
+    reply = session.head_reply
     return reply if reply and not reply.read else None

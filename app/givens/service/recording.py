@@ -57,7 +57,8 @@ def enter(
 
 def digests_of(history: History, choice: Message) -> tuple[str, ...]:
     """Clients send a prefilled reply back whole, or only the part that the model wrote."""
-    return tuple(dict.fromkeys(reply_step([*start, choice]).digest for start in (history.prefill, ())))
+    starts = (history.prefill, ()) if history.prefill else ((),)
+    return tuple(dict.fromkeys(reply_step([*start, choice]).digest for start in starts))
 
 
 def _events(

@@ -51,7 +51,7 @@ class Recorder:
         for observer in self.observers:
             if entries.record:
                 observer(entries.record)
-        draft = session.ledger.drafts.get(f"r{session.head}")
+        draft = session.head_reply
         # An analyst that has just failed is not asked again at once.
         failing = any(cause.startswith("analyst") for cause in plan.degraded)
         return (session, draft) if draft and reply.complete and not failing else None

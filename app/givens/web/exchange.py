@@ -96,7 +96,7 @@ class Exchange:
             content, reply = dumps(response), self._wire.read(response)
         await self._record(reply, held)
         if held and self._plan.request.chat.needs_data:
-            raise _missing(self._hold(held))
+            raise _missing(text)
         await self._outlet.whole(
             incoming.status, headers.for_client(incoming.headers) | headers.marks(self._plan), content
         )
@@ -125,9 +125,10 @@ class Exchange:
         said = list(plan.degraded)
         held = await self._turns.doubts(plan, reply) if sieve.before_calls else []
         if sieve.before_calls and held:
-            ending, reply = sieve.before_calls.end_with(self._hold(held), reply)
+            text = self._hold(held)
+            ending, reply = sieve.before_calls.end_with(text, reply)
             if plan.request.chat.needs_data:
-                ending = sieve.before_calls.end_broken(_missing(self._hold(held)))
+                ending = sieve.before_calls.end_broken(_missing(text))
         await self._record(reply, held)
         if plan.degraded != said and plan.mode == "enforce":
             # The headers have gone, and clients skip a comment.

@@ -45,7 +45,7 @@ class Rehearsal:
         history = read_history(self._messages)
         self.turns += 1
         try:
-            if reply := ledger.drafts.get(f"r{session.head}"):
+            if reply := session.head_reply:
                 accept_reply(session, reply, await self.analyst.read_reply(reply_reading(ledger, reply), self.call))
         except AnalystError as error:
             _raise_if_unreachable(error)
