@@ -5,7 +5,9 @@ from copy import deepcopy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from givens.core.brief import render
 from givens.core.decision import Situation, decide
+from givens.core.events import Decision
 from givens.core.policy import Policy, Prerequisite
 from givens.core.segments import MAX_SEGMENTS, cut
 from tests.support import promises
@@ -101,3 +103,11 @@ def test_roles_alternate_in_whatever_the_model_sees(texts, seed):
         messages = [message for message in plan.prompt.messages or () if message["role"] != "system"]
         assert [message["role"] for message in messages] == (["user", "assistant"] * len(messages))[: len(messages)]
         assert all(message["content"] for message in messages)
+
+
+@settings(seeded, max_examples=15)
+@given(marked_turns, seeds)
+def test_a_brief_that_fits_a_window_fits_every_larger_one(texts, seed):
+    *_, (plan, _) = play([f"Always {'keep to the house style and ' * 12}be brief. {text}" for text in texts], seed)
+    fits = [render(plan.place.ledger, Decision("restart", "turns"), room).fits for room in range(100, 1600, 20)]
+    assert fits == sorted(fits)

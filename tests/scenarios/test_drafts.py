@@ -96,18 +96,35 @@ Take every point above into account.
 [assistant] Blue water shines.
 [user] Your reply in turn 1, written before things changed:
 [assistant] Grey waves roll in.
+[user] Your reply in turn 2:
+[assistant] Blue water shines.
 [user] Back to the first version.\
 """)
     await poem.say("Thanks.", turn("remark", wants="talk"))
     assert seen().startswith(view)
 
 
-async def test_the_last_reply_stays_the_last_when_an_older_one_comes_back_with_it(poem, seen):
-    await poem.say("Merge it with the first.", turn("revision", refers_to=["Grey waves", "Blue water"]))
-    assert seen().endswith(
-        "[assistant] Grey waves roll in.\n[user] Your reply in turn 2:\n"
-        "[assistant] Blue water shines.\n[user] Merge it with the first."
-    )
+async def test_a_reply_of_another_goal_is_not_paired_with_this_goals_words(chat, seen):
+    await chat.say("Never use commas. Describe Rome.", turn("standing", "goal"), "Rome is old.")
+    await chat.say("Write a limerick.", turn("goal", goal="new"), "There was a goat.")
+    await chat.say("Base it on your first answer.", turn("condition", refers_to=["Rome is old"]))
+    assert "Your reply in turn 1:\n[assistant] Rome is old.\n[user] My present request:" in seen()
+
+
+async def test_a_brief_asked_for_after_the_reply_puts_the_turn_again_without_its_answer(chat, upstream):
+    await chat.say("What is 80 times 75?", turn("goal"), "6000")
+    asked = [{"role": "user", "content": "What is 80 times 75?"}]
+    assert (await chat.proxy.request("GET", f"{chat.path}/brief")).json["messages"] == asked
+    await chat.proxy.request("POST", f"{chat.path}/verify", {"runs": 2})
+    assert upstream.prompt == asked
+
+
+async def test_in_a_branch_the_inherited_task_comes_before_its_answer(chat, seen):
+    await chat.say("Write a poem.", turn("goal"), "Waves.")
+    branch = chat.proxy.conversation((await chat.proxy.request("POST", f"{chat.path}/branches", {})).json["id"])
+    await branch.say("Go.", turn("remark"), "Tides.")
+    await branch.say("/restart Why that word?", turn("remark", refers_to=["Tides"]))
+    assert seen() == "[user] Write a poem. Go.\n[assistant] Tides.\n[user] Why that word?"
 
 
 async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, upstream):

@@ -156,6 +156,15 @@ async def test_an_offer_from_before_a_booking_is_never_the_last_thing_that_the_m
     assert [message["role"] for message in upstream.prompt if offer in (message["content"] or "")] == ["user"]
 
 
+async def test_an_offer_from_before_a_report_of_an_action_is_quoted_too(chat, upstream, readings):
+    offer, readings["Booked."] = "Shall I book the Bristol?", {"kind": "report"}
+    await chat.say("Find a hotel in Oslo.", turn("goal"), offer)
+    await chat.say("Go ahead.", turn("remark"), "Booked.")
+    await chat.say("/restart")
+    await chat.say("Why that one?", turn("remark", refers_to=[offer]))
+    assert [message["role"] for message in upstream.prompt if offer in message["content"]] == ["user"]
+
+
 async def test_an_answer_worked_out_from_a_search_goes_stale_but_the_search_stays(agent, upstream, seen):
     await agent.say("Find a hotel in Oslo.", turn("goal"), calling("search", query="Oslo"))
     await agent.tool_result("Bristol 300, Anker 90", reply="Take the Bristol.")

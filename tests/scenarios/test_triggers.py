@@ -23,6 +23,8 @@ async def test_a_count_past_its_limit_restarts_from_the_latest_version(start_pro
     assert [answer.decision[1] for answer in heard] == ["none", "none", trigger, "none"]
     assert seen() == snapshot("""\
 [user] Write a slogan. Shorter.
+
+Your reply in turn 2:
 [assistant] Version 1.
 [user] Warmer.
 [assistant] Version 2.

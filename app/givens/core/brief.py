@@ -12,11 +12,11 @@ from givens.core.actions import Actions, actions, shortened
 from givens.core.events import Decision
 from givens.core.history import Step
 from givens.core.items import Item
-from givens.core.layout import Contents, items_shown, lay_out, references
+from givens.core.layout import Contents, items_shown, lay_out, references, rules_answered
 from givens.core.ledger import Ledger
 from givens.core.messages import Message, tokens_in, tokens_in_text
 from givens.core.segments import Delimiters
-from givens.core.wording import Wording, wording_for
+from givens.core.wording import Wording, paragraphs, wording_for
 
 SPARE_TOKENS = 16_000
 """The most that a brief spends on what it could do without."""
@@ -106,12 +106,16 @@ def _add_spare(
     """In order of use."""
     goal = ledger.goals[ledger.goal]
     if not ledger.unread and decision.reason != "requested":
-        valid = [draft for draft in ledger.replies() if not draft.stale and draft.node not in done.reports]
+        # Where a brief is asked for after the reply, it puts the turn again, and must not hold the answer.
+        earlier = (draft for draft in ledger.replies() if draft.turn < ledger.turn.number)
+        valid = [draft for draft in earlier if not draft.stale and draft.node not in done.reports]
         work = [draft for draft in valid if draft.goal == goal.id and draft.kind == "attempt"][-1:]
         # A restart on a count has found nothing wrong, so the conversation goes on from where it was.
         recent = valid[-2:] if decision.reason in _COUNTS and not goal.series else []
         for draft in dict.fromkeys((*work, *reversed(recent))):
-            if draft not in contents.replies and budget.affords(draft.text):
+            rules = (item.statement for item in rules_answered(ledger, draft))
+            text = paragraphs(*rules, words.remarks, passages.reply_title(draft, words), draft.text)
+            if draft not in contents.replies and budget.affords(text):
                 contents.replies.append(draft)
 
     if goal.after and not goal.series and goal.after not in contents.goals:

@@ -58,18 +58,19 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
 
     present = any(item.source.turn == ledger.turn.number for item in request)
     # A goal is asked again of all its conditions together, unless a reply stands between it and the newest.
-    answered = max((reply.turn for reply in spoken if reply.goal == ledger.goal), default=0)
-    if not present and any(item.source.turn <= answered for item in request) and _after(answered, conditions):
+    last = next((reply for reply in reversed(spoken) if reply.goal == ledger.goal), None)
+    if last and not present and _before(last, request) and _before(last, conditions) != conditions:
         conditions, request = in_order([*conditions, *request]), []
 
     background = [item for item in items_shown(ledger, contents) if item.goal not in (ledger.goal, None)]
-    opening = _Opening(_background(ledger, words, contents), background, bool(background))
+    lead = paragraphs(words.done if spoken and done.messages else "", _background(ledger, words, contents))
+    opening = _Opening(lead, background, bool(background))
     messages: list[Message] = []
     for reply in spoken:
-        # Standing instructions come at the end, but one that a reply answers must be before it too.
-        rules = [item for item in standing if item.source.turn == reply.turn and item.source.role == "user"]
-        due = [item for item in (*remarks, *conditions) if reply.goal == ledger.goal and not _after(reply.turn, [item])]
-        messages += _exchange(reply, in_order([*due, *rules]), remarks, opening, words)
+        due = _before(reply, [*remarks, *conditions]) if reply.goal == ledger.goal else []
+        said = in_order([*due, *rules_answered(ledger, reply)])
+        named = reply.stale or _follows_a_gap(ledger, reply, spoken)
+        messages += _exchange(reply, said, remarks, opening, words, named=named)
         gone = {item.id for item in due}
         remarks, conditions = ([item for item in items if item.id not in gone] for items in (remarks, conditions))
 
@@ -96,16 +97,28 @@ def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
     )
 
 
-def _after(turn: int, items: list[Item]) -> bool:
-    """Whether any of the items came after the reply in `turn`. What was entered by hand always counts as new."""
-    return any(item.source.turn > turn or item.source.role != "user" for item in items)
+def rules_answered(ledger: Ledger, reply: Draft) -> list[Item]:
+    """Standing instructions come at the end, but one that a reply answers must be before it too."""
+    return [item for item in ledger.standing() if item.source.turn == reply.turn and reply.goal == ledger.goal]
 
 
-def _exchange(reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, words: Wording) -> list[Message]:
+def _before(reply: Draft, items: list[Item]) -> list[Item]:
+    """What is left of a corrected sentence keeps the sentence's turn. What was entered by hand has none of its own."""
+    return [i for i in items if (i.source.turn <= reply.turn if i.source.role == "user" else i.seq <= reply.as_of)]
+
+
+def _follows_a_gap(ledger: Ledger, reply: Draft, shown: list[Draft]) -> bool:
+    """Where replies are left out, "the second version" can only be found by its number."""
+    return any(draft not in shown for draft in [d for d in ledger.replies() if d.node < reply.node][-1:])
+
+
+def _exchange(
+    reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, words: Wording, *, named: bool
+) -> list[Message]:
     settled = [item for item in said if item.source.turn < reply.turn and item in remarks]
     opening.text = paragraphs(opening.text, section(words.remarks, passages.in_own_words(settled, words)))
     own = passages.in_own_words([item for item in said if item not in settled], words)
-    title = passages.reply_title(reply, words) if reply.stale or not own else ""
+    title = passages.reply_title(reply, words) if named or not own else ""
     return [opening.message(own, said, words, title), passages.spoken_reply(reply, words)]
 
 

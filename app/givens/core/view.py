@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from givens.core import brief, passages
+from givens.core.actions import actions
 from givens.core.events import Addition, Decision, View
 from givens.core.history import History, Step
 from givens.core.intake import context_of, without_context
 from givens.core.items import Draft
 from givens.core.ledger import Ledger
-from givens.core.messages import Message, is_system, is_tool_result, text_of, tokens_in, wrapped
+from givens.core.messages import Message, is_system, text_of, tokens_in, wrapped
 from givens.core.segments import Delimiters
 from givens.core.wording import Wording, paragraphs, section, wording_for
 
@@ -136,8 +137,8 @@ def _addition(scene: Scene, view: View) -> Addition | None:
         if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
     ]
     # As in a brief, a reply from before the last tool call must not seem newer than it.
-    acted = max((node for node, step in ledger.path.items() if any(map(is_tool_result, step.messages))), default=0)
-    recalled = _recalled(ledger, [reply for reply in replies if reply.node > acted], words)
+    acted = actions(ledger, scene.copies, words, scene.delimiters).until if replies else 0
+    recalled = _recalled(ledger, view, [reply for reply in replies if reply.node > acted], words)
     stale = [reply.as_of for reply in replies if reply.stale]
     recall = ledger.turn.reading.wants == "recall"
     before = paragraphs(
@@ -145,7 +146,7 @@ def _addition(scene: Scene, view: View) -> Addition | None:
         if recall
         else "",
         section(words.material, passages.in_own_words(said, words)),
-        *(passages.quoted_reply(reply, words) for reply in replies if reply.node < acted),
+        *(passages.quoted_reply(reply, words) for reply in replies if reply.node <= acted),
         passages.changes(ledger, words, max(stale)) if stale else "",
     )
     standing = [item for item in ledger.standing() if item.source.turn < ledger.turn.number]
@@ -154,10 +155,10 @@ def _addition(scene: Scene, view: View) -> Addition | None:
     return Addition(before, after, tuple(wanted), parts, recalled) if before or after or recalled else None
 
 
-def _recalled(ledger: Ledger, replies: list[Draft], words: Wording) -> tuple[Message, ...]:
-    """If the last reply may be meant as well, it is repeated after them, or "it" would now be an older one."""
+def _recalled(ledger: Ledger, view: View, replies: list[Draft], words: Wording) -> tuple[Message, ...]:
+    """The last reply is repeated after them, or "it" would now be an older one."""
     last = ledger.last_reply()
-    again = [last] if replies and last and last not in replies and last.id in brief.referred_to(ledger) else []
+    again = [last] if replies and last and last.node > view.node else []
     return tuple(
         message
         for reply in sorted((*replies, *again), key=lambda draft: draft.node)

@@ -80,8 +80,9 @@ class Ledgers:
     async def recap(self, caller: Caller, session_id: str) -> str:
         return speech.recap_text((await self.ledger(caller, session_id)).ledger)
 
-    async def brief(self, caller: Caller, session_id: str) -> list[Message]:
-        messages, _ = await self._brief(await self.key(caller, session_id))
+    async def brief(self, caller: Caller, session_id: str, *, afresh: bool = False) -> list[Message]:
+        """`afresh`: as after `/restart`, without the work done so far."""
+        messages, _ = await self._brief(await self.key(caller, session_id), afresh=afresh)
         return messages
 
     async def add(
@@ -175,13 +176,13 @@ class Ledgers:
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)
 
-    async def _brief(self, key: SessionKey) -> tuple[list[Message], TurnRecord | None]:
+    async def _brief(self, key: SessionKey, *, afresh: bool = False) -> tuple[list[Message], TurnRecord | None]:
         ledger = (await self._store.load(key)).ledger
         last = next(iter(await self._store.turns(key, last_only=True)), None)
         if ledger.path and next(reversed(ledger.path.values())).is_reply:
             # What the last turn referred to has been dealt with.
             ledger.turn = replace(ledger.turn, reading=TurnRead())
-        asked = Decision("restart", "requested" if "requested" in ledger.progress.pending else "edit")
+        asked = Decision("restart", "requested" if afresh or "requested" in ledger.progress.pending else "edit")
         rendered = brief.render(ledger, asked, self._window(last.model) if last else None)
         return [*filter(is_system, last.received if last else ()), *map(without_native, rendered.messages)], last
 

@@ -49,3 +49,20 @@ def test_swaps_are_always_exact_quotes():
             assert (gone in old, come in new) == (True, True)
             found += 1
     assert found > 20
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "only_values"),
+    [
+        ("nine kids like milk", "Actually, eleven kids like milk", True),
+        ("a box costs $5 for 3 jars", "Actually, a box costs $3 for 2 jars", True),
+        ("he goes twice a week", "Actually, he goes three times a week", True),
+        ("The bedroom is 4 metres wide.", "Actually, the kitchen is 3 metres wide.", False),
+        ("The bedroom is 4 metres wide.", "Actually, the kitchen is 4 metres wide too.", False),
+        ("Tom has 5 apples.", "Sorry, I forgot that Ann has 3 apples.", False),
+        ("We need 3 rooms.", "Actually, we need rooms with a sea view.", False),
+    ],
+)
+def test_a_parallel_sentence_about_something_else_differs_in_more_than_values(old, new, only_values):
+    found = align(old, new)
+    assert bool(found and found.only_values) == only_values

@@ -69,6 +69,14 @@ async def test_what_only_looks_like_a_fact_is_an_edit_and_changes_nothing(odds, 
     assert (seen.decision.action, "Draft number 1." in seen.prompt) == (action, action == "pass")
 
 
+async def test_what_both_questions_are_unsure_of_keeps_the_last_reply():
+    script = {
+        ("form", "second"): {"statement": 0.7, "question": 0.3},
+        ("follow_up", "second"): {"fact": 0.3, "complaint": 0.7},
+    }
+    assert "Draft number 1." in (await play(rehearse(script), "Which laptop?", "The second one is dear.")).prompt
+
+
 @pytest.mark.parametrize("text", ["So what is the total?", "Round it up."])
 @pytest.mark.parametrize("meant", ["latest", "earlier"])
 async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant):

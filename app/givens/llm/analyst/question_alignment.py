@@ -19,6 +19,8 @@ class Alignment:
     """Old words, and the new ones in their place, if any."""
     restates: bool
     """The new sentence says all the rest of the old one again."""
+    only_values: bool = False
+    """After its opening, it differs in one value or in numbers alone, so it can hardly be about something else."""
 
 
 def align(old: str, new: str) -> Alignment | None:
@@ -40,9 +42,11 @@ def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match
     if not shared:
         return None
     dropped = [before[i1:i2] for tag, i1, i2, _, _ in steps[1:-1] if tag == "delete"]
-    if len(dropped) == 1 and shared == len(before) - 1 and _is_number(dropped[0][0]):
+    growth = [(j2 - j1) - (i2 - i1) for _, i1, i2, j1, j2 in steps[1:]]
+    adds = any(tag == "insert" for tag, *_ in steps[1:]) or max(growth, default=0) > 1
+    if len(dropped) == 1 and shared == len(before) - 1 and _is_number(dropped[0][0]) and not adds:
         # All is said again but for a number.
-        return Alignment(shared / len(before), ((dropped[0][0][0], ""),), restates=True)
+        return Alignment(shared / len(before), ((dropped[0][0][0], ""),), restates=True, only_values=True)
     swaps, left_over = [], 0
     for index, (tag, i1, i2, j1, j2) in enumerate(steps):
         if tag == "delete":
@@ -60,9 +64,10 @@ def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match
             continue
         swaps.append((old[gone[0].start() : gone[-1].end()], new[come[0].start() : come[-1].end()]))
     restates = not left_over and shared * 2 >= len(before)
-    if not restates:
-        swaps = [swap for swap in swaps if all(words[0].isdigit() and " " not in words for words in swap)]
-    return Alignment(shared / len(before), tuple(swaps), restates) if swaps else None
+    numbers = [swap for swap in swaps if all(words[0].isdigit() and " " not in words for words in swap)]
+    only_values = restates and not adds and (len(swaps) == 1 or swaps == numbers)
+    swaps = swaps if restates else numbers
+    return Alignment(shared / len(before), tuple(swaps), restates, only_values) if swaps else None
 
 
 def _is_number(token: re.Match[str]) -> bool:

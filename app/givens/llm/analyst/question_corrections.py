@@ -24,11 +24,11 @@ async def find_corrections(ask: Questions, reading: TurnReading, line: Line) -> 
     if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
         return []
     item, alignment = found[0]
+    if not ((alignment.only_values and await _opens_as_correction(ask, text)) or await _reads_as_correction(ask, text)):
+        return []
     if alignment.restates:
-        meant = await _opens_as_correction(ask, text) or await _reads_as_correction(ask, text)
-        return [Correction(line.id, item.id, None)] if meant else []
-    meant = await _reads_as_correction(ask, text)
-    return [Correction(line.id, item.id, old, new) for old, new in alignment.swaps if meant]
+        return [Correction(line.id, item.id, None)]
+    return [Correction(line.id, item.id, old, new) for old, new in alignment.swaps]
 
 
 async def _opens_as_correction(ask: Questions, text: str) -> bool:

@@ -19,7 +19,7 @@ QUESTION_MARKS = ("?", "？", "؟")
 _PLAINLY = 0.9
 _COMMAND = 0.12
 _SHORT = 30
-_FACT = 0.15
+_FACT = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,4 +58,5 @@ async def reconsider(ask: Questions, segment: Sorted) -> Sorted:
     if segment.purpose != "fact":
         return segment
     odds = await ask.odds("follow_up", text=clip(segment.line.text, SENTENCE))
-    return Sorted(segment.line, "fact", plain=True) if odds["fact"] >= _FACT else Sorted(segment.line, "edit")
+    sure = odds["fact"] >= (_FACT if segment.plain else 0.5)
+    return Sorted(segment.line, "fact", plain=True) if sure else Sorted(segment.line, "edit")

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import RootModel
 
-from givens.core.messages import is_system, text_of
+from givens.core.messages import is_system, is_tool_result, text_of
 from givens.service.errors import RefusedError
 from givens.web.access import Reader
 from givens.web.api.shapes import examples
@@ -59,8 +59,10 @@ async def export_task(
     # What a person entered over REST is part of the task, though no message holds it.
     said += [(item.seq, item.statement) for item in items if item.is_stated and item.source.role == "rest"]
     shards = [text for _, text in sorted(said) if text.strip()]
-    brief = await services.ledgers.brief(caller, session_id)
-    question = "\n\n".join(text_of(message) for message in brief if message["role"] == "user")
+    brief = await services.ledgers.brief(caller, session_id, afresh=True)
+    # A reply that the user chose from is part of the task. One that reports on a tool's result may hold the answer.
+    roles = ("user",) if any(map(is_tool_result, brief)) else ("user", "assistant")
+    question = "\n\n".join(text_of(message) for message in brief if message["role"] in roles)
     if not (shards and question.strip()):
         raise RefusedError(422, "empty_brief", "Nothing has been said under this session's goal, so there is no task.")
     task = EvalTask(
