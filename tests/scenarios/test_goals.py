@@ -48,15 +48,15 @@ Describe Rome.
 My present request:
 It is for a child.
 
-These instructions always apply:
-- Never use commas.
-
 Describe a violin.
 
-Take every point above into account.\
+Take every point above into account.
+
+In your answer to this, follow my rules:
+- Never use commas.\
 """)
     await chat.say("Describe a piano.", turn("goal", goal="new"))
-    assert seen().endswith("Describe a piano.\n\nThese instructions always apply:\n- Never use commas.")
+    assert seen().endswith("Describe a piano.\n\nIn your answer to this, follow my rules:\n- Never use commas.")
     heard = await chat.say("Commas are fine again.", turn("remark", corrects=[("Never use", "*", "")]))
     assert heard.decision == ("restart", "conflict")
     assert "Never use commas." not in seen()
@@ -67,7 +67,7 @@ async def test_a_standing_instruction_outlives_the_clients_trimming(chat, seen):
     await chat.say("Describe a violin.", turn("goal", goal="new"))
     del chat.messages[:2]
     await chat.say("Describe a piano.", turn("goal", goal="new"))
-    assert seen().endswith("These instructions always apply:\n- Never use commas.\n\nDescribe a piano.")
+    assert seen().endswith("Describe a piano.\n\nIn your answer to this, follow my rules:\n- Never use commas.")
 
 
 @pytest.mark.parametrize("standing", [False, True], ids=["plain", "with a standing instruction"])
@@ -95,7 +95,7 @@ Translate into English.
 
 Das ist Absatz 2.
 
-These instructions always apply:
+In your answer to this, follow my rules:
 - Use British spelling.\
 """)
 
@@ -137,7 +137,7 @@ async def test_sixty_turns_on_three_goals_keep_each_goals_conditions_apart(chat,
         assert all(condition in own for condition in live[topic][1:])
         assert not any(condition in own for other in goals if other != topic for condition in live[other])
         assert not any(text in brief["content"] for text in (*gone, "Draft 0", *stale, "Final"))
-        assert f"- Never use commas.\n\n{goals[topic]}" in own
+        assert (goals[topic] in own, own.endswith("- Never use commas.")) == (True, True)
 
         assert (await chat.say("Why that?", turn("remark", wants="talk"))).decision == ("pass", "none")
         assert f"[assistant] Final {visit}\n[user] Why that?" in seen()
@@ -152,14 +152,12 @@ async def test_a_conversation_in_korean_is_held_in_korean(chat, seen):
     heard = await chat.say("아, 예산은 30만 원이에요.", turn("condition", corrects=[("50만", "50만", "30만")]))
     assert heard.decision == ("restart", "conflict")
     assert seen() == snapshot("""\
-[user] 3일이요. 예산은 30만 원입니다. 아, 예산은 30만 원이에요.
+[user] 3일이요. 예산은 30만 원입니다. 아, 예산은 30만 원이에요. 부산 여행 일정을 짜 주세요.
 
-다음 지침은 항상 적용됩니다:
-- 항상 존댓말로 답해 주세요.
+위의 내용을 모두 반영해 주세요.
 
-부산 여행 일정을 짜 주세요.
-
-위의 내용을 모두 반영해 주세요.\
+여기에 답할 때 다음 규칙을 따르세요:
+- 항상 존댓말로 답해 주세요.\
 """)
     assert (await chat.say("/ledger")).text == snapshot("""\
 목표: 부산 여행 일정을 짜 주세요.

@@ -90,7 +90,7 @@ These no longer hold:
 
 My present request:
 
-There must be no meat. It starts at eight. It is on the terrace. We are nine. Plan a dinner.
+We are nine. There must be no meat. It starts at eight. It is on the terrace. Plan a dinner.
 
 Take every point above into account.\
 """)

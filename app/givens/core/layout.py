@@ -14,7 +14,7 @@ from givens.core.items import Draft, Item
 from givens.core.ledger import Ledger, in_order
 from givens.core.messages import Message
 from givens.core.wording import Wording, bullets, paragraphs, section
-from givens.core.words import clip, occurrences
+from givens.core.words import clip, occurrences, says_again
 
 _REFERENCES = 12
 _REFERENCE_LENGTH = 80
@@ -49,7 +49,7 @@ class _Opening:
 
 def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Contents, done: Actions) -> list[Message]:
     standing = ledger.standing()
-    everything = in_order([*ledger.stated(ledger.goal), *ledger.stated(None)])
+    everything = _as_told(ledger, [*ledger.stated(ledger.goal), *ledger.stated(None)])
     remarks, conditions, request = _arrange([item for item in everything if item not in standing], ledger)
     replies = sorted(contents.replies, key=lambda draft: draft.node)
     # After the calls, an older reply would seem to be newer than they are, and an offer in it to be open still.
@@ -79,7 +79,6 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
     between = paragraphs(
         *(passages.quoted_reply(reply, words) for reply in quoted),
         _notes(ledger, decision, words, replies, done),
-        passages.standing_instructions(standing, words),
     )
     asks_again = bool(conditions and request) and not present
     if asks_again and not (opening.text or between):
@@ -87,7 +86,8 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
     else:
         own = paragraphs(passages.in_own_words(conditions, words), between, passages.in_own_words(request, words))
     items = in_order([*remarks, *conditions, *request, *standing])
-    return [*messages, opening.message(own, items, words, words.consider_all if asks_again else "")]
+    closing = paragraphs(words.consider_all if asks_again else "", passages.standing_instructions(standing, words))
+    return [*messages, opening.message(own or (words.go_on if messages else ""), items, words, closing)]
 
 
 def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
@@ -100,6 +100,16 @@ def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
 def rules_answered(ledger: Ledger, reply: Draft) -> list[Item]:
     """Standing instructions come at the end, but one that a reply answers must be before it too."""
     return [item for item in ledger.standing() if item.source.turn == reply.turn and reply.goal == ledger.goal]
+
+
+def _as_told(ledger: Ledger, items: list[Item]) -> list[Item]:
+    """A sentence said again with another value takes the old one's place, or "then" and "them" would go astray."""
+    places: dict[str, int] = {}
+    for old in ledger.withdrawn():
+        new = ledger.items.get(old.replaced_by or "")
+        if new and old.source.role == new.source.role == "user" and says_again(new.text, old.text):
+            places.setdefault(new.id, places.get(old.id, old.place))
+    return sorted(items, key=lambda item: (places.get(item.id, item.place), item.seq))
 
 
 def _before(reply: Draft, items: list[Item]) -> list[Item]:

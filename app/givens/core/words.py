@@ -26,6 +26,12 @@ def adds_nothing(restatement: str, source: str) -> bool:
     return set(numbers_in(restatement)) <= set(numbers_in(source)) and all(name.casefold() in folded for name in names)
 
 
+def says_again(new: str, old: str) -> bool:
+    """Whether most words of the shorter text are in the other too."""
+    ours, theirs = (set(_WORD.findall(text.casefold())) for text in (new, old))
+    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
+
+
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters, from both ends, since a request is at the start or at the end of a long text."""
     if len(text) <= limit:

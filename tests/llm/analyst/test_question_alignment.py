@@ -56,6 +56,8 @@ def test_swaps_are_always_exact_quotes():
     [
         ("nine kids like milk", "Actually, eleven kids like milk", True),
         ("a box costs $5 for 3 jars", "Actually, a box costs $3 for 2 jars", True),
+        ("she drank 3/8 of it", "Actually, she drank 1/4 of it", True),
+        ("sixty-two kites were red", "Actually, sixty kites were red", True),
         ("he goes twice a week", "Actually, he goes three times a week", True),
         ("The bedroom is 4 metres wide.", "Actually, the kitchen is 3 metres wide.", False),
         ("The bedroom is 4 metres wide.", "Actually, the kitchen is 4 metres wide too.", False),

@@ -102,6 +102,14 @@ async def test_a_sentence_said_again_is_a_correction_if_it_opens_as_one(text, op
     assert bool(rehearsal.session.ledger.withdrawn()) == withdrawn
 
 
+async def test_corrections_that_open_alike_each_take_their_own_sentences_place():
+    script = {("opening", "I must"): "correction", ("form", "I must"): "command", ("command", ""): "edit"}
+    sorry = "I must change what I said before:"
+    facts = ("she ran 5 miles", "then he ran 3 miles", "both walked home")
+    seen = await play(rehearse(script), "How far?", *facts, f"{sorry} she ran 6 miles", f"{sorry} then he ran 2 miles")
+    assert seen.prompt.startswith(f"{sorry} she ran 6 miles. {sorry} then he ran 2 miles. both walked home. How far?")
+
+
 async def test_a_correction_is_not_taken_for_a_complaint():
     script = {("statement", "Sorry"): "correction", ("follow_up", "Sorry"): "complaint"}
     seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-_TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[\u3040-\u9fff]|[^\W\d_]+")
+_TOKEN = re.compile(r"\d+(?:[.,:/]\d+)*|[\u3040-\u9fff]|[^\W\d_]+(?:-[^\W\d_]+)*")
 _LONGEST_VALUE = 3
 
 

@@ -2,33 +2,46 @@
 
 import re
 
+from givens.core.items import Item
 from givens.core.proposals import Correction
-from givens.core.reading import Line, TurnReading
+from givens.core.reading import TurnReading
 from givens.core.words import clip
 from givens.llm.analyst.question_alignment import align
-from givens.llm.analyst.question_sorting import SENTENCE
+from givens.llm.analyst.question_sorting import SENTENCE, Sorted
 from givens.llm.analyst.questions import Questions
 
 _SENTENCE_CORRECTS = 0.8
 _OPENING_CORRECTS = 0.92
 _OPENING = re.compile(r"\D{1,50}?[,:;!、，：]|\S+\s+\S+")
 """Up to the first pause, or else two words: one alone would make a refusal of "No one came"."""
+_APOLOGY = re.compile(r"\A(?:\D{1,50}?[:：]|\D{1,50}?[,、，])")
 
 
-async def find_corrections(ask: Questions, reading: TurnReading, line: Line) -> list[Correction]:
-    text = clip(line.text, 2 * SENTENCE)
+async def find_corrections(ask: Questions, reading: TurnReading, segment: Sorted) -> list[Correction]:
+    if segment.purpose not in ("fact", "edit"):
+        return []
+    line, text = segment.line, clip(segment.line.text, 2 * SENTENCE)
     earlier = (item for item in reading.ledger.items if item.kind in ("condition", "goal", "assumption", "unsorted"))
-    found = [(item, alignment) for item in earlier if (alignment := align(clip(item.text, 2 * SENTENCE), text))]
+    found = [(item, alignment) for item in earlier if (alignment := align(_substance(item), text))]
     # The user's own words come before what the model made of them.
     found.sort(key=lambda pair: (pair[0].kind == "assumption", -pair[1].score))
     if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
         return []
     item, alignment = found[0]
-    if not ((alignment.only_values and await _opens_as_correction(ask, text)) or await _reads_as_correction(ask, text)):
+    meant = alignment.only_values and await _opens_as_correction(ask, text)
+    # Read whole, nearly every edit seems to correct something.
+    if not (meant or (segment.purpose == "fact" and await _reads_as_correction(ask, text))):
         return []
     if alignment.restates:
         return [Correction(line.id, item.id, None)]
     return [Correction(line.id, item.id, old, new) for old, new in alignment.swaps]
+
+
+def _substance(item: Item) -> str:
+    """Two corrections that open alike are not therefore about the same thing."""
+    text = clip(item.text, 2 * SENTENCE)
+    corrects = item.family and item.id == f"i{item.place}"
+    return _APOLOGY.sub("", text) if corrects else text
 
 
 async def _opens_as_correction(ask: Questions, text: str) -> bool:

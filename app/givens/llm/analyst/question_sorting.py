@@ -32,9 +32,11 @@ class Sorted:
 
 async def sort(ask: Questions, line: Line, *, opening: bool) -> Sorted:
     text = clip(line.text, SENTENCE)
+    # Taken for a fact, a question would leave a brief with no request. So its mark settles any doubt.
+    if text.endswith(QUESTION_MARKS):
+        return Sorted(line, "request")
     form = await ask.odds("form", text=text)
-    # Taken for a fact, a later question would restart the model with no request. So its mark settles any doubt.
-    if form["question"] >= 0.5 or (not opening and text.endswith(QUESTION_MARKS)):
+    if form["question"] >= 0.5:
         return Sorted(line, "request")
     if form["command"] >= _COMMAND:
         command = await ask.odds("command", text=text)

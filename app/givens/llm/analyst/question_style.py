@@ -43,22 +43,23 @@ class QuestionAnalyst:
         # A request stands at one end of a long message. The middle stays unsorted, which loses nothing.
         ends = prose if len(prose) <= _SEGMENTS_READ else [*prose[:2], *prose[2 - _SEGMENTS_READ :]]
         segments = [await sort(ask, line, opening=first) for line in ends]
-        facts = [segment.line for segment in segments if segment.purpose == "fact"]
-        if not first and len(facts) == len(segments) and await self._is_series(ask, reading, call):
+        only_states = all(segment.purpose == "fact" for segment in segments)
+        if not first and only_states and await self._is_series(ask, reading, call):
             return _next_passage(reading)
 
         goal = "same" if first else await _goal(ask, reading, segments)
         opens = first or goal == "new"
-        corrections = [] if opens else [found for line in facts for found in await find_corrections(ask, reading, line)]
-        answers = await _answers(ask, reading, segments)
+        corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         correcting = {correction.segment for correction in corrections}
+        segments = [Sorted(s.line, "fact", plain=True) if s.line.id in correcting else s for s in segments]
+        answers = await _answers(ask, reading, segments)
         if not opens and reading.ledger.attempted:
             known = correcting | {answer.segment for answer in answers}
             segments = [segment if segment.line.id in known else await reconsider(ask, segment) for segment in segments]
 
         purposes = {segment.purpose for segment in segments}
         wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
-        stands_alone = all(segment.plain or segment.line.id in correcting for segment in segments)
+        stands_alone = all(segment.plain for segment in segments)
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
         kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
         return Proposal(
