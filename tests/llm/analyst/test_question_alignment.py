@@ -58,6 +58,7 @@ def test_swaps_are_always_exact_quotes():
         ("a box costs $5 for 3 jars", "Actually, a box costs $3 for 2 jars", True),
         ("she drank 3/8 of it", "Actually, she drank 1/4 of it", True),
         ("sixty-two kites were red", "Actually, sixty kites were red", True),
+        ("she keeps 2 jars for herself", "Actually, she keeps 1 jar for herself", True),
         ("he goes twice a week", "Actually, he goes three times a week", True),
         ("The bedroom is 4 metres wide.", "Actually, the kitchen is 3 metres wide.", False),
         ("The bedroom is 4 metres wide.", "Actually, the kitchen is 4 metres wide too.", False),

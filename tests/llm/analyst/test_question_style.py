@@ -110,6 +110,19 @@ async def test_corrections_that_open_alike_each_take_their_own_sentences_place()
     assert seen.prompt.startswith(f"{sorry} she ran 6 miles. {sorry} then he ran 2 miles. both walked home. How far?")
 
 
+async def test_a_correction_changes_a_number_sooner_than_what_is_counted():
+    rehearsal = rehearse({("opening", "Sorry"): "correction"})
+    await play(rehearsal, "How many?", "a bike has 3 wheels", "a scooter has 2 wheels", "Sorry, a bike has 2 wheels")
+    assert [item.text for item in rehearsal.session.ledger.withdrawn()] == ["a bike has 3 wheels"]
+
+
+async def test_an_edit_can_be_corrected_too():
+    rehearsal = rehearse({("opening", "Sorry"): "correction", ("follow_up", "words"): "request"})
+    seen = await play(rehearsal, "What is a tide?", "At most 30 words.", "Sorry, at most 50 words.")
+    assert [item.text for item in rehearsal.session.ledger.withdrawn()] == ["At most 30 words."]
+    assert "Draft number 2." in seen.prompt
+
+
 async def test_a_correction_is_not_taken_for_a_complaint():
     script = {("statement", "Sorry"): "correction", ("follow_up", "Sorry"): "complaint"}
     seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")

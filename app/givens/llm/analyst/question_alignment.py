@@ -22,6 +22,11 @@ class Alignment:
     only_values: bool = False
     """After its opening, it differs in one value or in numbers alone, so it can hardly be about something else."""
 
+    @property
+    def rank(self) -> tuple[float, bool]:
+        """Of two sentences that fit equally well, the one that differs in numbers alone is meant."""
+        return self.score, all(old[0].isdigit() for old, _ in self.swaps)
+
 
 def align(old: str, new: str) -> Alignment | None:
     before, after = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
@@ -36,7 +41,8 @@ def align(old: str, new: str) -> Alignment | None:
 
 
 def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match[str]]) -> Alignment | None:
-    old_words, new_words = ([token[0].casefold() for token in tokens] for tokens in (before, after))
+    # A new number can change a plural: "2 jars" becomes "1 jar".
+    old_words, new_words = ([token[0].casefold().removesuffix("s") for token in tokens] for tokens in (before, after))
     steps = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
     shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
     if not shared:

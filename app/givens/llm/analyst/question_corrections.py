@@ -10,6 +10,7 @@ from givens.llm.analyst.question_alignment import align
 from givens.llm.analyst.question_sorting import SENTENCE, Sorted
 from givens.llm.analyst.questions import Questions
 
+_CORRECTABLE = ("condition", "goal", "assumption", "unsorted", "revision")
 _SENTENCE_CORRECTS = 0.8
 _OPENING_CORRECTS = 0.92
 _OPENING = re.compile(r"\D{1,50}?[,:;!、，：]|\S+\s+\S+")
@@ -21,11 +22,15 @@ async def find_corrections(ask: Questions, reading: TurnReading, segment: Sorted
     if segment.purpose not in ("fact", "edit"):
         return []
     line, text = segment.line, clip(segment.line.text, 2 * SENTENCE)
-    earlier = (item for item in reading.ledger.items if item.kind in ("condition", "goal", "assumption", "unsorted"))
-    found = [(item, alignment) for item in earlier if (alignment := align(_substance(item), text))]
+    found = [
+        (item, alignment)
+        for item in reading.ledger.items
+        if item.kind in _CORRECTABLE and (alignment := align(_substance(item), text))
+        if item.kind != "revision" or alignment.only_values
+    ]
     # The user's own words come before what the model made of them.
-    found.sort(key=lambda pair: (pair[0].kind == "assumption", -pair[1].score))
-    if not found or (len(found) > 1 and found[0][1].score == found[1][1].score):
+    found.sort(key=lambda pair: (pair[0].kind != "assumption", pair[1].rank), reverse=True)
+    if not found or (len(found) > 1 and found[0][1].rank == found[1][1].rank):
         return []
     item, alignment = found[0]
     meant = alignment.only_values and await _opens_as_correction(ask, text)

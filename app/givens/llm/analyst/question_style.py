@@ -51,7 +51,10 @@ class QuestionAnalyst:
         opens = first or goal == "new"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         correcting = {correction.segment for correction in corrections}
-        segments = [Sorted(s.line, "fact", plain=True) if s.line.id in correcting else s for s in segments]
+        edits = {item.id for item in reading.ledger.items if item.kind == "revision"}
+        # A correction of an edit is an edit too, and needs the reply that it is about.
+        reworking = {correction.segment for correction in corrections if correction.item in edits}
+        segments = [_as_correction(s, reworking) if s.line.id in correcting else s for s in segments]
         answers = await _answers(ask, reading, segments)
         if not opens and reading.ledger.attempted:
             known = correcting | {answer.segment for answer in answers}
@@ -106,6 +109,10 @@ class QuestionAnalyst:
     async def _is_series(self, ask: Questions, reading: TurnReading, call: Call) -> bool:
         goal = _goal_text(reading)
         return reading.ledger.in_series or (goal is not None and await self._converts_text(ask, goal, call))
+
+
+def _as_correction(segment: Sorted, reworking: set[str]) -> Sorted:
+    return Sorted(segment.line, "edit") if segment.line.id in reworking else Sorted(segment.line, "fact", plain=True)
 
 
 def _goal_text(reading: TurnReading) -> str | None:
