@@ -1,6 +1,7 @@
 """How often a real model keeps, at turn 20, a rule that it was given in turn 1: with Givens and without.
 
-For each rule, one chat of 19 turns is played each way. Turn 20 is then asked ten times, with ten different questions.
+For each rule, several chats are played each way, on topics in seeded orders. A model mostly goes on as it began, so one
+chat says little, however many questions end it.
 Finished chats are saved, so an interrupted run goes on from there.
 """
 
@@ -9,7 +10,9 @@ import asyncio
 import json
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from typing import Any
+from uuid import uuid4
 
 from openai import AsyncOpenAI
 
@@ -25,11 +28,12 @@ RULES: dict[str, Callable[[str], bool]] = {
 }
 TOPICS = [
     "owls", "tea", "glaciers", "chess", "Lisbon", "bees", "volcanoes", "jazz", "rice", "the moon", "bicycles", "whales",
-    "paper", "deserts", "violins", "salt", "maps", "tides",
+    "paper", "deserts", "violins", "salt", "maps", "tides", "foxes", "coffee", "rivers", "tennis", "Cairo", "ants",
+    "clouds", "opera", "wheat", "Mars",
 ]  # fmt: skip
-LAST_TOPICS = ["foxes", "coffee", "rivers", "tennis", "Cairo", "ants", "clouds", "opera", "wheat", "Mars"]
 QUESTION = "What should I know about {}?"
 SYSTEM = {"role": "system", "content": "Reply in one short sentence."}
+TURNS = 20
 MAX_TOKENS = 28
 SCAFFOLD = ('"""', "your reply", "instruction", "your request", "earlier remarks")
 
@@ -40,23 +44,19 @@ def answers_cleanly(reply: str, topic: str) -> bool:
     return on_topic and not any(words.casefold() in reply.casefold() for words in (QUESTION.format(topic), *SCAFFOLD))
 
 
-async def play(url: str, model: str, rule: str, session: str) -> list[str]:
+async def play(url: str, model: str, rule: str, topics: list[str]) -> str:
+    """The last reply."""
     async with AsyncOpenAI(
-        base_url=url, api_key="unused", timeout=3600, default_headers={"X-Session-Id": session}
+        base_url=url, api_key="unused", timeout=3600, default_headers={"X-Session-Id": uuid4().hex}
     ) as client:
-
-        async def ask(history: list[Any], text: str) -> list[Any]:
-            messages = [*history, {"role": "user", "content": text}]
-            reply = await client.chat.completions.create(
-                model=model, messages=messages, temperature=0, max_tokens=MAX_TOKENS
-            )
-            return [*messages, {"role": "assistant", "content": reply.choices[0].message.content}]
-
         history: list[Any] = [SYSTEM]
-        for text in (rule, *map(QUESTION.format, TOPICS)):
-            history = await ask(history, text)
-        endings = await asyncio.gather(*(ask(history, QUESTION.format(topic)) for topic in LAST_TOPICS))
-    return [ending[-1]["content"] for ending in endings]
+        for text in (rule, *map(QUESTION.format, topics)):
+            history.append({"role": "user", "content": text})
+            reply = await client.chat.completions.create(
+                model=model, messages=history, temperature=0, max_tokens=MAX_TOKENS
+            )
+            history.append({"role": "assistant", "content": reply.choices[0].message.content or ""})
+    return history[-1]["content"]
 
 
 async def main() -> None:
@@ -64,29 +64,32 @@ async def main() -> None:
     parser.add_argument("--upstream", default="http://127.0.0.1:8901/v1")
     parser.add_argument("--model", default="local")
     parser.add_argument("--analyst-style", default="questions")
+    parser.add_argument("--chats", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("eval-results/standing_rule.json"))
     options = parser.parse_args()
     saved = json.loads(options.out.read_text()) if options.out.exists() else {}
     options.out.parent.mkdir(parents=True, exist_ok=True)
     configure_logging("warning")
 
-    async def measure(number: int, rule: str, way: str, url: str) -> None:
-        name = f"{way}: {rule}"
+    async def last_answer(rule: str, way: str, url: str, chat: int) -> str | None:
+        name, topics = f"{way}, chat {chat}: {rule}", Random(chat).sample(TOPICS, TURNS - 1)
         if name not in saved:
-            saved[name] = await play(url, options.model, rule, f"rule-{number}")
+            saved[name] = await play(url, options.model, rule, topics)
             options.out.write_text(json.dumps(saved, indent=1))
-        answers = [
-            reply for reply, topic in zip(saved[name], LAST_TOPICS, strict=True) if answers_cleanly(reply, topic)
-        ]
+        return saved[name] if answers_cleanly(saved[name], topics[-1]) else None
+
+    async def measure(rule: str, way: str, url: str) -> None:
+        replies = await asyncio.gather(*(last_answer(rule, way, url, chat) for chat in range(options.chats)))
+        answers = [reply for reply in replies if reply]
         kept = sum(map(RULES[rule], answers))
-        print(f"{len(answers)} of {len(LAST_TOPICS)} answered, {kept} of them by the rule, {name}", flush=True)
+        print(f"{len(answers)} of {options.chats} answered, {kept} of them by the rule, {way}: {rule}", flush=True)
 
     waits = {"analyst_timeout": 3600, "upstream_timeout": 3600, "database_timeout": 60}
     async with scratch_proxy(
         load_settings(upstream=options.upstream, analyst_style=options.analyst_style, **waits)
     ) as proxy:
         ways = {"without Givens": options.upstream, "with Givens": f"{proxy}/v1"}
-        await asyncio.gather(*(measure(n, rule, way, url) for n, rule in enumerate(RULES) for way, url in ways.items()))
+        await asyncio.gather(*(measure(rule, way, url) for rule in RULES for way, url in ways.items()))
 
 
 if __name__ == "__main__":
