@@ -125,9 +125,10 @@ def _follows_a_gap(ledger: Ledger, reply: Draft, shown: list[Draft]) -> bool:
 def _exchange(
     reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, words: Wording, *, named: bool
 ) -> list[Message]:
-    settled = [item for item in said if item.source.turn < reply.turn and item in remarks]
-    opening.text = paragraphs(opening.text, section(words.remarks, passages.in_own_words(settled, words)))
-    own = passages.in_own_words([item for item in said if item not in settled], words)
+    older = {item.id for item in remarks if item.source.turn < reply.turn}
+    settled = passages.in_own_words([item for item in said if item.id in older], words)
+    opening.text = paragraphs(opening.text, section(words.remarks, settled))
+    own = passages.in_own_words([item for item in said if item.id not in older], words)
     title = passages.reply_title(reply, words) if named or not own else ""
     return [opening.message(own, said, words, title), passages.spoken_reply(reply, words)]
 
