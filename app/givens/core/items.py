@@ -79,6 +79,11 @@ class Item:
         return by_hand or (self.source.role == "user" and self.status in ("confirmed", "unconfirmed"))
 
     @property
+    def is_remainder(self) -> bool:
+        """What is left of a corrected sentence. It has the sentence's place, but was never said in these words."""
+        return self.id != f"i{self.place}"
+
+    @property
     def declared(self) -> bool:
         return self.source.role in ("profile", "rest")
 

@@ -62,7 +62,7 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
     if last and not present and _before(last, request) and _before(last, conditions) != conditions:
         conditions, request = in_order([*conditions, *request]), []
 
-    background = [item for item in items_shown(ledger, contents) if item.goal not in (ledger.goal, None)]
+    background = _from_other_goals(ledger, contents)
     lead = paragraphs(words.done if spoken and done.messages else "", _background(ledger, words, contents))
     opening = _Opening(lead, background, bool(background))
     messages: list[Message] = []
@@ -91,10 +91,12 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
 
 
 def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
-    goals = (None, ledger.goal, *contents.goals)
-    return in_order(
-        list({i.id: i for i in (*contents.material, *(i for g in goals for i in ledger.stated(g)))}.values())
-    )
+    return in_order([*_from_other_goals(ledger, contents), *ledger.stated(None), *ledger.stated(ledger.goal)])
+
+
+def _from_other_goals(ledger: Ledger, contents: Contents) -> list[Item]:
+    stated = (item for goal in contents.goals for item in ledger.stated(goal))
+    return in_order(list({item.id: item for item in (*contents.material, *stated)}.values()))
 
 
 def rules_answered(ledger: Ledger, reply: Draft) -> list[Item]:
@@ -119,7 +121,8 @@ def _before(reply: Draft, items: list[Item]) -> list[Item]:
 
 def _follows_a_gap(ledger: Ledger, reply: Draft, shown: list[Draft]) -> bool:
     """Where replies are left out, "the second version" can only be found by its number."""
-    return any(draft not in shown for draft in [d for d in ledger.replies() if d.node < reply.node][-1:])
+    earlier = [draft for draft in ledger.replies() if draft.node < reply.node]
+    return bool(earlier) and earlier[-1] not in shown
 
 
 def _exchange(

@@ -88,8 +88,7 @@ def standing_instructions(items: Sequence[Item], words: Wording) -> str:
 
 def record(ledger: Ledger, words: Wording, tokens: int) -> str:
     """What the user said before this turn, for a question about it. The oldest gives way first."""
-    # What is left of a corrected sentence was never said in those words. Its id is not that of its place.
-    said = [item for item in ledger.items.values() if item.source.role == "user" and item.id == f"i{item.place}"]
+    said = [item for item in ledger.items.values() if item.source.role == "user" and not item.is_remainder]
     lines: list[str] = []
     for item in reversed(in_order([item for item in said if item.source.turn < ledger.turn.number])):
         line = f"{item.source.turn}. {' '.join(clip(item.statement, _LINE).split())}{_mark(ledger, item, words)}"

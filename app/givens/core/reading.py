@@ -122,7 +122,7 @@ def _excerpt(ledger: Ledger) -> Excerpt:
         attempted=goal.attempted,
         in_series=goal.series is not None,
         items=tuple(item for item in live if item.id in kept),
-        results=_lines((Line(d.id, clip(d.text, _LINE), "stale" if d.stale else "") for d in results), _RESULTS),
+        results=_lines((Line(d.id, clip(d.text, _LINE), stale=d.stale) for d in results), _RESULTS),
     )
 
 

@@ -72,7 +72,7 @@ def _ledger(excerpt: Excerpt) -> dict[str, Any]:
     return {
         "current_goal": goal,
         "items": [_item(excerpt, item) for item in excerpt.items],
-        "results": [{"id": line.id, "text": line.text, "stale": bool(line.kind)} for line in excerpt.results],
+        "results": [{"id": line.id, "text": line.text, "stale": line.stale} for line in excerpt.results],
     }
 
 

@@ -45,7 +45,7 @@ async def find_corrections(ask: Questions, reading: TurnReading, segment: Sorted
 def _substance(item: Item) -> str:
     """Two corrections that open alike are not therefore about the same thing."""
     text = clip(item.text, 2 * SENTENCE)
-    corrects = item.family and item.id == f"i{item.place}"
+    corrects = item.family and not item.is_remainder
     return _APOLOGY.sub("", text) if corrects else text
 
 

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from givens.core.events import Wish
 from givens.core.items import Item, SegmentKind
-from givens.core.proposals import Answer, Finding, Label, Missing, Pick, Proposal, ReplyProposal
+from givens.core.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
 from givens.core.reading import CallReading, ReplyReading, TurnReading
 from givens.core.segments import cut
 from givens.core.words import clip, occurrences
@@ -50,14 +50,10 @@ class QuestionAnalyst:
         goal = "same" if first else await _goal(ask, reading, segments)
         opens = first or goal == "new"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
-        correcting = {correction.segment for correction in corrections}
-        edits = {item.id for item in reading.ledger.items if item.kind == "revision"}
-        # A correction of an edit is an edit too, and needs the reply that it is about.
-        reworking = {correction.segment for correction in corrections if correction.item in edits}
-        segments = [_as_correction(s, reworking) if s.line.id in correcting else s for s in segments]
+        segments = [_as_corrected(segment, corrections, reading) for segment in segments]
         answers = await _answers(ask, reading, segments)
         if not opens and reading.ledger.attempted:
-            known = correcting | {answer.segment for answer in answers}
+            known = {correction.segment for correction in corrections} | {answer.segment for answer in answers}
             segments = [segment if segment.line.id in known else await reconsider(ask, segment) for segment in segments]
 
         purposes = {segment.purpose for segment in segments}
@@ -111,8 +107,13 @@ class QuestionAnalyst:
         return reading.ledger.in_series or (goal is not None and await self._converts_text(ask, goal, call))
 
 
-def _as_correction(segment: Sorted, reworking: set[str]) -> Sorted:
-    return Sorted(segment.line, "edit") if segment.line.id in reworking else Sorted(segment.line, "fact", plain=True)
+def _as_corrected(segment: Sorted, corrections: list[Correction], reading: TurnReading) -> Sorted:
+    """A correction is a plain fact, unless it corrects an edit: then it needs the reply that it is about."""
+    targets = {correction.item for correction in corrections if correction.segment == segment.line.id}
+    if not targets:
+        return segment
+    of_an_edit = any(item.id in targets and item.kind == "revision" for item in reading.ledger.items)
+    return Sorted(segment.line, "edit") if of_an_edit else Sorted(segment.line, "fact", plain=True)
 
 
 def _goal_text(reading: TurnReading) -> str | None:
