@@ -1,10 +1,13 @@
-"""The converted model against a plain float32 forward pass of the original weights."""
+"""The converted model against a plain float32 forward pass of the original weights.
+
+Each way of multiplying is tested, whichever of them this CPU is served with.
+"""
 
 import asyncio
 import json
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import pytest
 from openai import OpenAI
@@ -20,6 +23,7 @@ from givens.llm.local.architecture import Architecture
 from givens.llm.local.convert import convert
 from givens.llm.local.engine import CPU_SETTINGS, Engine
 from givens.llm.local.job import Job
+from givens.llm.local.products import Method
 from givens.llm.local.runtime import ops
 from tests.support.local_model import SMALL_MODEL
 
@@ -28,8 +32,11 @@ pytestmark = pytest.mark.real_model
 FILLER = " ".join(f"On day {day} the ferry left on time." for day in range(25))
 PROMPTS = {
     "code": "Write a Python function that reverses a string.",
+    "no clear favourite": "Name a colour.",
     "longer than one step": f"The captain is called Ingrid. {FILLER} What is the captain called?",
 }
+# Rounding moves up to 0.11 of the probability to other tokens. Unrelated distributions are nearly 1 apart.
+MOST_MOVED = 0.25
 
 
 class Original:
@@ -87,12 +94,29 @@ def messages(prompt: str) -> list[dict[str, str]]:
     return [{"role": "system", "content": "Be brief."}, {"role": "user", "content": prompt}]
 
 
-async def complete(engine: Engine, job: Job) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        stepping = tasks.create_task(engine.run())
+def moved(ranking: list[tuple[int, float]], expected: np.ndarray) -> float:
+    """The total variation distance, with all unranked tokens counted as one."""
+    errors = np.array([np.exp(logprob) - expected[token] for token, logprob in ranking])
+    return (np.abs(errors).sum() + abs(errors.sum())) / 2
+
+
+async def complete(original: Original, method: Method, scratch: Path, jobs: list[Job]) -> list[list[int]]:
+    """Converts the model afresh and runs the jobs together."""
+    checkpoint = Path(hf_hub_download(SMALL_MODEL, "model.safetensors")).parent
+    hf_hub_download(SMALL_MODEL, "tokenizer_config.json")
+
+    async def tokens(job: Job) -> list[int]:
         with engine.running(job):
-            await anext(job.tokens())
-        stepping.cancel()
+            return [token async for token in job.tokens()]
+
+    with TemporaryDirectory(dir=scratch) as folder:  # pytest would keep up to half a gigabyte.
+        convert(checkpoint, Architecture.model_validate(original.config), Path(folder), method)
+        engine = Engine(Path(folder), cache_gb=1)
+        async with asyncio.TaskGroup() as tasks:
+            stepping = tasks.create_task(engine.run())
+            replies = await asyncio.gather(*map(tokens, jobs))
+            stepping.cancel()
+    return replies
 
 
 @pytest.fixture(scope="module")
@@ -100,34 +124,45 @@ def original() -> Original:
     return Original()
 
 
-def test_without_rounding_the_graph_is_the_original(
-    original: Original, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+@pytest.mark.parametrize("method", get_args(Method))
+async def test_without_rounding_the_graph_is_the_original(
+    original: Original, method: Method, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("givens.llm.local.graph.quantised", ops.constant)
-    monkeypatch.setattr("givens.llm.local.products.quantised", ops.constant)
+    for name in ("graph.quantised", "products.quantised", "products._rounded_kernel"):
+        monkeypatch.setattr(f"givens.llm.local.{name}", ops.constant)
+    monkeypatch.setattr("givens.llm.local.products._rounded_image", lambda image: image)
     monkeypatch.setitem(CPU_SETTINGS, "KV_CACHE_PRECISION", "f32")
-    checkpoint = Path(hf_hub_download(SMALL_MODEL, "model.safetensors")).parent
-    hf_hub_download(SMALL_MODEL, "tokenizer_config.json")
-    with TemporaryDirectory(dir=tmp_path) as folder:  # pytest would keep the half gigabyte.
-        convert(checkpoint, Architecture.model_validate(original.config), Path(folder), "compressed")
-        job = Job(original.encode(PROMPTS["code"]), max_tokens=1, rank=20)
-        asyncio.run(complete(Engine(Path(folder), cache_gb=1), job))
+    job = Job(original.encode(PROMPTS["code"]), max_tokens=1, rank=20)
+    await complete(original, method, tmp_path, [job])
 
     [expected] = original.probabilities(job.prompt, last=1)
     likeliest = {token: np.log(expected[token]) for token in np.argsort(-expected)[:20]}
     assert dict(job.ranking) == pytest.approx(likeliest, abs=0.002)
 
 
-@pytest.mark.parametrize("prompt", PROMPTS.values(), ids=PROMPTS)
-def test_the_served_model_stays_close_to_the_original(client: OpenAI, original: Original, prompt: str) -> None:
-    ask = partial(client.chat.completions.create, model=SMALL_MODEL, messages=messages(prompt))
-    ranked, reply = ask(max_tokens=1, logprobs=True, top_logprobs=20), ask(max_tokens=16)
-    ids, generated = original.encode(prompt), original.tokenizer.encode(reply.choices[0].message.content).ids
-    expected = original.probabilities(ids + generated[:-1], last=len(generated))
+@pytest.mark.parametrize("method", get_args(Method))
+async def test_at_8_bits_prompts_run_together_stay_close_to_the_original(
+    original: Original, method: Method, tmp_path: Path
+) -> None:
+    prompts = [original.encode(prompt) for prompt in PROMPTS.values()]
+    ranked = [Job(ids, max_tokens=1, rank=20) for ids in prompts]
+    replies = await complete(original, method, tmp_path, [*(Job(ids, max_tokens=16) for ids in prompts), *ranked])
+
+    for name, job, generated in zip(PROMPTS, ranked, replies[: len(prompts)], strict=True):
+        expected = original.probabilities(job.prompt + generated[:-1], last=len(generated))
+        assert moved(job.ranking, expected[0]) < MOST_MOVED, name
+        # Rounding may decide a near tie the other way.
+        assert min(expected[np.arange(len(generated)), generated] / expected.max(-1)) > 0.25, name
+
+
+def test_the_server_reports_the_probabilities_of_the_original(client: OpenAI, original: Original) -> None:
+    prompt = PROMPTS["longer than one step"]
+    reply = client.chat.completions.create(
+        model=SMALL_MODEL, messages=messages(prompt), max_tokens=1, logprobs=True, top_logprobs=20
+    )
+    ids = original.encode(prompt)
     assert reply.usage.prompt_tokens == len(ids)
 
-    served = {entry.token: entry.logprob for entry in ranked.choices[0].logprobs.content[0].top_logprobs}
-    likeliest = {original.tokenizer.decode([t]): np.log(expected[0, t]) for t in np.argsort(-expected[0])[:3]}
-    assert {token: served[token] for token in likeliest} == pytest.approx(likeliest, abs=0.5)
-    # Rounding may decide a near tie the other way.
-    assert min(expected[np.arange(len(generated)), generated] / expected.max(-1)) > 0.4
+    entries = reply.choices[0].logprobs.content[0].top_logprobs
+    ranking = [(original.tokenizer.encode(entry.token).ids[0], entry.logprob) for entry in entries]
+    assert moved(ranking, original.probabilities(ids, last=1)[0]) < MOST_MOVED

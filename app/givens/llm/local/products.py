@@ -68,13 +68,19 @@ def _rotate_both(x: Node, weight: Matrix) -> tuple[Node, Matrix]:
 
 def _convolution(x: Node, weight: Matrix) -> Node:
     """Each token's vector is scaled by its own largest value, and so is each row of the weights."""
-    scale = np.maximum(np.abs(weight).max(axis=1) / _LARGEST_WEIGHT, np.float32(1e-12))[:, None, None, None]
-    values = np.rint(weight[:, :, None, None] / scale).astype(np.int8)
-    kernel = ops.multiply(ops.convert(values, np.float32), scale)
-
     largest = ops.maximum(ops.reduce_max(ops.absolute(x), [-1], keep_dims=True), np.float32(1e-12))
     image = ops.transpose(ops.reshape(x / largest, [1, 1, -1, weight.shape[1]], special_zero=False), [0, 3, 1, 2])
-    low, high = np.float32(-128 / 127), np.float32(1)
-    out = ops.convolution(ops.fake_quantize(image, low, high, low, high, 256), kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    kernel = _rounded_kernel(weight[:, :, None, None])
+    out = ops.convolution(_rounded_image(image), kernel, [1, 1], [0, 0], [0, 0], [1, 1])
     shape = ops.concat([ops.gather(ops.shape_of(x), [0, 1], 0), np.array(weight.shape[:1], np.int64)], 0)
     return ops.reshape(ops.transpose(out, [0, 2, 3, 1]), shape, special_zero=False) * largest
+
+
+def _rounded_image(image: Node) -> Node:
+    low, high = np.float32(-128 / 127), np.float32(1)
+    return ops.fake_quantize(image, low, high, low, high, 256)
+
+
+def _rounded_kernel(kernel: Matrix) -> Node:
+    scale = np.maximum(np.abs(kernel).max(axis=1, keepdims=True) / _LARGEST_WEIGHT, np.float32(1e-12))
+    return ops.multiply(ops.convert(np.rint(kernel / scale).astype(np.int8), np.float32), scale)
