@@ -1,6 +1,7 @@
 """The whole path on a real model, through OpenAI's own package.
 
 The model is the smallest there is, and a poor analyst. So these tests assert what must hold whatever it proposes.
+That includes a reply that is none of the labels, `analyst_invalid`: in a close call, the CPU's rounding decides.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ SAMPLING = {"model": SMALL_MODEL, "temperature": 0, "max_tokens": 12}
 @pytest.mark.parametrize(
     ("style", "deadline", "failures"),
     [
-        ("questions", 300, ()),
+        ("questions", 300, ("analyst_invalid",)),
         # Given a JSON form, this model tends to ramble to the token limit. That may cost help, but never the answer.
         ("json", 5, ("analyst_timeout", "analyst_invalid")),
     ],
@@ -62,9 +63,11 @@ async def test_block_answer_correction_restart(start_proxy, small_model_url, sty
     assert (await proxy.request("POST", f"{chat.path}/restart")).status == 200
     heard = await say("Sorry, 60 pounds.", headers=proceed)
     assert heard.decision == ("restart", "requested")
-    [brief] = (await last_turn())["prompt"]
-    assert brief["role"] == "user"
-    assert "Sorry, 60 pounds." in brief["content"]
+    # The analyst decides whether earlier replies stay in the prompt.
+    prompt = (await last_turn())["prompt"]
+    assert prompt[0]["role"] == prompt[-1]["role"] == "user"
+    assert "Sorry, 60 pounds." in prompt[-1]["content"]
+    assert QUESTION not in str([message for message in prompt if message["role"] == "assistant"])
 
     ledger = await chat.ledger()
     items = [item for name in ("confirmed", "unconfirmed", "withdrawn") for item in ledger[name]]
@@ -103,7 +106,7 @@ async def test_serve_local_answers_with_no_key_and_takes_its_model_along_when_it
                 pieces = [choice.delta.content or "" async for chunk in response.parse() for choice in chunk.choices]
             assert "".join(pieces).strip()
             assert response.headers["x-givens-action"] == "pass"
-            assert "x-givens-degraded" not in response.headers
+            assert response.headers.get("x-givens-degraded") in (None, "analyst_invalid")
             server.terminate()
             await server.wait()
     finally:
