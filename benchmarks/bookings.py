@@ -19,12 +19,12 @@ from typing import Any
 
 from replaying import rows_of, service_with
 
-from givens.core.policy import Policy, Prerequisite, ToolPolicy
-from givens.core.proposals import Answer, Label, Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Answer, Label, Proposal, ReplyProposal
+from givens.core.gate.policy import Policy, Prerequisite, ToolPolicy
 from givens.service.ports import Call, Caller
-from givens.service.requests import Chat, Reply, TurnRequest
-from givens.service.turns import Turns
+from givens.service.turn.engine import Turns
+from givens.service.turn.plan import Chat, Reply, TurnRequest
 
 Row = dict[str, Any]
 LEVELS: tuple[ToolPolicy, ...] = ("check", "strict")
@@ -61,7 +61,7 @@ class Oracle:
         self.state: dict[str, list[str]] = {}
         self.acts: set[str] = set()
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         answers = tuple(
             Answer(reading.segments[-1].id, item.id, values[0])
             for item in reading.ledger.items
@@ -71,10 +71,10 @@ class Oracle:
         labels = tuple(Label(line.id, "remark" if aside else "condition") for line in reading.segments)
         return Proposal(labels, wants="talk" if aside else "answer", answers=answers)
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal("talk")
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return [index for index, doubt in enumerate(reading.doubts) if doubt.argument not in self.state]
 
 

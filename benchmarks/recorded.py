@@ -15,13 +15,13 @@ from typing import Any
 
 from replaying import rows_of, service_with
 
-from givens.core.messages import Message, is_system, text_of
-from givens.core.proposals import Label, Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Label, Proposal, ReplyProposal
+from givens.core.chat.messages import Message, is_system, text_of
 from givens.service.errors import AnalystError
 from givens.service.ports import Call, Caller
-from givens.service.requests import Chat, Reply, TurnRequest
-from givens.service.turns import Turns
+from givens.service.turn.engine import Turns
+from givens.service.turn.plan import Chat, Reply, TurnRequest
 
 FAULTS = ("user's messages missing", "assistant's lines present")
 _TELLING_LINE = 12
@@ -33,21 +33,21 @@ class Scripted:
     def __init__(self) -> None:
         self.reply_kind = ""
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         return Proposal(tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments))
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal("attempt" if self.reply_kind == "answer_attempt" else "talk")
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return []
 
 
 class Failing(Scripted):
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         raise AnalystError("unavailable", "it is down")
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         raise AnalystError("unavailable", "it is down")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from givens.bootstrap import configure_logging, migrate, open_services
 from givens.service.ports import Analyst
-from givens.service.turns import Turns
+from givens.service.turn.engine import Turns
 from givens.settings import load_settings
 
 

@@ -4,28 +4,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from givens.core import brief
-from givens.core.accept_reply import accept_reply
-from givens.core.accept_turn import accept_turn
-from givens.core.events import Decision
-from givens.core.history import read_history, reply_step
-from givens.core.intake import take_in
-from givens.core.jsontext import dumps, loads
-from givens.core.policy import Policy
-from givens.core.session import Session, replay
-from givens.llm.analyst.forms import CallForm, ReplyForm, TurnForm, read_form
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.apply_turn import apply_turn
+from givens.core.analysis.intake import take_in
+from givens.core.chat.history import read_history, reply_step
+from givens.core.gate.policy import Policy
+from givens.core.ledger.events import Decision
+from givens.core.ledger.session import Session, replay
+from givens.core.prompt import brief
+from givens.core.text.jsontext import dumps, loads
+from givens.formats import sse
+from givens.formats.anthropic.format import MessagesFormat
+from givens.formats.base import WireFormat
+from givens.formats.hold_back import HoldBack
+from givens.formats.openai_chat.format import ChatFormat
+from givens.formats.openai_responses.format import ResponsesFormat
+from givens.llm.analyst.form.schema import CallForm, ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError, RefusedError
-from givens.service.requests import Reply
+from givens.service.turn.plan import Reply
 from givens.store import codec
-from givens.web import sse
-from givens.web.limits import nests_deeper
-from givens.web.sieve import Sieve
-from givens.web.wires.base import Wire
-from givens.web.wires.chat import ChatWire
-from givens.web.wires.messages import MessagesWire
-from givens.web.wires.responses import ResponsesWire
+from givens.web.security.limits import nests_deeper
 
-WIRES: dict[str, Wire] = {"chat": ChatWire(), "messages": MessagesWire(), "responses": ResponsesWire()}
+WIRES: dict[str, WireFormat] = {"chat": ChatFormat(), "messages": MessagesFormat(), "responses": ResponsesFormat()}
 _RESTART = Decision("restart", "requested")
 _TALK = [
     {"role": "user", "content": "Weigh my stones. I have 80 stones of 75 pounds."},
@@ -34,7 +34,7 @@ _TALK = [
 ]
 
 
-def request(wire: Wire, data: bytes) -> None:
+def request(wire: WireFormat, data: bytes) -> None:
     """A body is refused, or it can be stored, restarted and answered."""
     try:
         body = None if nests_deeper(data, 100) else loads(data)
@@ -56,17 +56,17 @@ def request(wire: Wire, data: bytes) -> None:
     wire.say("Which day?", body)
 
 
-def stream(wire: Wire, data: bytes) -> None:
+def stream(wire: WireFormat, data: bytes) -> None:
     """However a stream is cut into chunks, every byte is relayed in order, and its reply can be recorded."""
     size, following = 1 + len(data) % 61, wire.follow({"model": "model"})
-    sieve = Sieve(following, holds_calls=True)
-    relayed = b"".join(sieve.feed(data[at : at + size]) for at in range(0, len(data), size))
-    assert relayed + sieve.rest() == data
+    hold_back = HoldBack(following, holds_calls=True)
+    relayed = b"".join(hold_back.feed(data[at : at + size]) for at in range(0, len(data), size))
+    assert relayed + hold_back.rest() == data
     _record(reply := following.reply())
     _record(wire.read(sse.payload_of(data)))
     following.end_broken(RefusedError(502, "upstream_broke_off", "It broke off."))
-    if sieve.before_calls and reply.complete:
-        _record(sieve.before_calls.end_with("Which day?", reply)[1])
+    if hold_back.before_calls and reply.complete:
+        _record(hold_back.before_calls.end_with("Which day?", reply)[1])
 
 
 def _record(reply: Reply) -> None:
@@ -79,10 +79,10 @@ def analyst(data: bytes) -> None:
     text, session, steps = data.decode(errors="replace"), Session(), read_history(_TALK).steps
     take_in(session, steps[:2], Policy())
     with suppress(AnalystError):
-        accept_reply(session, session.ledger.replies()[-1], read_form(ReplyForm, text).proposal())
+        apply_reply(session, session.ledger.replies()[-1], read_form(ReplyForm, text).proposal())
     take_in(session, steps[2:], Policy())
     with suppress(AnalystError):
-        accept_turn(session, read_form(TurnForm, text).proposal())
+        apply_turn(session, read_form(TurnForm, text).proposal())
     with suppress(AnalystError):
         read_form(CallForm, text)
     brief.render(session.ledger, _RESTART, None)

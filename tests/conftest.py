@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.support.local_model", "tests.support.databases", "tests.support.proxy"]
+pytest_plugins = [f"tests.support.{name}" for name in ("local_model", "databases", "proxy", "scenarios", "access_keys")]
 
 
 def pytest_configure():

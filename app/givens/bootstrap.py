@@ -16,18 +16,18 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
-from givens.llm.analyst.asking import Asker
-from givens.llm.analyst.json_style import JsonAnalyst
-from givens.llm.analyst.question_style import QuestionAnalyst
+from givens.llm.analyst.client import AnalystClient
+from givens.llm.analyst.form.analyst import FormAnalyst
+from givens.llm.analyst.questions.analyst import QuestionAnalyst
 from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.background import running
-from givens.service.breaker import AnalystLimits, GuardedAnalyst
 from givens.service.keys import Keyring
-from givens.service.ledgers import Ledgers
 from givens.service.ports import Analyst
-from givens.service.turns import TurnOptions, Turns
-from givens.service.writing import Writer
+from givens.service.sessions.editor import Ledgers
+from givens.service.sessions.writer import Writer
+from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
+from givens.service.turn.engine import TurnOptions, Turns
 from givens.settings import Settings, SettingsError, load_settings
 from givens.store.database import Database
 from givens.store.keys import SqlKeys
@@ -36,8 +36,8 @@ from givens.store.retention import enforce_retention
 from givens.store.schema import upgrade
 from givens.store.sql import SqlStore
 from givens.web.app import create_app
+from givens.web.security.cross_site import is_loopback
 from givens.web.services import Services
-from givens.web.sites import is_loopback
 
 if TYPE_CHECKING:
     from givens.evals.options import StartProxy
@@ -103,8 +103,8 @@ def _analyst_limits(settings: Settings) -> AnalystLimits:
 
 
 def build_analyst(settings: Settings, completions: Completions) -> Analyst:
-    asker = Asker(completions, settings.analyst_model)
-    return QuestionAnalyst(asker) if settings.analyst_style == "questions" else JsonAnalyst(asker)
+    client = AnalystClient(completions, settings.analyst_model)
+    return QuestionAnalyst(client) if settings.analyst_style == "questions" else FormAnalyst(client)
 
 
 @asynccontextmanager

@@ -12,9 +12,9 @@ from benchmarks.gateway import servers
 from benchmarks.gateway.client import RELAY, Conversation, connect, post, whole
 from benchmarks.gateway.report import Report
 from benchmarks.gateway.servers import Server
-from givens.core.history import read_history
-from givens.core.jsontext import loads
-from givens.web.wires.chat import ChatWire
+from givens.core.chat.history import read_history
+from givens.core.text.jsontext import loads
+from givens.formats.openai_chat.format import ChatFormat
 
 _TURNS, _WINDOW = 500, 10
 _EARLY_SESSIONS = 20
@@ -68,7 +68,7 @@ def _parsing(request: dict) -> float:
     raw, times = orjson.dumps(request), []
     for _ in range(3):
         started = time.perf_counter()
-        read_history(ChatWire().parse(loads(raw)).messages)
+        read_history(ChatFormat().parse(loads(raw)).messages)
         times.append(time.perf_counter() - started)
     return min(times)
 

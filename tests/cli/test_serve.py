@@ -8,9 +8,9 @@ import pytest
 from benchmarks.gateway import servers
 from givens.bootstrap import prepare_to_serve
 from givens.settings import SettingsError, load_settings
-from tests.operations.support import CHAT, HELLO
 from tests.support.command import givens
 from tests.support.databases import free_port
+from tests.support.operations import CHAT, HELLO
 
 
 async def test_a_key_is_created_listed_and_revoked_and_shown_only_once(tmp_path):

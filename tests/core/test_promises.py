@@ -5,13 +5,13 @@ from copy import deepcopy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from givens.core.brief import render
-from givens.core.decision import Situation, decide
-from givens.core.events import Decision
-from givens.core.policy import Policy, Prerequisite
-from givens.core.segments import MAX_SEGMENTS, cut
+from givens.core.gate.decision import Situation, decide
+from givens.core.gate.policy import Policy, Prerequisite
+from givens.core.ledger.events import Decision
+from givens.core.prompt.brief import render
+from givens.core.text.segments import MAX_SEGMENTS, cut
 from tests.support import promises
-from tests.support.memory import Service
+from tests.support.service import Service
 from tests.support.wild import WildAnalyst
 
 seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])

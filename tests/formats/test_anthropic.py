@@ -2,9 +2,9 @@
 
 import json
 
+from tests.support.requests import asking
 from tests.support.speakers import MessagesSpeaker
 from tests.support.upstream import CHAT, calling, turn
-from tests.web.wires.support import asking
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 

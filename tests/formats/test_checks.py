@@ -5,8 +5,8 @@ import random
 import pytest
 from aiohttp import web
 
+from tests.support.requests import PATHS, TOOLS, mutated
 from tests.support.upstream import CHAT, calling, completion
-from tests.web.wires.support import PATHS, TOOLS, mutated
 
 IMAGE = "data:image/png;base64,AAAA"
 RESTART = {"role": "user", "content": "/restart"}

@@ -6,8 +6,8 @@ import pytest
 from anthropic.types import ErrorResponse
 from openai.types import ErrorObject
 
+from tests.support.requests import PATHS, TOOLS, asking, dripping
 from tests.support.upstream import CHAT, calling, turn
-from tests.web.wires.support import PATHS, TOOLS, asking, dripping
 
 
 def error_in(answer, path):

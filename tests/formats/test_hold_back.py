@@ -9,15 +9,15 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from givens.web.sieve import Sieve
-from givens.web.wires.chat import ChatWire
-from givens.web.wires.messages import MessagesWire
-from givens.web.wires.responses import ResponsesWire
+from givens.formats.anthropic.format import MessagesFormat
+from givens.formats.hold_back import HoldBack
+from givens.formats.openai_chat.format import ChatFormat
+from givens.formats.openai_responses.format import ResponsesFormat
+from tests.support.requests import PATHS, TOOLS, asking, dripping, mutated
 from tests.support.speakers import SPEAKERS
 from tests.support.upstream import FakeUpstream, calling, turn
-from tests.web.wires.support import PATHS, TOOLS, asking, dripping, mutated
 
-WIRES = [ChatWire(), ResponsesWire(), MessagesWire()]
+WIRES = [ChatFormat(), ResponsesFormat(), MessagesFormat()]
 REPLY = calling("book", city="Oslo") | {"content": "Grüße, 東京 🙂", "reasoning": "Hm."}
 MODES = ("enforce", "shadow", "off")
 
@@ -61,11 +61,11 @@ async def test_both_sides_get_the_bytes_that_the_other_sent(proxy, upstream, pat
 @given(st.lists(st.integers(0, 10**4)), st.sampled_from([b"\n", b"\r\n", b"\r"]), st.booleans(), st.booleans())
 def test_a_stream_is_read_and_passed_on_alike_however_it_is_cut(wire, places, line_end, holds_calls, bytewise):
     data, stream = stream_of(FakeUpstream(), wire.path, line_end), wire.follow({})
-    sieve = Sieve(stream, holds_calls=holds_calls)
+    hold_back = HoldBack(stream, holds_calls=holds_calls)
 
-    early = b"".join(map(sieve.feed, cut(data, range(len(data)) if bytewise and not places else places)))
+    early = b"".join(map(hold_back.feed, cut(data, range(len(data)) if bytewise and not places else places)))
 
-    assert early + sieve.rest() == data
+    assert early + hold_back.rest() == data
     assert (b"book" in early) != holds_calls
     reply = stream.reply()
     assert (reply.complete, reply.choices[0]["content"]) == (True, REPLY["content"])
@@ -79,10 +79,10 @@ def test_a_mangled_stream_is_still_passed_on_whole(wire):
     payloads = [json.loads(event.partition(b"data: ")[2]) for event in events if b"{" in event]
     for _ in range(200):
         data = b"".join(b"data: %b\n\n" % json.dumps(mutated(payload, chance)).encode() for payload in payloads)
-        sieve = Sieve(stream := wire.follow({}), holds_calls=True)
-        assert sieve.feed(data) + sieve.rest() == data
-        if sieve.before_calls:
-            assert b"Which?" in sieve.before_calls.end_with("Which?", stream.reply())[0]
+        hold_back = HoldBack(stream := wire.follow({}), holds_calls=True)
+        assert hold_back.feed(data) + hold_back.rest() == data
+        if hold_back.before_calls:
+            assert b"Which?" in hold_back.before_calls.end_with("Which?", stream.reply())[0]
 
 
 @pytest.mark.parametrize("name", SPEAKERS)

@@ -7,9 +7,9 @@ import pytest
 from aiohttp import web
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
+from tests.support.requests import TOOLS, asking, dripping
 from tests.support.speakers import ChatSpeaker
 from tests.support.upstream import CHAT, calling, completion, turn
-from tests.web.wires.support import TOOLS, asking, dripping
 
 MISSING = turn("goal", missing=["Which day?"])
 

@@ -3,11 +3,11 @@
 import openai
 import pytest
 
-from givens.core.messages import without_native
-from givens.web.wires.responses import ResponsesWire
+from givens.core.chat.messages import without_native
+from givens.formats.openai_responses.format import ResponsesFormat
+from tests.support.requests import asking, failing
 from tests.support.speakers import STATEFUL, ChainedSpeaker, ResponsesSpeaker
 from tests.support.upstream import CHAT, turn
-from tests.web.wires.support import asking, failing
 
 TALK = turn("remark", wants="talk")
 
@@ -124,6 +124,6 @@ async def test_a_restart_keeps_attachments_and_a_compacted_history(proxy, upstre
 )
 def test_a_call_that_a_brief_builds_anew_is_of_its_original_kind(call, result):
     items = [call | {"call_id": "c"}, result | {"call_id": "c", "output": "ok"}]
-    wire, body = ResponsesWire(), {"model": "model", "input": items}
+    wire, body = ResponsesFormat(), {"model": "model", "input": items}
     chat = wire.parse(body)
     assert wire.rewrite(body, chat, [without_native(chat.messages[0]), chat.messages[1]], None)["input"] == items

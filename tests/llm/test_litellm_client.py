@@ -8,11 +8,11 @@ from pathlib import Path
 import openai
 import pytest
 
-from givens.llm import translated
+from givens.llm import litellm_client
+from tests.support.requests import asking, dripping, drop_connection, failing
 from tests.support.speakers import ChatSpeaker, MessagesSpeaker, ResponsesSpeaker
 from tests.support.stories import block_restart_pass, tool_loop_then_restart
 from tests.support.upstream import ANALYST, CHAT, FakeUpstream
-from tests.web.wires.support import asking, dripping, drop_connection, failing
 
 FORMATS = {"anthropic": "messages", "gemini": "gemini"}
 pytestmark = pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier")
@@ -22,7 +22,7 @@ each_provider = pytest.mark.parametrize("provider", FORMATS)
 @pytest.fixture(scope="module", autouse=True)
 def imported():
     """Ahead of the tests, so that it does not count against the analyst's deadline."""
-    translated._litellm()
+    litellm_client._litellm()
 
 
 @pytest.fixture

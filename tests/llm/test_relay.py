@@ -5,13 +5,13 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from givens.core.jsontext import dumps
+from givens.core.text.jsontext import dumps
 from givens.llm.relay import Relay
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
-from givens.service.upstream import CHAT, Outgoing, UnspokenError, body_of
+from givens.service.upstream import CHAT, FormatUnsupportedError, Outgoing, body_of
 from givens.settings import load_settings
-from tests.web.wires.support import asking, failing
+from tests.support.requests import asking, failing
 
 
 @pytest.fixture
@@ -80,6 +80,6 @@ async def test_a_missing_format_is_found_out_once_or_taken_from_the_settings(rel
     upstream.speaks = {CHAT}
     learning, told = relay(), relay(upstream_formats=["chat"])
     for send in (learning, learning, told):
-        with pytest.raises(UnspokenError):
+        with pytest.raises(FormatUnsupportedError):
             await send("responses")
         assert len(upstream.requests) == 2

@@ -11,13 +11,13 @@ from openai import InternalServerError
 from benchmarks.gateway import servers
 from benchmarks.gateway.faults import survive
 from givens.bootstrap import migrated
-from givens.core.events import Heard
-from givens.core.session import replay
+from givens.core.ledger.events import Heard
+from givens.core.ledger.session import replay
 from givens.service.ports import Caller
 from givens.settings import load_settings
 from givens.store.sql import SqlStore
-from tests.operations.support import CHAT, HELLO, bearer, until
 from tests.support.databases import Cable, running_postgres
+from tests.support.operations import CHAT, HELLO, bearer, until
 from tests.support.upstream import events, turn
 
 

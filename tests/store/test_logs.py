@@ -6,16 +6,16 @@ import pytest
 from sqlalchemy import func, select, text, update
 
 from givens.bootstrap import migrated
-from givens.core.events import Decision, Inserted, Replied, View
-from givens.core.history import read_history
-from givens.core.intake import take_in
-from givens.core.items import Item, Source
-from givens.core.policy import Policy
-from givens.core.session import replay
+from givens.core.analysis.intake import take_in
+from givens.core.chat.history import read_history
+from givens.core.gate.policy import Policy
+from givens.core.ledger.events import Decision, Inserted, Replied, View
+from givens.core.ledger.items import Item, Source
+from givens.core.ledger.session import replay
 from givens.service.errors import ClashError, StoreError
 from givens.service.ports import UNCLAIMED, Caller, Entries
 from givens.service.records import TurnRecord
-from givens.service.writing import Writer
+from givens.service.sessions.writer import Writer
 from givens.settings import load_settings
 from givens.store import codec, tables
 from givens.store.database import Database

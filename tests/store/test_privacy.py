@@ -10,7 +10,7 @@ import structlog
 from aiohttp import web
 
 from givens.bootstrap import configure_logging
-from tests.operations.support import CHAT, HELLO, bearer, until
+from tests.support.operations import CHAT, HELLO, bearer, until
 from tests.support.upstream import turn
 
 WORD, PROVIDER_KEY = "zebrafish", "sk-aardvark"

@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import delete, func, insert, select, update
 
 from givens.service.ports import Caller, SessionKey
-from givens.service.reports import Scope, Search
+from givens.service.reports.queries import Scope, Search
 from givens.store.database import Database
 from givens.store.reports import SqlReports
 from givens.store.schema import upgrade

@@ -3,12 +3,12 @@
 import re
 from string import Template
 
-from givens.core import brief
-from givens.core.edits import BY_EDIT
-from givens.core.events import Decision
-from givens.core.messages import text_of
-from givens.core.segments import cut, take_command, take_context
-from givens.core.wording import wording_for
+from givens.core.chat.messages import text_of
+from givens.core.ledger.edits import BY_EDIT
+from givens.core.ledger.events import Decision
+from givens.core.prompt import brief
+from givens.core.prompt.phrases import phrases_for
+from givens.core.text.segments import cut, take_command, take_context
 from tests.support.wild import INVENTED
 
 CONTEXT = (("<context>", "</context>"),)
@@ -69,7 +69,7 @@ def no_guess_is_a_fact(plan, messages):
 def nothing_withdrawn_is_current(plan):
     if plan.decision.action != "restart":
         return
-    ledger, words = plan.place.ledger, wording_for(plan.place.ledger)
+    ledger, phrases = plan.place.ledger, phrases_for(plan.place.ledger)
     prompt = prompt_of(plan)
     holding = "\n".join(item.statement for item in ledger.items.values() if item.status != "withdrawn")
     discussed = brief.referred_to(ledger)
@@ -77,10 +77,10 @@ def nothing_withdrawn_is_current(plan):
         if draft.stale and draft.id not in discussed:
             assert draft.text not in prompt
         elif draft.stale:
-            title = Template(words.stale_reply).substitute(turn=draft.turn)
+            title = Template(phrases.stale_reply).substitute(turn=draft.turn)
             prompt = prompt.replace(f'{title}\n"""\n{draft.text}\n"""', "").replace(f"{title}\n\n{draft.text}", "")
             assert draft.text not in prompt
-    for heading in (words.changed, words.record):
+    for heading in (phrases.changed, phrases.record):
         prompt = re.sub(rf"{re.escape(heading)}(\n.+)+", "", prompt)
     for item in ledger.withdrawn():
         for mark in MARK.findall(item.removed or item.text):

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from givens.core.session import Session
+from givens.core.ledger.session import Session
 from givens.service.errors import ClashError
 from givens.service.ports import Caller, SessionKey
-from givens.service.requests import Chat, Reply, TurnRequest
-from givens.service.turns import TurnOptions, Turns
-from givens.service.writing import Writer
+from givens.service.sessions.writer import Writer
+from givens.service.turn.engine import TurnOptions, Turns
+from givens.service.turn.plan import Chat, Reply, TurnRequest
 from givens.store import codec
 
 KEY = SessionKey(1, "chat")

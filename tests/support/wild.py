@@ -7,9 +7,9 @@ import json
 from random import Random
 from typing import get_args
 
-from givens.core.events import Wish
-from givens.core.items import SegmentKind
-from givens.llm.analyst.forms import ReplyForm, TurnForm, read_form
+from givens.core.ledger.events import Wish
+from givens.core.ledger.items import SegmentKind
+from givens.llm.analyst.form.schema import ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
 
 INVENTED = "the fare to Zanzibar is 9999"

@@ -70,7 +70,7 @@ def revoke(
     config: Config = None,
 ) -> None:
     """Stop a key from working, within a second on every replica."""
-    from givens.core.jsontext import printable
+    from givens.core.text.jsontext import printable
     from givens.service.keys import PREFIX
 
     key_id = printable(key).removeprefix(PREFIX).partition("-")[0]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from givens.core.events import Decision, Reason
-from givens.core.ledger import Cause, Ledger, Progress
+from givens.core.ledger.events import Decision, Reason
+from givens.core.ledger.state import Cause, Ledger, Progress
 
 
 def update(ledger: Ledger, change: Callable[[Progress], Progress], *, shadow_only: bool = False) -> None:

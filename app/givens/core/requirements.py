@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 
-from givens.core.items import Requirement
+from givens.core.ledger.items import Requirement
 
 _PARSERS: dict[str, Callable[[str], object]] = {
     "text": str,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from givens.core.items import SegmentKind
-from givens.core.proposals import Correction, Label, Missing, Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Correction, Label, Missing, Proposal, ReplyProposal
+from givens.core.ledger.items import SegmentKind
 from givens.evals.scripts import Script, TurnKind
 from givens.evals.wording import template
 from givens.service.ports import Call
@@ -22,7 +22,7 @@ class OracleAnalyst:
     def __init__(self, scripts: Sequence[Script]) -> None:
         self._scripts = {script.session_id: script for script in scripts}
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         turns = self._scripts[call.session_id].turns
         latest = turns[reading.segments[-1].turn - 1]
         corrections = [
@@ -39,8 +39,8 @@ class OracleAnalyst:
             missing=(Missing(template("oracle").strip(), asked),) if latest.facts_to_come else (),
         )
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal()
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return []

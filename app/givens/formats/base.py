@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from givens.core.jsontext import dumps
-from givens.core.messages import NATIVE, Message
-from givens.core.policy import Route
+from givens.core.chat.messages import NATIVE, Message
+from givens.core.gate.policy import ModelOverride
+from givens.core.text.jsontext import dumps
 from givens.service.errors import RefusedError
-from givens.service.requests import Chat, Reply
+from givens.service.turn.plan import Chat, Reply
 
 Body: TypeAlias = dict[str, Any]
 
@@ -58,14 +58,14 @@ class Writer(Stream, Protocol):
         """The response that says the same as the events so far."""
 
 
-class Wire(Protocol):
+class WireFormat(Protocol):
     @property
     def path(self) -> str: ...
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         """Raises RefusedError."""
 
-    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         """The body for the upstream. None if it is the client's own, byte for byte."""
 
     def read(self, response: Body) -> Reply:

@@ -4,18 +4,18 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from givens.core.jsontext import dumps
-from givens.core.messages import Message, Part, attachments_of, calls_of, is_system, text_of, without_native
-from givens.core.policy import Route
+from givens.core.chat.messages import Message, Part, attachments_of, calls_of, is_system, text_of, without_native
+from givens.core.gate.policy import ModelOverride
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
+from givens.formats.base import Body, WireFormat, Writer
+from givens.formats.checks import as_dict
+from givens.formats.openai_chat.format import ChatFormat
+from givens.formats.openai_chat.stream import ChatStream
 from givens.service.errors import RefusedError
-from givens.service.requests import Chat
+from givens.service.turn.plan import Chat
 from givens.service.upstream import CHAT, Incoming, Outgoing, Upstream, Whole, body_of
-from givens.web import sse
-from givens.web.outlet import EVENTS, JSON
-from givens.web.wires.base import Body, Wire, Writer
-from givens.web.wires.chat import ChatWire
-from givens.web.wires.chat_stream import ChatStream
-from givens.web.wires.checks import as_dict
+from givens.web.proxy.response import EVENTS, JSON
 
 _PARTS = ("text", "image_url", "file", "input_audio")
 _COMPLAINT_LENGTH = 2000
@@ -26,11 +26,13 @@ class Bridge:
     """What comes back looks as if the upstream spoke the client's format."""
 
     upstream: Upstream
-    wire: Wire
+    wire: WireFormat
     body: Body
     chat: Chat
 
-    async def send(self, outgoing: Outgoing, view: list[Message] | None = None, route: Route | None = None) -> Incoming:
+    async def send(
+        self, outgoing: Outgoing, view: list[Message] | None = None, route: ModelOverride | None = None
+    ) -> Incoming:
         writer, request = self.wire.follow(self.body), self._request(view or self.chat.messages, route)
         assert isinstance(writer, Writer)
         sent = {name: value for name, value in outgoing.headers.items() if not name.startswith("anthropic-")}
@@ -48,7 +50,7 @@ class Bridge:
             error = _refusal(incoming.status, sse.payload_of(content.lstrip()))
             return Whole(incoming.status, {**incoming.headers, **JSON}, dumps(self.wire.error(error)))
         response = sse.payload_of(content.lstrip())
-        if not (reply := ChatWire().read(response)).complete:
+        if not (reply := ChatFormat().read(response)).complete:
             raise RefusedError(502, "upstream_invalid", "The upstream's answer is not a chat completion.")
         message, choice = reply.choices[0], response["choices"][0]
         events = writer.write(text_of(message) or str(choice["message"].get("refusal") or ""))
@@ -56,7 +58,7 @@ class Bridge:
         kind, converted = (EVENTS, events) if self.chat.stream else (JSON, dumps(writer.whole()))
         return Whole(200, {**incoming.headers, **kind}, converted)
 
-    def _request(self, messages: list[Message], route: Route | None) -> Body:
+    def _request(self, messages: list[Message], route: ModelOverride | None) -> Body:
         for tool in self.chat.tools:
             if tool.get("type") not in ("function", "custom"):
                 raise self._unsupported(f"tools of type {tool.get('type')}")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from givens.core.jsontext import loads
-from givens.web.wires.base import Body, invalid
+from givens.core.text.jsontext import loads
+from givens.formats.base import Body, invalid
 
 NUMBER = (int, float)
 MALFORMED = (AttributeError, LookupError, TypeError)

@@ -2,11 +2,11 @@
 
 from copy import deepcopy
 
-from givens.web import sse
-from givens.web.wires.base import Stream
+from givens.formats import sse
+from givens.formats.base import Stream
 
 
-class Sieve:
+class HoldBack:
     def __init__(self, stream: Stream, *, holds_calls: bool) -> None:
         self._stream, self._holds_calls = stream, holds_calls
         self._splitter = sse.Splitter()

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
-from givens.core.jsontext import dumps, loads
+from givens.core.text.jsontext import dumps, loads
 
 # A final CR is left alone until more arrives, since its LF may be in the next chunk.
 _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))")

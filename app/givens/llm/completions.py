@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from givens.core.jsontext import dumps, loads
-from givens.core.messages import Message, calls_of, spoken_text, tokens_in, without_native
+from givens.core.chat.messages import Message, calls_of, spoken_text, tokens_in, without_native
+from givens.core.text.jsontext import dumps, loads
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.upstream import Outgoing, Upstream, body_of

@@ -12,7 +12,7 @@ ABSENT = frozenset({404, 405, 501})
 _REMEMBERED_SECONDS = 600
 
 
-class Routes:
+class FormatProbe:
     def __init__(self, post: Callable[[Target, Outgoing], Awaitable[Incoming]]) -> None:
         self._post = post
         self._found: TTLCache[tuple[str | None, str], bool] = TTLCache(1000, _REMEMBERED_SECONDS)

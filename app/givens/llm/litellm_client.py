@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from givens.core.jsontext import dumps, loads
+from givens.core.text.jsontext import dumps, loads
 from givens.llm.targets import Target
 from givens.service.errors import RefusedError
 from givens.service.upstream import Incoming, Outgoing, Whole

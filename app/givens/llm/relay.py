@@ -11,12 +11,12 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, retry_if
 from tenacity import wait_random_exponential as backoff
 from yarl import URL
 
-from givens.core.jsontext import dumps, loads
-from givens.llm import translated
-from givens.llm.routes import ABSENT, Routes
+from givens.core.text.jsontext import dumps, loads
+from givens.llm import litellm_client
+from givens.llm.format_probe import ABSENT, FormatProbe
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
-from givens.service.upstream import CHAT, FORMATS, Incoming, Outgoing, UnspokenError, Whole, body_of
+from givens.service.upstream import CHAT, FORMATS, FormatUnsupportedError, Incoming, Outgoing, Whole, body_of
 from givens.settings import Settings
 
 _CONNECT_SECONDS = 10
@@ -31,7 +31,7 @@ _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
 class Relay:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._routes = Routes(self._send)
+        self._routes = FormatProbe(self._send)
         self._proxies: dict[str, str | None] = {}
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -52,7 +52,7 @@ class Relay:
             if route != CHAT and (
                 target.provider != "anthropic" or not route.startswith(("messages", "models", "files"))
             ):
-                raise UnspokenError(route)
+                raise FormatUnsupportedError(route)
             return await self._retried(target, outgoing)
         if route not in FORMATS or outgoing.method != "POST":
             return await self._retried(target, outgoing)
@@ -69,7 +69,7 @@ class Relay:
             return await self._retried(replace(target, provider="anthropic"), outgoing)
         if route == CHAT and target.formats is None:
             return await self._retried(target, outgoing)
-        raise UnspokenError(route)
+        raise FormatUnsupportedError(route)
 
     async def _retried(self, target: Target, outgoing: Outgoing) -> Incoming:
         first: Incoming | RefusedError
@@ -110,7 +110,7 @@ class Relay:
 
     async def _send(self, target: Target, outgoing: Outgoing) -> Incoming:
         if target.provider and outgoing.route == CHAT:
-            return await translated.send(target, outgoing, self._settings.upstream_timeout)
+            return await litellm_client.send(target, outgoing, self._settings.upstream_timeout)
         assert target.url is not None
         body = outgoing.body
         if body and target.model != outgoing.model:

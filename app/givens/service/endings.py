@@ -2,9 +2,9 @@
 
 from typing import Literal, TypeAlias
 
-from givens.core.edits import BY_EDIT
-from givens.core.events import Decision
-from givens.core.ledger import Ledger
+from givens.core.ledger.edits import BY_EDIT
+from givens.core.ledger.events import Decision
+from givens.core.ledger.state import Ledger
 
 Settlement: TypeAlias = Literal["answered", "waived"]
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from givens.core.events import Entry
-from givens.core.messages import Message
-from givens.core.proposals import Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
-from givens.core.session import Session
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Entry
+from givens.core.ledger.session import Session
 from givens.service.records import TurnRecord
 
 DEFAULT_TENANT = "default"
@@ -96,11 +96,11 @@ class Call:
 class Analyst(Protocol):
     """Every method raises AnalystError if it has no usable answer."""
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal: ...
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal: ...
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal: ...
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal: ...
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         """The positions in `reading.doubts` of the values that came from nowhere."""
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from givens.core.events import Decision
-from givens.core.messages import Message
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Decision
 
 Mode: TypeAlias = Literal["enforce", "shadow", "off"]
 Outcome: TypeAlias = Literal["complete", "held", "cut_off", "failed"]

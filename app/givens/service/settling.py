@@ -3,19 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from givens.core.accept_reply import accept_reply
-from givens.core.grounding import Untraced
-from givens.core.history import History
-from givens.core.items import Draft
-from givens.core.reading import reply_reading
-from givens.core.session import Session
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.excerpt import reply_excerpt
+from givens.core.chat.history import History
+from givens.core.gate.tool_calls import UnsourcedArgument
+from givens.core.ledger.items import Draft
+from givens.core.ledger.session import Session
 from givens.service.analysis import ask
 from givens.service.errors import AnalystError, StoreError
 from givens.service.ports import Analyst, Entries, SessionKey, Store
-from givens.service.recording import enter
 from givens.service.records import Mode, TurnRecord
-from givens.service.requests import Plan, Reply
-from givens.service.writing import Writer
+from givens.service.sessions.writer import Writer
+from givens.service.turn.plan import Plan, Reply
+from givens.service.turn.record import enter
 
 
 class Recorder:
@@ -30,7 +30,7 @@ class Recorder:
         key: SessionKey,
         history: History,
         reply: Reply,
-        held: Sequence[Untraced] = (),
+        held: Sequence[UnsourcedArgument] = (),
         shadow_answer: str | None = None,
     ) -> tuple[Session, Draft] | None:
         """Returns the reply as a draft, if there is one for the analyst to read."""
@@ -58,13 +58,13 @@ class Recorder:
 
     async def read_reply(self, plan: Plan, key: SessionKey, session: Session, reply: Draft) -> None:
         call = replace(plan.call, tokens=0)
-        proposal = await ask(self._analyst.read_reply(reply_reading(session.ledger, reply), call), self._timeout)
+        proposal = await ask(self._analyst.read_reply(reply_excerpt(session.ledger, reply), call), self._timeout)
 
         async def apply(now: Session) -> None:
             # Once the conversation has moved on, the next turn has done this work or has gone without it.
             draft = now.ledger.drafts.get(reply.id)
             if now.head == reply.node and draft and not draft.read and not isinstance(proposal, AnalystError):
-                accept_reply(now, draft, proposal)
+                apply_reply(now, draft, proposal)
 
         await self._writer.change(key, apply, fresh=False)
         if call.tokens:

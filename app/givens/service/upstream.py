@@ -12,7 +12,7 @@ FORMATS = {CHAT: "chat", "responses": "responses", "messages": "messages"}
 """The name of each wire format, by its path."""
 
 
-class UnspokenError(RefusedError):
+class FormatUnsupportedError(RefusedError):
     """The model's server has no such route."""
 
     def __init__(self, route: str) -> None:

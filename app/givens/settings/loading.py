@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from givens.core.policy import Policy
+from givens.core.gate.policy import Policy
 from givens.settings.monitoring import MonitoringSettings
 from givens.settings.operations import OperationSettings
 from givens.settings.providers import ProviderSettings

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, case, func, insert, or_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from givens.core.jsontext import printable
+from givens.core.text.jsontext import printable
 from givens.service.ports import Entries
 from givens.service.records import TurnRecord
 from givens.store.database import Database

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from givens.core.events import Entry, Event
-from givens.core.jsontext import dumps, loads
-from givens.core.messages import Message, is_system
-from givens.core.session import Session
+from givens.core.chat.messages import Message, is_system
+from givens.core.ledger.events import Entry, Event
+from givens.core.ledger.session import Session
+from givens.core.text.jsontext import dumps, loads
 from givens.service.records import TurnRecord
 
 SNAPSHOT_FORMAT = 2

@@ -4,7 +4,7 @@ Each brief repeats most of the one before, so a session that restarts on every t
 square of its length.
 """
 
-from givens.core.jsontext import dumps, loads
+from givens.core.text.jsontext import dumps, loads
 
 _MARK = "delta:"
 _WORTH_IT = 3000

@@ -7,9 +7,9 @@ from dataclasses import replace
 from cachetools import LRUCache
 from sqlalchemy import bindparam, select
 
-from givens.core.events import Entry
-from givens.core.jsontext import loads
-from givens.core.session import Session, replay
+from givens.core.ledger.events import Entry
+from givens.core.ledger.session import Session, replay
+from givens.core.text.jsontext import loads
 from givens.service.errors import ClashError
 from givens.service.ports import Entries, SessionKey
 from givens.service.records import TurnRecord

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from givens.core.jsontext import printable
-from givens.core.words import clip
+from givens.core.text.jsontext import printable
+from givens.core.text.matching import clip
 from givens.service.records import TurnRecord
 
 _QUESTION_LENGTH = 200

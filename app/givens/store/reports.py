@@ -11,8 +11,8 @@ from sqlalchemy import Executable, Row, Subquery, func, select, tuple_, update
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import Caller, SessionKey
 from givens.service.records import SessionRow
-from givens.service.reports import Scope, Search, Verdict
-from givens.service.statistics import Group, Question, Stats, summarise
+from givens.service.reports.queries import Scope, Search, Verdict
+from givens.service.reports.statistics import Group, Question, Stats, summarise
 from givens.store.database import Database
 from givens.store.searching import BLOCK, RARE, ending_of, of_kind, requests_in, sessions_matching, visible
 from givens.store.tables import COUNTS, sessions, turns

@@ -4,10 +4,10 @@ import time
 
 from sqlalchemy import ColumnElement, FromClause, and_, func, literal, or_, select, text
 
-from givens.core.jsontext import printable
+from givens.core.text.jsontext import printable
 from givens.service.ports import UNCLAIMED, Caller
-from givens.service.reports import Ending, Scope, Search
-from givens.service.statistics import ABANDONED_AFTER
+from givens.service.reports.queries import Ending, Scope, Search
+from givens.service.reports.statistics import ABANDONED_AFTER
 from givens.store.tables import IS_BLOCK, IS_RARE, sessions, turns
 
 Conditions = list[ColumnElement[bool]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, bindparam, delete, select, update
 
-from givens.core.session import Session
+from givens.core.ledger.session import Session
 from givens.service.errors import StoreError
 from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
 from givens.store.database import Database

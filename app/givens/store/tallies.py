@@ -29,7 +29,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from givens.service.statistics import ABANDONED_AFTER
+from givens.service.reports.statistics import ABANDONED_AFTER
 from givens.store.database import Database
 from givens.store.tables import COUNTS, LATENCY_BOUNDS, stale_hours, tallied, tallies, turns
 

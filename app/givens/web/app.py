@@ -12,15 +12,16 @@ from fastapi.staticfiles import StaticFiles
 
 from givens.service.errors import StoreError
 from givens.service.records import TurnRecord
-from givens.service.reports import Reports
+from givens.service.reports.queries import Reports
 from givens.settings import Settings
-from givens.web import metrics, proxy
-from givens.web.api import routes
+from givens.web import metrics
+from givens.web.api import routes as api
 from givens.web.api.shapes.common import with_examples
 from givens.web.dashboard import pages
 from givens.web.errors import handle_errors
-from givens.web.guards import install_guards
-from givens.web.policies import BrowserPolicies
+from givens.web.middleware import install_middleware
+from givens.web.proxy import routes as proxy
+from givens.web.security.browser_headers import BrowserHeaders
 from givens.web.services import Served, Services
 
 _TALLY_SECONDS = 60
@@ -68,12 +69,12 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     )
     app.state.metrics = meter
     handle_errors(app)
-    for router in (proxy.router, routes.router, health, metrics.router, pages.router):
+    for router in (proxy.router, api.router, health, metrics.router, pages.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("givens.web.dashboard", "static")]))
-    install_guards(app, settings)
-    # These are outside the guards, and so see their refusals too.
-    app.add_middleware(BrowserPolicies)
+    install_middleware(app, settings)
+    # These are outside the guard, and so see its refusals too.
+    app.add_middleware(BrowserHeaders)
     app.add_middleware(metrics.CountResponses, metrics=meter)
     if settings.otlp_endpoint:
         from givens.web.tracing import TimeRequests

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from givens.core.jsontext import dumps, printable
+from givens.core.text.jsontext import dumps, printable
 from givens.service.errors import ClashError, RefusedError, StoreError
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}

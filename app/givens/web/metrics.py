@@ -12,8 +12,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Count
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from givens.core.events import Reason
-from givens.core.jsontext import printable
+from givens.core.ledger.events import Reason
+from givens.core.text.jsontext import printable
 from givens.service.records import Mode, TurnRecord
 from givens.settings import Settings
 

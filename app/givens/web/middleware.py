@@ -12,17 +12,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.service.errors import RefusedError, StoreError
 from givens.settings import Settings
-from givens.web import sign_in
-from givens.web.access import VISITOR, identify, right_for
-from givens.web.limits import Allowance, nests_deeper, read_body
-from givens.web.sites import is_cross_site
+from givens.web.security import sign_in
+from givens.web.security.access import VISITOR, identify, right_for
+from givens.web.security.cross_site import is_cross_site
+from givens.web.security.limits import Allowance, nests_deeper, read_body
 
 PUBLIC = frozenset({"/healthz", "/readyz", "/sign-in", "/sign-out", "/docs", "/openapi.json"})
 _PUBLIC_BODY_BYTES = 4096
 _MARKS = ("x-session-id", "x-givens-action", "x-givens-reason", "x-givens-degraded", "etag", "retry-after")
 
 
-def install_guards(app: FastAPI, settings: Settings) -> None:
+def install_middleware(app: FastAPI, settings: Settings) -> None:
     app.state.settings = settings
     app.include_router(sign_in.router)
     app.add_middleware(Guard, settings=settings)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import cast, get_args
 
-from givens.core.messages import text_of
+from givens.core.chat.messages import text_of
+from givens.formats.base import Body
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import Mode
-from givens.service.requests import Chat, TurnRequest
+from givens.service.turn.plan import Chat, TurnRequest
 from givens.settings import Settings
-from givens.web.wires.base import Body
 
 SESSION_HEADERS = (
     "x-session-id", "x-litellm-session-id", "helicone-session-id", "x-openwebui-chat-id", "thread-id", "session-id",

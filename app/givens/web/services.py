@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from givens.service.keys import Keyring
-from givens.service.ledgers import Ledgers
-from givens.service.turns import Turns
+from givens.service.sessions.editor import Ledgers
+from givens.service.turn.engine import Turns
 from givens.service.upstream import Upstream
 from givens.settings import Settings
 

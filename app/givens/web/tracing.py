@@ -14,7 +14,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import get_contextvars
 
-from givens.core.jsontext import printable
+from givens.core.text.jsontext import printable
 from givens.service.records import TurnRecord
 
 _EXPORT_SECONDS = 3

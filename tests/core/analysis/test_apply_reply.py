@@ -1,11 +1,11 @@
 import pytest
 
-from givens.core.accept_reply import accept_reply
-from givens.core.history import read_history
-from givens.core.intake import take_in
-from givens.core.policy import Policy
-from givens.core.proposals import Finding, ReplyProposal
-from givens.core.session import Session
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.intake import take_in
+from givens.core.analysis.proposals import Finding, ReplyProposal
+from givens.core.chat.history import read_history
+from givens.core.gate.policy import Policy
+from givens.core.ledger.session import Session
 from tests.support.upstream import calling
 
 REPLY = "Booked for 2 in Oslo."
@@ -21,7 +21,7 @@ def read(proposal):
     ]
     session = Session()
     take_in(session, read_history(messages).steps[:-1], Policy())
-    accept_reply(session, session.ledger.last_reply(), proposal)
+    apply_reply(session, session.ledger.last_reply(), proposal)
     return session.ledger
 
 

@@ -3,7 +3,7 @@
 import pytest
 from inline_snapshot import snapshot
 
-from givens.core.messages import tokens_in
+from givens.core.chat.messages import tokens_in
 from tests.support.upstream import ANALYST, FakeUpstream, calling, turn
 
 OFF = {"turns": 0, "tokens": 0, "conflicts": 0, "revisions": 0}

@@ -3,14 +3,14 @@
 import pytest
 from aiohttp import web
 
-from givens.llm.analyst.asking import Asker
+from givens.llm.analyst.client import AnalystClient
 from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 from givens.settings import load_settings
+from tests.support.requests import failing
 from tests.support.upstream import completion
-from tests.web.wires.support import failing
 
 SCHEMA = {"title": "form", "type": "object"}
 
@@ -18,10 +18,10 @@ SCHEMA = {"title": "form", "type": "object"}
 @pytest.fixture
 async def ask(upstream):
     relay = Relay(load_settings(upstream=upstream.url, retries=0))
-    asker = Asker(Completions(relay), None)
+    client = AnalystClient(Completions(relay), None)
 
     async def ask(model="model", **options):
-        choice = await asker.ask([{"role": "user", "content": "Read."}], Call("s", model, None), 50, **options)
+        choice = await client.ask([{"role": "user", "content": "Read."}], Call("s", model, None), 50, **options)
         return choice["message"]["content"]
 
     yield ask

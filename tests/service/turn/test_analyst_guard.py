@@ -6,9 +6,9 @@ import pytest
 from aiohttp import web
 
 from givens.service.analysis import ask
-from givens.service.breaker import AnalystLimits, GuardedAnalyst
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
+from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
 
 
 class Bench:
@@ -72,7 +72,7 @@ async def test_turns_are_answered_and_kept_while_the_breaker_is_open(start_proxy
     async def down(*_):
         return web.Response(status=503)
 
-    monkeypatch.setattr("givens.service.breaker._FIRST_PAUSE", 600)
+    monkeypatch.setattr("givens.service.turn.analyst_guard._FIRST_PAUSE", 600)
     chat, said = (await start_proxy(analyst_failures=2)).conversation(), ["One.", "Two.", "Three.", "Four."]
     assert [(await chat.say(text, down)).degraded for text in said] == ["analyst_unavailable"] * 4
     assert len(upstream.turn_readings) == 2, "the last two turns did not ask"

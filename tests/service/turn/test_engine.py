@@ -6,14 +6,14 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from givens.core.events import Edited, Inserted, RestartAsked
-from givens.core.items import Item, Source
-from givens.core.messages import text_of
-from givens.core.policy import Policy, Prerequisite, Triggers
-from givens.core.session import replay
+from givens.core.chat.messages import text_of
+from givens.core.gate.policy import Policy, Prerequisite, Triggers
+from givens.core.ledger.events import Edited, Inserted, RestartAsked
+from givens.core.ledger.items import Item, Source
+from givens.core.ledger.session import replay
 from givens.store import codec
 from tests.support import promises
-from tests.support.memory import Service
+from tests.support.service import Service
 from tests.support.upstream import calling
 from tests.support.wild import WildAnalyst
 

@@ -6,9 +6,9 @@ import json
 import pytest
 from aiohttp import web
 
+from tests.support.requests import asking, turns_of
 from tests.support.speakers import SPEAKERS, STATEFUL, ChatSpeaker
 from tests.support.upstream import CHAT, calling, completion, turn
-from tests.web.wires.support import asking, turns_of
 
 USERS = SPEAKERS | STATEFUL
 

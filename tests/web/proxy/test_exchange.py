@@ -8,12 +8,12 @@ import openai
 import pytest
 from openai.types.responses import ResponseErrorEvent
 
+from givens.formats import sse
+from givens.formats.openai_responses.format import ResponsesFormat
 from givens.service.errors import RefusedError
-from givens.web import sse
-from givens.web.wires.responses import ResponsesWire
+from tests.support.requests import PATHS, TOOLS, asking, dripping, drop_connection, failing, turns_of
 from tests.support.speakers import SPEAKERS
 from tests.support.upstream import CHAT, calling
-from tests.web.wires.support import PATHS, TOOLS, asking, dripping, drop_connection, failing, turns_of
 
 SDK_ERRORS = (openai.APIError, anthropic.APIError)
 WAYS = [*((name, False) for name in SPEAKERS), ("responses", True), ("messages", True)]
@@ -104,5 +104,5 @@ async def test_an_unreachable_upstream_is_named_in_one_sentence(start_proxy):
 
 
 def test_a_made_up_error_event_is_of_the_sdks_type():
-    event = ResponsesWire().follow({}).end_broken(RefusedError(502, "upstream_broke_off", "It broke."))
+    event = ResponsesFormat().follow({}).end_broken(RefusedError(502, "upstream_broke_off", "It broke."))
     assert ResponseErrorEvent.model_validate_json(sse.data_of(event)).code == "upstream_broke_off"

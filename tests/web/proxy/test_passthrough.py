@@ -5,9 +5,9 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
+from tests.support.requests import asking
 from tests.support.speakers import MessagesSpeaker
 from tests.support.upstream import FakeUpstream
-from tests.web.wires.support import asking
 
 
 async def echo(request):

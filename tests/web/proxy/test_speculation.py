@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.operations.support import Held, until
+from tests.support.operations import Held, until
 from tests.support.upstream import calling, turn
 
 TOOLS = [{"type": "function", "function": {"name": "time", "parameters": {"type": "object"}}}]

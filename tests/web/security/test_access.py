@@ -6,7 +6,7 @@ import pytest
 
 from givens.bootstrap import build_app
 from givens.settings import load_settings
-from tests.operations.support import CHAT, HELLO, bearer, until
+from tests.support.operations import CHAT, HELLO, bearer, until
 
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/sign-in", "/sign-out"}
 SESSION, SECRET = "acme-chat", "zebrafish"

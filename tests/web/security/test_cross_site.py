@@ -2,8 +2,8 @@
 
 import pytest
 
-from givens.web.sites import is_cross_site, may_be_rebound
-from tests.operations.support import CHAT, HELLO, bearer
+from givens.web.security.cross_site import is_cross_site, may_be_rebound
+from tests.support.operations import CHAT, HELLO, bearer
 
 SITE = "https://site.test"
 

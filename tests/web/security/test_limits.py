@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from givens.web.limits import Allowance, nests_deeper
-from tests.operations.support import CHAT, HELLO, Held, bearer, until
+from givens.web.security.limits import Allowance, nests_deeper
+from tests.support.operations import CHAT, HELLO, Held, bearer, until
 
 
 def nested(levels):

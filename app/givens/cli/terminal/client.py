@@ -9,8 +9,8 @@ from typing import Any
 import aiohttp
 
 from givens.cli.common import ProxyError
-from givens.core.jsontext import dumps
-from givens.web import sse
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
 
 _CONNECT_SECONDS = 10
 _NAMES_SHOWN = 5

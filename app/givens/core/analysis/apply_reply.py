@@ -1,17 +1,17 @@
 """Check the analyst's reading of a reply. Nothing that it finds there can become confirmed."""
 
-from givens.core.events import Added, ReplyRead
-from givens.core.items import Draft, Item, Source, Status
-from givens.core.proposals import Finding, ReplyProposal
-from givens.core.session import Session
-from givens.core.words import adds_nothing
+from givens.core.analysis.proposals import Finding, ReplyProposal
+from givens.core.ledger.events import Added, ReplyRead
+from givens.core.ledger.items import Draft, Item, Source, Status
+from givens.core.ledger.session import Session
+from givens.core.text.matching import adds_nothing
 
 MAX_FINDINGS = 8
 MAX_RESULTS = 8
 MAX_QUOTE_LENGTH = 600
 
 
-def accept_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None:
+def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None:
     ledger = session.ledger
     names: dict[str, str] = {}
     for number, finding in enumerate(proposal.findings[:MAX_FINDINGS], 1):

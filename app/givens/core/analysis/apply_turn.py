@@ -6,19 +6,19 @@ material can neither confirm nor withdraw anything. Whatever fails a check is le
 
 from dataclasses import replace
 
-from givens.core.corrections import correct, reinstate
-from givens.core.decision import MAX_QUESTIONS
-from givens.core.events import Added, Caused, Changed, GoalSet, TurnRead
-from givens.core.items import Item, Kind, Source
-from givens.core.links import link
-from givens.core.proposals import Proposal
-from givens.core.session import Session
-from givens.core.words import clip
+from givens.core.analysis.corrections import correct, reinstate
+from givens.core.analysis.fragments import link
+from givens.core.analysis.proposals import Proposal
+from givens.core.gate.decision import MAX_QUESTIONS
+from givens.core.ledger.events import Added, Caused, Changed, GoalSet, TurnRead
+from givens.core.ledger.items import Item, Kind, Source
+from givens.core.ledger.session import Session
+from givens.core.text.matching import clip
 
 MAX_QUESTION_LENGTH = 240
 
 
-def accept_turn(session: Session, proposal: Proposal) -> None:
+def apply_turn(session: Session, proposal: Proposal) -> None:
     ledger = session.ledger
     segments = [item for item in ledger.unread if ledger.items[item].live]
     earlier = set(ledger.items) - set(segments)

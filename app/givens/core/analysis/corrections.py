@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from givens.core.edits import rivals
-from givens.core.events import Added, Changed, Withdrawn
-from givens.core.items import GAP, Item
+from givens.core.ledger.edits import rivals
+from givens.core.ledger.events import Added, Changed, Withdrawn
+from givens.core.ledger.items import GAP, Item
+from givens.core.ledger.session import Session
 from givens.core.requirements import meets
-from givens.core.session import Session
-from givens.core.words import occurrences
+from givens.core.text.matching import occurrences
 
 
 def correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from givens.core.grounding import Untraced
-from givens.core.items import Draft, Item
-from givens.core.ledger import Ledger
-from givens.core.words import clip
+from givens.core.gate.tool_calls import UnsourcedArgument
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.state import Ledger
+from givens.core.text.matching import clip
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
+class LedgerExcerpt:
     """The ledger as both passes see it."""
 
     goal: str
@@ -47,8 +47,8 @@ class Excerpt:
 
 
 @dataclass(frozen=True, slots=True)
-class TurnReading:
-    ledger: Excerpt
+class TurnExcerpt:
+    ledger: LedgerExcerpt
     segments: tuple[Line, ...]
     """Their kind is `material` if they are fenced or attached."""
     withdrawn: tuple[Line, ...]
@@ -61,32 +61,32 @@ class TurnReading:
 
 
 @dataclass(frozen=True, slots=True)
-class ReplyReading:
-    ledger: Excerpt
+class ReplyExcerpt:
+    ledger: LedgerExcerpt
     reply: str
 
 
 @dataclass(frozen=True, slots=True)
-class CallReading:
+class CallExcerpt:
     known: str
     """All that a value could have come from."""
-    doubts: tuple[Untraced, ...]
+    doubts: tuple[UnsourcedArgument, ...]
 
 
-def call_reading(known: Sequence[str], doubts: Sequence[Untraced]) -> CallReading:
+def call_excerpt(known: Sequence[str], doubts: Sequence[UnsourcedArgument]) -> CallExcerpt:
     recent = [*known[:1], *known[1:][-MAX_SEGMENTS:]]
     share = _share([len(text) for text in recent], _ITEMS + _SEGMENTS)
-    return CallReading("\n".join(clip(text, share) for text in recent), tuple(doubts))
+    return CallExcerpt("\n".join(clip(text, share) for text in recent), tuple(doubts))
 
 
-def turn_reading(ledger: Ledger, system: str, tools: str) -> TurnReading:
+def turn_excerpt(ledger: Ledger, system: str, tools: str) -> TurnExcerpt:
     unread = [ledger.items[item] for item in ledger.unread[-MAX_SEGMENTS:]]
     share = _share([len(item.text) for item in unread], _SEGMENTS)
     last = ledger.last_reply()
     goals = (goal for goal in reversed(ledger.goals.values()) if goal.id != ledger.goal and not goal.series)
     material = (item for item in reversed(ledger.items.values()) if item.kind == "material" and item.live)
     scope = (ledger.goal, None)
-    return TurnReading(
+    return TurnExcerpt(
         ledger=_excerpt(ledger),
         segments=tuple(Line(item.id, clip(item.text, share), item.kind, item.source.turn) for item in unread),
         withdrawn=_lines(
@@ -101,11 +101,11 @@ def turn_reading(ledger: Ledger, system: str, tools: str) -> TurnReading:
     )
 
 
-def reply_reading(ledger: Ledger, reply: Draft) -> ReplyReading:
-    return ReplyReading(_excerpt(ledger), clip(reply.text, 2 * _REPLY))
+def reply_excerpt(ledger: Ledger, reply: Draft) -> ReplyExcerpt:
+    return ReplyExcerpt(_excerpt(ledger), clip(reply.text, 2 * _REPLY))
 
 
-def _excerpt(ledger: Ledger) -> Excerpt:
+def _excerpt(ledger: Ledger) -> LedgerExcerpt:
     unread = set(ledger.unread)
     live = [item for item in ledger.current() if item.id not in unread and item.kind != "remark"]
     # What frames the task is kept first, and then the newest.
@@ -117,7 +117,7 @@ def _excerpt(ledger: Ledger) -> Excerpt:
         draft for draft in reversed(ledger.drafts.values()) if draft.kind == "result" and draft.goal == ledger.goal
     )
     goal = ledger.goals[ledger.goal]
-    return Excerpt(
+    return LedgerExcerpt(
         goal=ledger.goal,
         attempted=goal.attempted,
         in_series=goal.series is not None,

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from givens.core.accept_reply import MAX_QUOTE_LENGTH
-from givens.core.events import Changed
-from givens.core.items import Item, Kind
-from givens.core.ledger import Ledger
-from givens.core.messages import text_of
-from givens.core.proposals import Answer, Pick, Proposal
+from givens.core.analysis.apply_reply import MAX_QUOTE_LENGTH
+from givens.core.analysis.proposals import Answer, Pick, Proposal
+from givens.core.chat.messages import text_of
+from givens.core.ledger.events import Changed
+from givens.core.ledger.items import Item, Kind
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
 from givens.core.requirements import meets
-from givens.core.session import Session
 
 
 def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from givens.core.edits import edits_to_repeat
-from givens.core.events import Added, Heard, Replied
-from givens.core.history import Step
-from givens.core.items import Item, Source
-from givens.core.ledger import Ledger
-from givens.core.messages import Message, Part, attachments_of, is_tool_result, text_of, wrapped
-from givens.core.passages import by_message
-from givens.core.policy import Policy
-from givens.core.segments import Command, Delimiters, Segment, cut, take_command, take_context
-from givens.core.session import Session
+from givens.core.chat.history import Step
+from givens.core.chat.messages import Message, Part, attachments_of, is_tool_result, text_of, wrapped
+from givens.core.gate.policy import Policy
+from givens.core.ledger.edits import edits_to_repeat
+from givens.core.ledger.events import Added, Heard, Replied
+from givens.core.ledger.items import Item, Source
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.sections import by_message
+from givens.core.text.segments import Command, Delimiters, Segment, cut, take_command, take_context
 
 
 def take_in(session: Session, steps: Sequence[Step], policy: Policy) -> dict[int, Step]:

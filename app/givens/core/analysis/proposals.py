@@ -1,10 +1,10 @@
-"""What an analyst may propose. Nothing here is trusted: the `accept` modules check every part of it."""
+"""What an analyst may propose. Nothing here is trusted: `apply_turn` and `apply_reply` check every part of it."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from givens.core.events import Wish
-from givens.core.items import SegmentKind
+from givens.core.ledger.events import Wish
+from givens.core.ledger.items import SegmentKind
 
 
 @dataclass(frozen=True, slots=True)

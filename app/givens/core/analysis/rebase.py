@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import replace
 
-from givens.core.ledger import Ledger
-from givens.core.proposals import Proposal
+from givens.core.analysis.proposals import Proposal
+from givens.core.ledger.state import Ledger
 
 
-def carried_over(proposal: Proposal, read: Ledger, now: Ledger) -> Proposal:
+def rebased(proposal: Proposal, read: Ledger, now: Ledger) -> Proposal:
     """`proposal` was made from `read`. What has no counterpart in `now` gets an id that no check will accept."""
     new_ids = {signature: id_ for id_, signature in _signatures(now).items()}
     ids = {id_: new_ids.get(signature, "?") for id_, signature in _signatures(read).items()}

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from givens.core.jsontext import dumps, loads
-from givens.core.messages import Message, attachments_of, calls_of, is_system, is_tool_result, spoken_text, text_of
-from givens.core.segments import Delimiters, take_context
+from givens.core.chat.messages import Message, attachments_of, calls_of, is_system, is_tool_result, spoken_text, text_of
+from givens.core.text.jsontext import dumps, loads
+from givens.core.text.segments import Delimiters, take_context
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from givens.core.jsontext import dumps
+from givens.core.text.jsontext import dumps
 
 Message: TypeAlias = dict[str, Any]
 Part: TypeAlias = dict[str, Any]

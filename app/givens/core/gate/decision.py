@@ -7,10 +7,10 @@ easily: a gate that nags gets switched off.
 
 from dataclasses import dataclass
 
-from givens.core.events import Decision, Reason
-from givens.core.items import Item
-from givens.core.ledger import Ledger, Progress
-from givens.core.policy import Policy, Route
+from givens.core.gate.policy import ModelOverride, Policy
+from givens.core.ledger.events import Decision, Reason
+from givens.core.ledger.items import Item
+from givens.core.ledger.state import Ledger, Progress
 
 MAX_QUESTIONS = 3
 
@@ -47,7 +47,7 @@ def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
     return Decision("pass" if reason == "none" else "restart", reason, items, _ids(released), assume, waived)
 
 
-def route(ledger: Ledger, policy: Policy, decision: Decision) -> Route | None:
+def route(ledger: Ledger, policy: Policy, decision: Decision) -> ModelOverride | None:
     """Where a turn goes instead of the model that the client asked for. It holds for the turn's tool loop too."""
     routing = policy.routing
     if routing.revisions and ledger.revisions_in_a_row >= routing.after_revisions:

@@ -4,7 +4,7 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
-from givens.core.items import Requirement, ValueType
+from givens.core.ledger.items import Requirement, ValueType
 
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
 
@@ -34,14 +34,14 @@ class Triggers(_Section):
     revisions: NonNegativeInt = 6
 
 
-class Route(_Section):
+class ModelOverride(_Section):
     model: str | None = None
     reasoning_effort: str | None = None
 
 
 class Routing(_Section):
-    restart: Route | None = None
-    revisions: Route | None = None
+    restart: ModelOverride | None = None
+    revisions: ModelOverride | None = None
     after_revisions: PositiveInt = 3
 
 

@@ -9,16 +9,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from givens.core.events import Added
-from givens.core.history import History
-from givens.core.intake import context_of
-from givens.core.items import Item, Kind, Source
-from givens.core.jsontext import dumps, loads
-from givens.core.ledger import Ledger
-from givens.core.messages import Message, calls_of, is_tool_result, text_of
-from givens.core.policy import Policy
-from givens.core.session import Session
-from givens.core.words import clip, numbers_in, occurrences
+from givens.core.analysis.intake import context_of
+from givens.core.chat.history import History
+from givens.core.chat.messages import Message, calls_of, is_tool_result, text_of
+from givens.core.gate.policy import Policy
+from givens.core.ledger.events import Added
+from givens.core.ledger.items import Item, Kind, Source
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
+from givens.core.text.jsontext import dumps, loads
+from givens.core.text.matching import clip, numbers_in, occurrences
 
 Tool = dict[str, Any]
 
@@ -29,7 +29,7 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
 @dataclass(frozen=True, slots=True)
-class Untraced:
+class UnsourcedArgument:
     tool: str
     argument: str
     value: str | None
@@ -80,25 +80,25 @@ def sources(ledger: Ledger, history: History, policy: Policy) -> list[str]:
     return [*map(text_of, history.instructions), *results, *context, *stated]
 
 
-def untraced(
+def unsourced(
     replies: Sequence[Message], tools: Sequence[Tool], known: Sequence[str], ledger: Ledger, policy: Policy
-) -> list[Untraced]:
+) -> list[UnsourcedArgument]:
     schemas = {name_of(tool): _schema(tool) for tool in tools}
     text = _THOUSANDS.sub("", "\n".join(known)).casefold()
     offers = {item.text: item for item in ledger.items.values() if item.source.role == "proxy"}
-    found: list[Untraced] = []
+    found: list[UnsourcedArgument] = []
     for call in (call for reply in replies for call in calls_of(reply)):
         function = call.get("function") or {}
         name = str(function.get("name"))
         awaited = _awaited(name, schemas.get(name, {}), ledger, policy)
-        found += [Untraced("", "", None, "", certain=True, prerequisite=item.text) for item in awaited]
+        found += [UnsourcedArgument("", "", None, "", certain=True, prerequisite=item.text) for item in awaited]
         if awaited or (level := policy.for_tool(name)) == "off":
             continue
         for argument, value, schema in _required(_arguments(function), schemas.get(name, {})):
             if _is_traced(value, schema, text):
                 continue
             shown = None if value is None else value if isinstance(value, str) else dumps(value).decode()
-            doubt = Untraced(name, argument, shown, str(schema.get("description", "")), level == "strict")
+            doubt = UnsourcedArgument(name, argument, shown, str(schema.get("description", "")), level == "strict")
             asked = offers.get(doubt.question)
             if level == "strict":
                 settled = shown is not None and asked is not None and _was_accepted(asked, ledger)
@@ -112,7 +112,7 @@ def untraced(
     return list(dict.fromkeys(found))
 
 
-def offer(session: Session, doubts: Sequence[Untraced]) -> tuple[str, ...]:
+def offer(session: Session, doubts: Sequence[UnsourcedArgument]) -> tuple[str, ...]:
     """Enter each value as an offer that the user can take up. Returns the items."""
     ledger, ids = session.ledger, []
     for doubt in doubts:

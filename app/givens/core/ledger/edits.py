@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from givens.core.events import Edited
-from givens.core.invalidation import invalidate, supersede, withdraw
-from givens.core.items import Item, Source
-from givens.core.ledger import Ledger
+from givens.core.ledger.events import Edited
+from givens.core.ledger.items import Item, Source
+from givens.core.ledger.staleness import invalidate, supersede, withdraw
+from givens.core.ledger.state import Ledger
 from givens.core.progress import add_cause
 
 BY_EDIT = "Edited over REST"

@@ -7,9 +7,9 @@ and counts on the branches through it, or has none and counts on all of them.
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from givens.core.items import Draft, DraftKind, Item, Status
-from givens.core.messages import Message, Part
-from givens.core.segments import Command
+from givens.core.chat.messages import Message, Part
+from givens.core.ledger.items import Draft, DraftKind, Item, Status
+from givens.core.text.segments import Command
 
 Action: TypeAlias = Literal["pass", "block", "restart", "recap"]
 Reason: TypeAlias = Literal[

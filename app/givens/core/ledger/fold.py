@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import assert_never
 
-from givens.core import edits, events, progress
-from givens.core.invalidation import depends, invalidate, supersede, withdraw
-from givens.core.items import Draft, DraftKind, Goal
-from givens.core.ledger import Ledger, Said, Turn
-from givens.core.messages import calls_of, ran_by_provider, spoken_text, tokens_in
+from givens.core import progress
+from givens.core.chat.messages import calls_of, ran_by_provider, spoken_text, tokens_in
+from givens.core.ledger import edits, events
+from givens.core.ledger.items import Draft, DraftKind, Goal
+from givens.core.ledger.staleness import depends, invalidate, supersede, withdraw
+from givens.core.ledger.state import Ledger, Said, Turn
 
 
 def apply(ledger: Ledger, entry: events.Entry) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from givens.core.messages import Part
+from givens.core.chat.messages import Part
 
 Status: TypeAlias = Literal["confirmed", "unconfirmed", "assumption", "withdrawn"]
 Role: TypeAlias = Literal["user", "assistant", "analyst", "proxy", "profile", "rest"]

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from givens.core.history import Step, digest
-from givens.core.session import Node
+from givens.core.chat.history import Step, digest
+from givens.core.ledger.session import Node
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
-from givens.core import fold
-from givens.core.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
-from givens.core.items import Draft
-from givens.core.ledger import Ledger
+from givens.core.ledger import fold
+from givens.core.ledger.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
+from givens.core.ledger.items import Draft
+from givens.core.ledger.state import Ledger
 
 
 @dataclass(frozen=True, slots=True)

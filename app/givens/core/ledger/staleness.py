@@ -6,9 +6,9 @@ an action is not a draft in this sense.
 
 from dataclasses import replace
 
-from givens.core.items import Draft, Item
-from givens.core.ledger import Ledger
-from givens.core.words import occurrences
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.state import Ledger
+from givens.core.text.matching import occurrences
 
 
 def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
-from givens.core.events import Addition, Reason, TurnRead, View
-from givens.core.items import Draft, Goal, Item
-from givens.core.messages import Message
-from givens.core.segments import Command
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Addition, Reason, TurnRead, View
+from givens.core.ledger.items import Draft, Goal, Item
+from givens.core.text.segments import Command
 
 FIRST_GOAL = "g1"
 

@@ -1,22 +1,22 @@
 """The brief: the ledger as one request, such as a careful person would have written at once.
 
-This module chooses what goes in, and `layout.py` writes it out. The current goal is never cut. Everything else is added
-while there is room, and is otherwise named in a line.
+This module chooses what goes in, and `brief_layout.py` writes it out. The current goal is never cut. Everything else is
+added while there is room, and is otherwise named in a line.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from givens.core import passages
-from givens.core.actions import Actions, actions, shortened
-from givens.core.events import Decision
-from givens.core.history import Step
-from givens.core.items import Item
-from givens.core.layout import Contents, items_shown, lay_out, references, rules_answered
-from givens.core.ledger import Ledger
-from givens.core.messages import Message, tokens_in, tokens_in_text
-from givens.core.segments import Delimiters
-from givens.core.wording import Wording, paragraphs, wording_for
+from givens.core.chat.history import Step
+from givens.core.chat.messages import Message, tokens_in, tokens_in_text
+from givens.core.ledger.events import Decision
+from givens.core.ledger.items import Item
+from givens.core.ledger.state import Ledger
+from givens.core.prompt import sections
+from givens.core.prompt.brief_layout import Contents, items_shown, lay_out, references, rules_answered
+from givens.core.prompt.phrases import Phrases, paragraphs, phrases_for
+from givens.core.prompt.tool_history import Actions, actions, shortened
+from givens.core.text.segments import Delimiters
 
 SPARE_TOKENS = 16_000
 """The most that a brief spends on what it could do without."""
@@ -39,7 +39,7 @@ class _Budget:
     room: int
 
     def affords(self, text: str, attachments: Sequence[Item] = ()) -> bool:
-        cost = tokens_in([passages.message(text, attachments)]) + _HEADING_TOKENS
+        cost = tokens_in([sections.message(text, attachments)]) + _HEADING_TOKENS
         if cost > self.room:
             return False
         self.room -= cost
@@ -54,22 +54,22 @@ def render(
     delimiters: Delimiters = (),
 ) -> Brief:
     """`room` is in tokens, and None where the model's window is not known."""
-    words = wording_for(ledger)
-    done = actions(ledger, copies or {}, words, delimiters)
+    phrases = phrases_for(ledger)
+    done = actions(ledger, copies or {}, phrases, delimiters)
     contents, budget = _wanted(ledger, done), _Budget(SPARE_TOKENS)
 
     if room is not None:
-        left = room - tokens_in(lay_out(ledger, decision, words, contents, done))
-        done.messages = shortened(done.messages, tokens_in(done.messages) - left, words)
+        left = room - tokens_in(lay_out(ledger, decision, phrases, contents, done))
+        done.messages = shortened(done.messages, tokens_in(done.messages) - left, phrases)
         budget.room = min(SPARE_TOKENS, left - tokens_in(done.messages))
     # The lines that name what is left out are paid for first.
-    contents.references = budget.affords(references(ledger, words, contents))
+    contents.references = budget.affords(references(ledger, phrases, contents))
     if ledger.turn.reading.wants == "recall":
-        contents.record = passages.record(ledger, words, min(budget.room // 2, SPARE_TOKENS // 4))
+        contents.record = sections.record(ledger, phrases, min(budget.room // 2, SPARE_TOKENS // 4))
         budget.room -= tokens_in_text(contents.record)
-    _add_spare(ledger, decision, words, contents, budget, done)
+    _add_spare(ledger, decision, phrases, contents, budget, done)
 
-    messages = (*done.messages, *lay_out(ledger, decision, words, contents, done))
+    messages = (*done.messages, *lay_out(ledger, decision, phrases, contents, done))
     shows = (
         ledger.goal,
         *contents.goals,
@@ -101,7 +101,7 @@ def _wanted(ledger: Ledger, done: Actions) -> Contents:
 
 
 def _add_spare(
-    ledger: Ledger, decision: Decision, words: Wording, contents: Contents, budget: _Budget, done: Actions
+    ledger: Ledger, decision: Decision, phrases: Phrases, contents: Contents, budget: _Budget, done: Actions
 ) -> None:
     """In order of use."""
     goal = ledger.goals[ledger.goal]
@@ -114,13 +114,13 @@ def _add_spare(
         recent = valid[-2:] if decision.reason in _COUNTS and not goal.series else []
         for draft in dict.fromkeys((*work, *reversed(recent))):
             rules = (item.statement for item in rules_answered(ledger, draft))
-            text = paragraphs(*rules, words.remarks, passages.reply_title(draft, words), draft.text)
+            text = paragraphs(*rules, phrases.remarks, sections.reply_title(draft, phrases), draft.text)
             if draft not in contents.replies and budget.affords(text):
                 contents.replies.append(draft)
 
     if goal.after and not goal.series and goal.after not in contents.goals:
         said = ledger.stated(goal.after)
-        if budget.affords(passages.in_own_words(said, words), said):
+        if budget.affords(sections.in_own_words(said, phrases), said):
             contents.goals.append(goal.after)
 
     # Beside material of its own, older material could be taken for more of the same work.

@@ -7,14 +7,14 @@ quoted, a small model copies the quotation marks into all that it writes from th
 
 from dataclasses import dataclass, field
 
-from givens.core import passages
-from givens.core.actions import Actions
-from givens.core.events import Decision
-from givens.core.items import Draft, Item
-from givens.core.ledger import Ledger, in_order
-from givens.core.messages import Message
-from givens.core.wording import Wording, bullets, paragraphs, section
-from givens.core.words import clip, occurrences, says_again
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Decision
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.state import Ledger, in_order
+from givens.core.prompt import sections
+from givens.core.prompt.phrases import Phrases, bullets, paragraphs, section
+from givens.core.prompt.tool_history import Actions
+from givens.core.text.matching import clip, occurrences, says_again
 
 _REFERENCES = 12
 _REFERENCE_LENGTH = 80
@@ -39,15 +39,15 @@ class _Opening:
     attachments: list[Item]
     is_background: bool
 
-    def message(self, own: str, items: list[Item], words: Wording, closing: str = "") -> Message:
+    def message(self, own: str, items: list[Item], phrases: Phrases, closing: str = "") -> Message:
         # Or nothing would show where the background ends.
-        marked = section(words.present, own) if self.is_background else own
-        message = passages.message(paragraphs(self.text, marked, closing) or words.go_on, [*self.attachments, *items])
+        marked = section(phrases.present, own) if self.is_background else own
+        message = sections.message(paragraphs(self.text, marked, closing) or phrases.go_on, [*self.attachments, *items])
         self.text, self.attachments, self.is_background = "", [], self.is_background and not own
         return message
 
 
-def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Contents, done: Actions) -> list[Message]:
+def lay_out(ledger: Ledger, decision: Decision, phrases: Phrases, contents: Contents, done: Actions) -> list[Message]:
     standing = ledger.standing()
     everything = _as_told(ledger, [*ledger.stated(ledger.goal), *ledger.stated(None)])
     remarks, conditions, request = _arrange([item for item in everything if item not in standing], ledger)
@@ -63,31 +63,31 @@ def lay_out(ledger: Ledger, decision: Decision, words: Wording, contents: Conten
         conditions, request = in_order([*conditions, *request]), []
 
     background = _from_other_goals(ledger, contents)
-    lead = paragraphs(words.done if spoken and done.messages else "", _background(ledger, words, contents))
+    lead = paragraphs(phrases.done if spoken and done.messages else "", _background(ledger, phrases, contents))
     opening = _Opening(lead, background, bool(background))
     messages: list[Message] = []
     for reply in spoken:
         due = _before(reply, [*remarks, *conditions]) if reply.goal == ledger.goal else []
         said = in_order([*due, *rules_answered(ledger, reply)])
         named = reply.stale or _follows_a_gap(ledger, reply, spoken)
-        messages += _exchange(reply, said, remarks, opening, words, named=named)
+        messages += _exchange(reply, said, remarks, opening, phrases, named=named)
         gone = {item.id for item in due}
         remarks, conditions = ([item for item in items if item.id not in gone] for items in (remarks, conditions))
 
-    settled = section(words.remarks, passages.in_own_words(remarks, words))
+    settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
     opening.text = paragraphs(opening.text, contents.record, settled)
     between = paragraphs(
-        *(passages.quoted_reply(reply, words) for reply in quoted),
-        _notes(ledger, decision, words, replies, done),
+        *(sections.quoted_reply(reply, phrases) for reply in quoted),
+        _notes(ledger, decision, phrases, replies, done),
     )
     asks_again = bool(conditions and request) and not present
     if asks_again and not (opening.text or between):
-        own = passages.in_own_words([*conditions, *request], words)
+        own = sections.in_own_words([*conditions, *request], phrases)
     else:
-        own = paragraphs(passages.in_own_words(conditions, words), between, passages.in_own_words(request, words))
+        own = paragraphs(sections.in_own_words(conditions, phrases), between, sections.in_own_words(request, phrases))
     items = in_order([*remarks, *conditions, *request, *standing])
-    closing = paragraphs(words.consider_all if asks_again else "", passages.standing_instructions(standing, words))
-    return [*messages, opening.message(own or (words.go_on if messages else ""), items, words, closing)]
+    closing = paragraphs(phrases.consider_all if asks_again else "", sections.standing_instructions(standing, phrases))
+    return [*messages, opening.message(own or (phrases.go_on if messages else ""), items, phrases, closing)]
 
 
 def items_shown(ledger: Ledger, contents: Contents) -> list[Item]:
@@ -126,31 +126,31 @@ def _follows_a_gap(ledger: Ledger, reply: Draft, shown: list[Draft]) -> bool:
 
 
 def _exchange(
-    reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, words: Wording, *, named: bool
+    reply: Draft, said: list[Item], remarks: list[Item], opening: _Opening, phrases: Phrases, *, named: bool
 ) -> list[Message]:
     older = {item.id for item in remarks if item.source.turn < reply.turn}
-    settled = passages.in_own_words([item for item in said if item.id in older], words)
-    opening.text = paragraphs(opening.text, section(words.remarks, settled))
-    own = passages.in_own_words([item for item in said if item.id not in older], words)
-    title = passages.reply_title(reply, words) if named or not own else ""
-    return [opening.message(own, said, words, title), passages.spoken_reply(reply, words)]
+    settled = sections.in_own_words([item for item in said if item.id in older], phrases)
+    opening.text = paragraphs(opening.text, section(phrases.remarks, settled))
+    own = sections.in_own_words([item for item in said if item.id not in older], phrases)
+    title = sections.reply_title(reply, phrases) if named or not own else ""
+    return [opening.message(own, said, phrases, title), sections.spoken_reply(reply, phrases)]
 
 
-def _notes(ledger: Ledger, decision: Decision, words: Wording, replies: list[Draft], done: Actions) -> str:
+def _notes(ledger: Ledger, decision: Decision, phrases: Phrases, replies: list[Draft], done: Actions) -> str:
     overtaken = max([done.until, *(reply.as_of for reply in replies if reply.stale)])
     return paragraphs(
-        section(words.results, bullets(_results(ledger, decision, replies))),
-        passages.changes(ledger, words, overtaken) if overtaken else "",
-        section(words.assumptions, bullets(_assumptions(ledger))),
-        section(words.open, bullets(_open(ledger, decision))),
-        words.assume if decision.assume else "",
-        words.done if done.messages else "",
+        section(phrases.results, bullets(_results(ledger, decision, replies))),
+        sections.changes(ledger, phrases, overtaken) if overtaken else "",
+        section(phrases.assumptions, bullets(_assumptions(ledger))),
+        section(phrases.open, bullets(_open(ledger, decision))),
+        phrases.assume if decision.assume else "",
+        phrases.done if done.messages else "",
     )
 
 
 def _arrange(said: list[Item], ledger: Ledger) -> tuple[list[Item], list[Item], list[Item]]:
     """Old remarks, the conditions, and the present request. If this turn only adds a condition, that is the goal."""
-    messages = passages.by_message(said)
+    messages = sections.by_message(said)
     present = [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
     answered = {reply.turn for reply in ledger.replies()}
     remarks = [
@@ -167,16 +167,16 @@ def _arrange(said: list[Item], ledger: Ledger) -> tuple[list[Item], list[Item], 
     return remarks, [item for item in said if item.id not in placed], request
 
 
-def _background(ledger: Ledger, words: Wording, contents: Contents) -> str:
+def _background(ledger: Ledger, phrases: Phrases, contents: Contents) -> str:
     goal = ledger.goals[ledger.goal]
     shown = in_order([item for other in contents.goals for item in ledger.stated(other)])
     material = in_order([item for item in contents.material if item.goal not in contents.goals])
     pattern = _pattern(ledger, goal.series) if goal.series else []
     return paragraphs(
-        references(ledger, words, contents) if contents.references else "",
-        section(words.material, passages.in_own_words(material, words)),
-        section(words.background, passages.in_own_words(shown, words)),
-        section(words.series, passages.in_own_words(pattern, words)),
+        references(ledger, phrases, contents) if contents.references else "",
+        section(phrases.material, sections.in_own_words(material, phrases)),
+        section(phrases.background, sections.in_own_words(shown, phrases)),
+        section(phrases.series, sections.in_own_words(pattern, phrases)),
     )
 
 
@@ -187,7 +187,7 @@ def _pattern(ledger: Ledger, series: str) -> list[Item]:
     return in_order([*(item for item in ledger.stated(series) if item.kind != "material"), *added])
 
 
-def references(ledger: Ledger, words: Wording, contents: Contents) -> str:
+def references(ledger: Ledger, phrases: Phrases, contents: Contents) -> str:
     shown = (ledger.goal, ledger.goals[ledger.goal].series, *contents.goals)
     hidden = [goal.id for goal in ledger.goals.values() if goal.id not in shown and not goal.series][-_REFERENCES:]
     names: list[str] = []
@@ -196,7 +196,7 @@ def references(ledger: Ledger, words: Wording, contents: Contents) -> str:
             item.text for item in ledger.stated(goal) if item.kind == "material" and item not in contents.material
         ]
         names += dict.fromkeys(filter(None, (ledger.goal_text(goal), *unused[:1])))
-    return section(words.left_out, bullets(" ".join(clip(name, _REFERENCE_LENGTH).split()) for name in names))
+    return section(phrases.left_out, bullets(" ".join(clip(name, _REFERENCE_LENGTH).split()) for name in names))
 
 
 def _results(ledger: Ledger, decision: Decision, replies: list[Draft]) -> list[str]:

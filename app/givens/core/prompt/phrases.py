@@ -1,4 +1,4 @@
-"""The few phrases that Givens adds to the user's own words, from `prompts/wording/LANGUAGE.toml`."""
+"""The few phrases that Givens adds to the user's own words, from `prompts/phrases/LANGUAGE.toml`."""
 
 import tomllib
 import unicodedata
@@ -7,13 +7,13 @@ from functools import cache
 
 from pydantic import BaseModel, ConfigDict
 
-from givens.core.ledger import Ledger
+from givens.core.ledger.state import Ledger
 from givens.core.resources import prompt_path
 
 _SCRIPTS = {"HANGUL": "ko", "HIRAGANA": "ja", "KATAKANA": "ja", "CJK": "zh"}
 
 
-class Wording(BaseModel):
+class Phrases(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     background: str
@@ -49,7 +49,7 @@ class Wording(BaseModel):
     nothing: str
 
 
-def wording_for(ledger: Ledger) -> Wording:
+def phrases_for(ledger: Ledger) -> Phrases:
     languages = shipped()
     return languages.get(language_of(ledger), languages["en"])
 
@@ -64,9 +64,9 @@ def language_of(ledger: Ledger) -> str:
 
 
 @cache
-def shipped() -> dict[str, Wording]:
-    files = prompt_path("wording").glob("*.toml")
-    return {file.stem: Wording.model_validate(tomllib.loads(file.read_text("utf-8-sig"))) for file in files}
+def shipped() -> dict[str, Phrases]:
+    files = prompt_path("phrases").glob("*.toml")
+    return {file.stem: Phrases.model_validate(tomllib.loads(file.read_text("utf-8-sig"))) for file in files}
 
 
 def section(title: str, body: str) -> str:

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from givens.core.events import Decision
-from givens.core.items import Item
-from givens.core.ledger import Ledger
-from givens.core.wording import bullets, language_of, paragraphs, section, shipped, wording_for
-from givens.core.words import clip
+from givens.core.ledger.events import Decision
+from givens.core.ledger.items import Item
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.phrases import bullets, language_of, paragraphs, phrases_for, section, shipped
+from givens.core.text.matching import clip
 
 _MATERIAL_LENGTH = 120
 
 
 def block_text(ledger: Ledger, decision: Decision) -> str:
     """A found question is not put twice in the same words. A declared one is, since nothing else will do."""
-    words, progress = wording_for(ledger), ledger.progress
+    phrases, progress = phrases_for(ledger), ledger.progress
     items = [ledger.items[item] for item in decision.items]
     questions = [item.text for item in items if item.declared or item.text not in progress.asked]
     if not questions:
-        return words.noted[(progress.blocks - 1) % len(words.noted)]
-    return _asking(ledger, words.ask[min(progress.blocks, len(words.ask) - 1)], questions)
+        return phrases.noted[(progress.blocks - 1) % len(phrases.noted)]
+    return _asking(ledger, phrases.ask[min(progress.blocks, len(phrases.ask) - 1)], questions)
 
 
 def hold_text(ledger: Ledger, questions: Sequence[str]) -> str:
-    return _asking(ledger, wording_for(ledger).hold, questions)
+    return _asking(ledger, phrases_for(ledger).hold, questions)
 
 
 def recap_text(ledger: Ledger) -> str:
-    words, goal = wording_for(ledger), ledger.goal_text()
+    phrases, goal = phrases_for(ledger), ledger.goal_text()
     current = [item for item in ledger.current() if item.kind != "remark"]
 
     def listed(title: str, items: list[Item]) -> str:
@@ -36,12 +36,12 @@ def recap_text(ledger: Ledger) -> str:
     confirmed = [item for item in current if item.status == "confirmed"]
     stated_goal = next((item for item in confirmed if item.kind == "goal" and item.text == goal), None)
     return paragraphs(
-        f"{words.goal}: {goal}" if stated_goal else "",
-        listed(words.confirmed, [item for item in confirmed if item is not stated_goal])
+        f"{phrases.goal}: {goal}" if stated_goal else "",
+        listed(phrases.confirmed, [item for item in confirmed if item is not stated_goal])
         if confirmed
-        else words.nothing,
-        listed(words.unconfirmed, [item for item in current if item.status == "unconfirmed"]),
-        listed(words.assumed, [item for item in current if item.status == "assumption"]),
+        else phrases.nothing,
+        listed(phrases.unconfirmed, [item for item in current if item.status == "unconfirmed"]),
+        listed(phrases.assumed, [item for item in current if item.status == "assumption"]),
     )
 
 

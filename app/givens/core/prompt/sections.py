@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from string import Template
 
-from givens.core.items import Draft, Item
-from givens.core.ledger import Ledger, in_order
-from givens.core.messages import Message, tokens_in_text
-from givens.core.wording import Wording, bullets, section
-from givens.core.words import clip
+from givens.core.chat.messages import Message, tokens_in_text
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.state import Ledger, in_order
+from givens.core.prompt.phrases import Phrases, bullets, section
+from givens.core.text.matching import clip
 
 _CHANGES_NOTED = 8
 _LINE = 300
@@ -32,10 +32,10 @@ def _follows(item: Item, before: Item) -> bool:
     return item.lead is not None and before.source.turn == item.source.turn and not runs_on
 
 
-def in_own_words(items: Iterable[Item], words: Wording) -> str:
+def in_own_words(items: Iterable[Item], phrases: Phrases) -> str:
     """Each message as it was written. One-line messages run on as prose, which small models follow best."""
     messages = [
-        "".join((item.lead or "" if index else "") + _statement(item, words) for index, item in enumerate(run))
+        "".join((item.lead or "" if index else "") + _statement(item, phrases) for index, item in enumerate(run))
         for run in by_message(items)
     ]
     if any("\n" in message for message in messages):
@@ -56,22 +56,22 @@ def message(text: str, items: Sequence[Item] = ()) -> Message:
     return {"role": "user", "content": [*parts, {"type": "text", "text": text}] if parts else text}
 
 
-def reply_title(reply: Draft, words: Wording) -> str:
-    return Template(words.stale_reply if reply.stale else words.reply).substitute(turn=reply.turn)
+def reply_title(reply: Draft, phrases: Phrases) -> str:
+    return Template(phrases.stale_reply if reply.stale else phrases.reply).substitute(turn=reply.turn)
 
 
-def spoken_reply(reply: Draft, words: Wording) -> Message:
+def spoken_reply(reply: Draft, phrases: Phrases) -> Message:
     # Providers refuse an empty message.
-    return {"role": "assistant", "content": reply.text or words.omitted}
+    return {"role": "assistant", "content": reply.text or phrases.omitted}
 
 
-def quoted_reply(reply: Draft, words: Wording) -> str:
+def quoted_reply(reply: Draft, phrases: Phrases) -> str:
     # Longer than any run of quotes inside, so that the reply cannot pass for the user's words.
     fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', reply.text)))
-    return f"{reply_title(reply, words)}\n{fence}\n{reply.text}\n{fence}"
+    return f"{reply_title(reply, phrases)}\n{fence}\n{reply.text}\n{fence}"
 
 
-def changes(ledger: Ledger, words: Wording, before: int) -> str:
+def changes(ledger: Ledger, phrases: Phrases, before: int) -> str:
     """What was in force at version `before` and has been withdrawn since."""
     holding = {item.statement for item in ledger.items.values() if item.live}
     lines = []
@@ -79,36 +79,36 @@ def changes(ledger: Ledger, words: Wording, before: int) -> str:
         told = item.seq <= before or item.kind == "assumption"
         if told and item.kind not in ("question", "offer", "remark") and item.statement not in holding:
             lines.append(f"“{clip(item.statement, _LINE)}”")
-    return section(words.changed, bullets(lines[-_CHANGES_NOTED:]))
+    return section(phrases.changed, bullets(lines[-_CHANGES_NOTED:]))
 
 
-def standing_instructions(items: Sequence[Item], words: Wording) -> str:
-    return section(words.standing, bullets(item.statement for item in items))
+def standing_instructions(items: Sequence[Item], phrases: Phrases) -> str:
+    return section(phrases.standing, bullets(item.statement for item in items))
 
 
-def record(ledger: Ledger, words: Wording, tokens: int) -> str:
+def record(ledger: Ledger, phrases: Phrases, tokens: int) -> str:
     """What the user said before this turn, for a question about it. The oldest gives way first."""
     said = [item for item in ledger.items.values() if item.source.role == "user" and not item.is_remainder]
     lines: list[str] = []
     for item in reversed(in_order([item for item in said if item.source.turn < ledger.turn.number])):
-        line = f"{item.source.turn}. {' '.join(clip(item.statement, _LINE).split())}{_mark(ledger, item, words)}"
+        line = f"{item.source.turn}. {' '.join(clip(item.statement, _LINE).split())}{_mark(ledger, item, phrases)}"
         tokens -= tokens_in_text(line)
         if tokens < 0:
             break
         lines.append(line)
-    return section(words.record, "\n".join(reversed(lines)))
+    return section(phrases.record, "\n".join(reversed(lines)))
 
 
-def _mark(ledger: Ledger, item: Item, words: Wording) -> str:
+def _mark(ledger: Ledger, item: Item, phrases: Phrases) -> str:
     """Names the words that have gone from a sentence, through all its corrections."""
     removed: list[str] = []
     while item.removed and item.replaced_by:
         removed.append(item.removed)
         item = ledger.items[item.replaced_by]
     if item.status == "withdrawn":
-        return f" ({words.withdrawn})"
-    return f" ({words.withdrawn}: {', '.join(removed)})" if removed else ""
+        return f" ({phrases.withdrawn})"
+    return f" ({phrases.withdrawn}: {', '.join(removed)})" if removed else ""
 
 
-def _statement(item: Item, words: Wording) -> str:
-    return f"{item.statement} ({words.outdated})" if item.outdated else item.statement
+def _statement(item: Item, phrases: Phrases) -> str:
+    return f"{item.statement} ({phrases.outdated})" if item.outdated else item.statement

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from string import Template
 
-from givens.core.history import Step
-from givens.core.ledger import Ledger
-from givens.core.messages import (
+from givens.core.chat.history import Step
+from givens.core.chat.messages import (
     Message,
     answered_call,
     calls_of,
@@ -18,9 +17,10 @@ from givens.core.messages import (
     tokens_in,
     without_native,
 )
-from givens.core.segments import Delimiters, take_context
-from givens.core.wording import Wording, paragraphs
-from givens.core.words import clip
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.phrases import Phrases, paragraphs
+from givens.core.text.matching import clip
+from givens.core.text.segments import Delimiters, take_context
 
 _SHORT_RESULT = 300
 _PROVIDERS_CALL = 1000
@@ -36,7 +36,7 @@ class Actions:
     """The last node that the messages come from."""
 
 
-def actions(ledger: Ledger, copies: Mapping[int, Step], words: Wording, delimiters: Delimiters) -> Actions:
+def actions(ledger: Ledger, copies: Mapping[int, Step], phrases: Phrases, delimiters: Delimiters) -> Actions:
     """The client's own copy of a result is preferred."""
     found = Actions()
     for turn, group in groupby(ledger.path, key=lambda node: ledger.path[node].turn):
@@ -61,24 +61,24 @@ def actions(ledger: Ledger, copies: Mapping[int, Step], words: Wording, delimite
             found.reports.append(draft.node)
         elif done or ran:
             # An answer worked out from a tool's result goes stale like any other. Some templates need a reply here.
-            ending = words.omitted
+            ending = phrases.omitted
         else:
             continue
         found.messages += (
             # The user's own words may have been withdrawn since, and many templates need roles to alternate.
-            {"role": "user", "content": Template(words.acted).substitute(turn=turn)},
+            {"role": "user", "content": Template(phrases.acted).substitute(turn=turn)},
             *done,
             {"role": "assistant", "content": paragraphs(*ran, ending)},
         )
     return found
 
 
-def shortened(messages: list[Message], excess: int, words: Wording) -> list[Message]:
+def shortened(messages: list[Message], excess: int, phrases: Phrases) -> list[Message]:
     """With the oldest long results cut down, and marked so, until `excess` tokens are saved."""
     kept = []
     for message in messages:
         if excess > 0 and message["role"] != "assistant" and len(text := text_of(message)) > 2 * _SHORT_RESULT:
-            short = without_native(message) | {"content": f"{clip(text, _SHORT_RESULT)} {words.shortened}"}
+            short = without_native(message) | {"content": f"{clip(text, _SHORT_RESULT)} {phrases.shortened}"}
             excess -= tokens_in([message]) - tokens_in([short])
             message = short
         kept.append(message)

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from givens.core import brief, passages
-from givens.core.actions import actions
-from givens.core.events import Addition, Decision, View
-from givens.core.history import History, Step
-from givens.core.intake import context_of, without_context
-from givens.core.items import Draft
-from givens.core.ledger import Ledger
-from givens.core.messages import Message, is_system, text_of, tokens_in, wrapped
-from givens.core.segments import Delimiters
-from givens.core.wording import Wording, paragraphs, section, wording_for
+from givens.core.analysis.intake import context_of, without_context
+from givens.core.chat.history import History, Step
+from givens.core.chat.messages import Message, is_system, text_of, tokens_in, wrapped
+from givens.core.ledger.events import Addition, Decision, View
+from givens.core.ledger.items import Draft
+from givens.core.ledger.state import Ledger
+from givens.core.prompt import brief, sections
+from givens.core.prompt.phrases import Phrases, paragraphs, phrases_for, section
+from givens.core.prompt.tool_history import actions
+from givens.core.text.segments import Delimiters
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class PromptContext:
     """A request, laid over the ledger of its branch."""
 
     ledger: Ledger
@@ -39,7 +39,7 @@ class Prompt:
     fits: bool = True
 
 
-def for_pass(scene: Scene) -> Prompt:
+def for_pass(scene: PromptContext) -> Prompt:
     ledger = scene.ledger
     if ledger.view is None:
         return Prompt()
@@ -48,16 +48,16 @@ def for_pass(scene: Scene) -> Prompt:
     return Prompt(_messages(scene, ledger.view, addition), addition=addition)
 
 
-def for_restart(scene: Scene, decision: Decision) -> Prompt:
+def for_restart(scene: PromptContext, decision: Decision) -> Prompt:
     ledger, history = scene.ledger, scene.history
     node = next(reversed(ledger.path))
     summaries = (text_of(message) for step in scene.foreign for message in step.said if message["role"] == "user")
-    words = wording_for(ledger)
-    background = section(words.background, paragraphs(*summaries))
+    phrases = phrases_for(ledger)
+    background = section(phrases.background, paragraphs(*summaries))
     # A client's summary may still hold what was withdrawn.
-    changes = passages.changes(ledger, words, node) if background else ""
+    changes = sections.changes(ledger, phrases, node) if background else ""
     context = paragraphs(
-        background, changes, background and words.present, *context_of(history.steps[-1:], scene.delimiters)
+        background, changes, background and phrases.present, *context_of(history.steps[-1:], scene.delimiters)
     )
     fixed = tokens_in([*history.instructions, *history.prefill, {"role": "user", "content": context}])
     room = None if scene.room is None else scene.room - fixed
@@ -67,7 +67,7 @@ def for_restart(scene: Scene, decision: Decision) -> Prompt:
     return Prompt(_messages(scene, view, None), view, fits=rendered.fits)
 
 
-def lost(scene: Scene) -> tuple[str, ...]:
+def lost(scene: PromptContext) -> tuple[str, ...]:
     """What this turn needs and the view lacks: the client trimmed it, or the last brief was about another goal."""
     ledger = scene.ledger
     if ledger.view:
@@ -90,7 +90,7 @@ def lost(scene: Scene) -> tuple[str, ...]:
     return (*items, *(id_ for id_ in wanted if id_ in ledger.drafts and ledger.drafts[id_].node not in scene.copies))
 
 
-def _messages(scene: Scene, view: View, addition: Addition | None) -> list[Message]:
+def _messages(scene: PromptContext, view: View, addition: Addition | None) -> list[Message]:
     ledger = scene.ledger
     since: list[Message] = []
     kept = set()
@@ -125,10 +125,10 @@ def _shown(ledger: Ledger, view: View) -> set[str]:
     return {*view.shows, *(id_ for addition in added for id_ in addition.shows)}
 
 
-def _addition(scene: Scene, view: View) -> Addition | None:
+def _addition(scene: PromptContext, view: View) -> Addition | None:
     """Bring back what the user refers to and the brief dropped, and repeat the standing instructions."""
     ledger = scene.ledger
-    words, shown, since = wording_for(ledger), _shown(ledger, view), ledger.path[view.node].turn
+    phrases, shown, since = phrases_for(ledger), _shown(ledger, view), ledger.path[view.node].turn
     wanted = [target for target in brief.referred_to(ledger) if target not in shown]
     replies = [draft for target in wanted if (draft := ledger.drafts.get(target)) and draft.node < view.node]
     said = [
@@ -137,30 +137,30 @@ def _addition(scene: Scene, view: View) -> Addition | None:
         if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
     ]
     # As in a brief, a reply from before the last tool call must not seem newer than it.
-    acted = actions(ledger, scene.copies, words, scene.delimiters).until if replies else 0
-    recalled = _recalled(ledger, view, [reply for reply in replies if reply.node > acted], words)
+    acted = actions(ledger, scene.copies, phrases, scene.delimiters).until if replies else 0
+    recalled = _recalled(ledger, view, [reply for reply in replies if reply.node > acted], phrases)
     stale = [reply.as_of for reply in replies if reply.stale]
     recall = ledger.turn.reading.wants == "recall"
     before = paragraphs(
-        passages.record(ledger, words, min(scene.room or brief.SPARE_TOKENS, brief.SPARE_TOKENS) // 4)
+        sections.record(ledger, phrases, min(scene.room or brief.SPARE_TOKENS, brief.SPARE_TOKENS) // 4)
         if recall
         else "",
-        section(words.material, passages.in_own_words(said, words)),
-        *(passages.quoted_reply(reply, words) for reply in replies if reply.node <= acted),
-        passages.changes(ledger, words, max(stale)) if stale else "",
+        section(phrases.material, sections.in_own_words(said, phrases)),
+        *(sections.quoted_reply(reply, phrases) for reply in replies if reply.node <= acted),
+        sections.changes(ledger, phrases, max(stale)) if stale else "",
     )
     standing = [item for item in ledger.standing() if item.source.turn < ledger.turn.number]
-    after = passages.standing_instructions(standing, words)
+    after = sections.standing_instructions(standing, phrases)
     parts = tuple(item.part for item in said if item.part)
     return Addition(before, after, tuple(wanted), parts, recalled) if before or after or recalled else None
 
 
-def _recalled(ledger: Ledger, view: View, replies: list[Draft], words: Wording) -> tuple[Message, ...]:
+def _recalled(ledger: Ledger, view: View, replies: list[Draft], phrases: Phrases) -> tuple[Message, ...]:
     """The last reply is repeated after them, or "it" would now be an older one."""
     last = ledger.last_reply()
     again = [last] if replies and last and last.node > view.node else []
     return tuple(
         message
         for reply in sorted((*replies, *again), key=lambda draft: draft.node)
-        for message in (passages.message(passages.reply_title(reply, words)), passages.spoken_reply(reply, words))
+        for message in (sections.message(sections.reply_title(reply, phrases)), sections.spoken_reply(reply, phrases))
     )

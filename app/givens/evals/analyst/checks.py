@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, TypeAlias
 
-from givens.core.items import Item
-from givens.core.words import occurrences
+from givens.core.ledger.items import Item
+from givens.core.text.matching import occurrences
 from givens.evals.analyst.rehearsal import Rehearsal
 from givens.evals.tasks import Task
 

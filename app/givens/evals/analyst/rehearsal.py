@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from givens.core import view
-from givens.core.accept_reply import accept_reply
-from givens.core.accept_turn import accept_turn
-from givens.core.decision import Situation, decide
-from givens.core.events import Decision, Replied
-from givens.core.history import Step, read_history, reply_step
-from givens.core.intake import declare, take_in
-from givens.core.messages import Message, text_of
-from givens.core.policy import Policy
-from givens.core.reading import reply_reading, turn_reading
-from givens.core.session import Session
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.apply_turn import apply_turn
+from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
+from givens.core.analysis.intake import declare, take_in
+from givens.core.chat.history import Step, read_history, reply_step
+from givens.core.chat.messages import Message, text_of
+from givens.core.gate.decision import Situation, decide
+from givens.core.gate.policy import Policy
+from givens.core.ledger.events import Decision, Replied
+from givens.core.ledger.session import Session
+from givens.core.prompt import view
 from givens.service.errors import AnalystError
 from givens.service.ports import Analyst, Call
 
@@ -46,18 +46,18 @@ class Rehearsal:
         self.turns += 1
         try:
             if reply := session.head_reply:
-                accept_reply(session, reply, await self.analyst.read_reply(reply_reading(ledger, reply), self.call))
+                apply_reply(session, reply, await self.analyst.read_reply(reply_excerpt(ledger, reply), self.call))
         except AnalystError as error:
             _raise_if_unreachable(error)
         self._copies |= take_in(session, history.steps[-1:], self.policy)
         declare(session, self.policy)
         try:
-            accept_turn(session, await self.analyst.read_turn(turn_reading(ledger, self.system, ""), self.call))
+            apply_turn(session, await self.analyst.read_turn(turn_excerpt(ledger, self.system, ""), self.call))
         except AnalystError as error:
             _raise_if_unreachable(error)
             self.unread += 1
 
-        scene = view.Scene(ledger, history, self._copies)
+        scene = view.PromptContext(ledger, history, self._copies)
         decision = decide(ledger, self.policy, Situation(lost=view.lost(scene)))
         prompt = view.for_restart(scene, decision) if decision.action == "restart" else view.for_pass(scene)
         self._planned = decision, prompt

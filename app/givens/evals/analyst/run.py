@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from givens.core.policy import Policy
+from givens.core.gate.policy import Policy
 from givens.evals.analyst.checks import MEASURES, Cases, Start, check_dialogue, check_task
 from givens.evals.analyst.rehearsal import Rehearsal
 from givens.evals.cache import Cache

@@ -1,23 +1,23 @@
 """Anthropic's Messages API."""
 
-from givens.core.messages import Message
-from givens.core.policy import Route
+from givens.core.chat.messages import Message
+from givens.core.gate.policy import ModelOverride
+from givens.formats.anthropic.request import parse_messages, with_view
+from givens.formats.anthropic.stream import MessagesStream, read_message
+from givens.formats.base import NOTHING, Body, Earlier, say_with
+from givens.formats.checks import as_dict
 from givens.service.errors import RefusedError
-from givens.service.requests import Chat, Reply
+from givens.service.turn.plan import Chat, Reply
 from givens.web.errors import anthropic_error
-from givens.web.wires.base import NOTHING, Body, Earlier, say_with
-from givens.web.wires.checks import as_dict
-from givens.web.wires.messages_request import parse_messages, with_view
-from givens.web.wires.messages_stream import MessagesStream, read_message
 
 
-class MessagesWire:
+class MessagesFormat:
     path = "messages"
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         return parse_messages(body)
 
-    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         changed = body if view is None else with_view(body, view)
         if route and route.model:
             changed = changed | {"model": route.model}

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from givens.core.jsontext import dumps
-from givens.core.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
-from givens.service.requests import Chat
-from givens.web.wires.base import Body, invalid, native_of, providers_call
-from givens.web.wires.checks import NUMBER, arguments_of, as_dict, check_model, check_types, objects, present, string
+from givens.core.chat.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.core.text.jsontext import dumps
+from givens.formats.base import Body, invalid, native_of, providers_call
+from givens.formats.checks import NUMBER, arguments_of, as_dict, check_model, check_types, objects, present, string
+from givens.service.turn.plan import Chat
 
 FORMAT = "messages"
 _TYPES = {

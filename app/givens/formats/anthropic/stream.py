@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from givens.core.jsontext import dumps
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
+from givens.formats.anthropic.request import to_chat, tool_use
+from givens.formats.base import Body
+from givens.formats.checks import MALFORMED, arguments_of, as_count, as_dict
 from givens.service.errors import RefusedError
-from givens.service.requests import Reply
-from givens.web import sse
+from givens.service.turn.plan import Reply
 from givens.web.errors import anthropic_error
-from givens.web.wires.base import Body
-from givens.web.wires.checks import MALFORMED, arguments_of, as_count, as_dict
-from givens.web.wires.messages_request import to_chat, tool_use
 
 _PIECES = ("text", "thinking", "signature", "partial_json")
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}

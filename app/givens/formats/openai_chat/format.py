@@ -2,27 +2,27 @@
 
 import time
 
-from givens.core.jsontext import dumps
-from givens.core.messages import Message, calls_of, text_of, without_native
-from givens.core.policy import Route
+from givens.core.chat.messages import Message, calls_of, text_of, without_native
+from givens.core.gate.policy import ModelOverride
+from givens.core.text.jsontext import dumps
+from givens.formats.base import NOTHING, Body, Earlier, Stream
+from givens.formats.checks import MALFORMED
+from givens.formats.openai_chat.request import check_message, parse_chat
+from givens.formats.openai_chat.stream import ChatStream, new_id, tokens_of, usage_of
 from givens.service.errors import RefusedError
-from givens.service.requests import Chat, Reply
+from givens.service.turn.plan import Chat, Reply
 from givens.web.errors import openai_error
-from givens.web.wires.base import NOTHING, Body, Earlier, Stream
-from givens.web.wires.chat_request import check_message, parse_chat
-from givens.web.wires.chat_stream import ChatStream, new_id, tokens_of, usage_of
-from givens.web.wires.checks import MALFORMED
 
 _KEPT = ("content", "tool_calls", "function_call")
 
 
-class ChatWire:
+class ChatFormat:
     path = "chat/completions"
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         return parse_chat(body)
 
-    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         changes = route.model_dump(exclude_none=True) if route else {}
         if view is not None:
             changes["messages"] = [without_native(message) for message in view]

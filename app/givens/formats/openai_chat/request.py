@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from givens.core.messages import NATIVE, Message
-from givens.service.requests import Chat
-from givens.web.wires.base import Body, invalid
-from givens.web.wires.checks import NUMBER, as_dict, check_model, check_types, objects
+from givens.core.chat.messages import NATIVE, Message
+from givens.formats.base import Body, invalid
+from givens.formats.checks import NUMBER, as_dict, check_model, check_types, objects
+from givens.service.turn.plan import Chat
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _TYPES = {

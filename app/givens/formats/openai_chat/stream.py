@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from givens.core.messages import Message
+from givens.core.chat.messages import Message
+from givens.formats import sse
+from givens.formats.base import Body
+from givens.formats.checks import MALFORMED, as_count, as_dict
 from givens.service.errors import RefusedError
-from givens.service.requests import Reply
-from givens.web import sse
+from givens.service.turn.plan import Reply
 from givens.web.errors import openai_error
-from givens.web.wires.base import Body
-from givens.web.wires.checks import MALFORMED, as_count, as_dict
 
 DONE = b"data: [DONE]\n\n"
 

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from givens.core.messages import NATIVE, Message
-from givens.core.policy import Route
+from givens.core.chat.messages import NATIVE, Message
+from givens.core.gate.policy import ModelOverride
+from givens.formats.base import NOTHING, Body, Earlier, invalid, native_of, say_with
+from givens.formats.checks import NUMBER, as_dict, check_model, check_types, objects, present
+from givens.formats.openai_responses.items import FORMAT, kind_of, to_items, to_messages, with_instructions_kept
+from givens.formats.openai_responses.stream import CALLS, ResponsesStream, read_response, text_item
 from givens.service.errors import RefusedError
-from givens.service.requests import Chat, Reply
+from givens.service.turn.plan import Chat, Reply
 from givens.web.errors import openai_error
-from givens.web.wires.base import NOTHING, Body, Earlier, invalid, native_of, say_with
-from givens.web.wires.checks import NUMBER, as_dict, check_model, check_types, objects, present
-from givens.web.wires.responses_items import FORMAT, kind_of, to_items, to_messages, with_instructions_kept
-from givens.web.wires.responses_stream import CALLS, ResponsesStream, read_response, text_item
 
 _TYPES = {
     "input": (str, list), "instructions": (str,), "stream": (bool,), "max_output_tokens": (int,), "temperature": NUMBER,
@@ -20,7 +20,7 @@ _TYPES = {
 _HISTORY = ("previous_response_id", "conversation")
 
 
-class ResponsesWire:
+class ResponsesFormat:
     path = "responses"
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
@@ -57,7 +57,7 @@ class ResponsesWire:
             options=present(options),
         )
 
-    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: Route | None) -> Body | None:
+    def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         changed = body
         # The provider would restore what a restart dropped, and has never heard of what the proxy said itself.
         if view is not None or any(native_of(message, FORMAT).get("own") for message in chat.messages):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from givens.core.jsontext import dumps
-from givens.core.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
-from givens.web.wires.base import Body, invalid, native_of, providers_call
-from givens.web.wires.checks import arguments_of, as_dict, objects, present, string
+from givens.core.chat.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.core.text.jsontext import dumps
+from givens.formats.base import Body, invalid, native_of, providers_call
+from givens.formats.checks import arguments_of, as_dict, objects, present, string
 
 FORMAT = "responses"
 OWN = "_givens_"

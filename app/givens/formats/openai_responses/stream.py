@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from givens.formats import sse
+from givens.formats.base import Body
+from givens.formats.checks import MALFORMED, as_count, as_dict, objects
+from givens.formats.openai_responses.items import OWN, call_item, reply_of
 from givens.service.errors import RefusedError
-from givens.service.requests import Reply
-from givens.web import sse
+from givens.service.turn.plan import Reply
 from givens.web.errors import openai_error
-from givens.web.wires.base import Body
-from givens.web.wires.checks import MALFORMED, as_count, as_dict, objects
-from givens.web.wires.responses_items import OWN, call_item, reply_of
 
 CALLS = ("function_call", "custom_tool_call")
 _ENDS = ("response.completed", "response.incomplete", "response.failed")

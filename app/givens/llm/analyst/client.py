@@ -5,7 +5,7 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from givens.core.messages import Message, spoken_text
+from givens.core.chat.messages import Message, spoken_text
 from givens.llm.completions import Completions, RejectedError
 from givens.service.errors import AnalystError, RefusedError
 from givens.service.ports import Call
@@ -17,17 +17,17 @@ _REMEMBERED_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
-class _Manner:
+class _Dialect:
     format: int = 0
     sampling: bool = True
     """Reasoning models refuse a temperature and `max_tokens`, or spend all of it on thinking."""
     logprobs: bool = True
 
 
-class Asker:
+class AnalystClient:
     def __init__(self, completions: Completions, model: str | None) -> None:
         self._completions, self._model = completions, model
-        self._manners: TTLCache[str, _Manner] = TTLCache(1000, _REMEMBERED_SECONDS)
+        self._dialects: TTLCache[str, _Dialect] = TTLCache(1000, _REMEMBERED_SECONDS)
 
     async def ask(
         self,
@@ -40,47 +40,47 @@ class Asker:
     ) -> dict[str, Any]:
         """The reply's first choice."""
         model = self._model or call.model
-        manner = known = self._manners.get(model, _Manner())
+        dialect = known = self._dialects.get(model, _Dialect())
         while True:
-            body = {"model": model, "messages": messages} | _fields(manner, max_tokens, schema, logprobs=logprobs)
+            body = {"model": model, "messages": messages} | _fields(dialect, max_tokens, schema, logprobs=logprobs)
             try:
                 choice = await self._completions.choice(body, call, "analyst")
             except RejectedError as error:
-                simpler = _simpler(manner, body, error.complaint) if error.upstream_status in (400, 422, 501) else None
+                simpler = _simpler(dialect, body, error.complaint) if error.upstream_status in (400, 422, 501) else None
                 if simpler is None:
                     raise AnalystError("unavailable", str(error)) from error
-                manner = simpler
+                dialect = simpler
                 continue
             except RefusedError as error:
                 raise AnalystError(
                     "invalid" if error.code == "upstream_invalid" else "unavailable", str(error)
                 ) from error
             only_thought = choice.get("finish_reason") == "length" and not spoken_text(choice["message"])
-            if only_thought and manner.sampling and not choice.get("logprobs"):
-                manner = replace(manner, sampling=False)
+            if only_thought and dialect.sampling and not choice.get("logprobs"):
+                dialect = replace(dialect, sampling=False)
                 continue
-            if manner != known:
-                self._manners[model] = manner
+            if dialect != known:
+                self._dialects[model] = dialect
             return choice
 
 
-def _fields(manner: _Manner, max_tokens: int, schema: dict[str, Any] | None, *, logprobs: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"temperature": 0, "max_tokens": max_tokens} if manner.sampling else {}
-    if logprobs and manner.logprobs:
+def _fields(dialect: _Dialect, max_tokens: int, schema: dict[str, Any] | None, *, logprobs: bool) -> dict[str, Any]:
+    fields: dict[str, Any] = {"temperature": 0, "max_tokens": max_tokens} if dialect.sampling else {}
+    if logprobs and dialect.logprobs:
         fields |= {"logprobs": True, "top_logprobs": 20}
-    if schema and _FORMATS[manner.format] == "json_schema":
+    if schema and _FORMATS[dialect.format] == "json_schema":
         strict = {"name": schema["title"], "strict": True, "schema": schema}
         fields["response_format"] = {"type": "json_schema", "json_schema": strict}
-    elif schema and _FORMATS[manner.format] == "json_object":
+    elif schema and _FORMATS[dialect.format] == "json_object":
         fields["response_format"] = {"type": "json_object"}
     return fields
 
 
-def _simpler(manner: _Manner, body: dict[str, Any], complaint: str) -> _Manner | None:
-    if manner.sampling and any(name in complaint for name in _SAMPLING):
-        return replace(manner, sampling=False)
+def _simpler(dialect: _Dialect, body: dict[str, Any], complaint: str) -> _Dialect | None:
+    if dialect.sampling and any(name in complaint for name in _SAMPLING):
+        return replace(dialect, sampling=False)
     if "logprobs" in body:
-        return replace(manner, logprobs=False)
+        return replace(dialect, logprobs=False)
     if "response_format" in body:
-        return replace(manner, format=manner.format + 1)
+        return replace(dialect, format=dialect.format + 1)
     return None

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
-from givens.core.events import Action, Reason
+from givens.core.ledger.events import Action, Reason
 from givens.service.ports import Caller, SessionKey
 from givens.service.records import SessionRow
-from givens.service.statistics import Stats
+from givens.service.reports.statistics import Stats
 
 Ending: TypeAlias = Literal["answered", "waived", "abandoned", "open"]
 Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled"]

@@ -4,19 +4,19 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from givens.core import brief, speech
-from givens.core.agreement import Agreement, compare
-from givens.core.events import Decision, Edited, Entry, Inserted, RestartAsked, TurnRead
-from givens.core.items import Item, Kind, Source, Status
-from givens.core.ledger import Ledger, in_order
-from givens.core.messages import Message, is_system, without_native
-from givens.core.session import Session, ledger_at
+from givens.core.chat.messages import Message, is_system, without_native
+from givens.core.ledger.events import Decision, Edited, Entry, Inserted, RestartAsked, TurnRead
+from givens.core.ledger.items import Item, Kind, Source, Status
+from givens.core.ledger.session import Session, ledger_at
+from givens.core.ledger.state import Ledger, in_order
+from givens.core.prompt import brief, proxy_replies
 from givens.service.errors import RefusedError, not_found
-from givens.service.finding import new_session_id
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
-from givens.service.reports import Reports, Scope, Verdict
-from givens.service.writing import Writer
+from givens.service.reports.queries import Reports, Scope, Verdict
+from givens.service.sessions.lookup import new_session_id
+from givens.service.sessions.verify import Agreement, compare
+from givens.service.sessions.writer import Writer
 
 _KINDS: dict[Status, Kind] = {"confirmed": "condition", "unconfirmed": "question", "assumption": "assumption"}
 
@@ -78,7 +78,7 @@ class Ledgers:
         return await self._store.log(await self.key(caller, session_id))
 
     async def recap(self, caller: Caller, session_id: str) -> str:
-        return speech.recap_text((await self.ledger(caller, session_id)).ledger)
+        return proxy_replies.recap_text((await self.ledger(caller, session_id)).ledger)
 
     async def brief(self, caller: Caller, session_id: str, *, afresh: bool = False) -> list[Message]:
         """`afresh`: as after `/restart`, without the work done so far."""

@@ -3,10 +3,10 @@
 import secrets
 from collections.abc import Sequence
 
-from givens.core.history import Step, digest
-from givens.core.locate import exchange_key, history_key, locate
-from givens.core.messages import text_of
-from givens.core.session import fork, replay
+from givens.core.chat.history import Step, digest
+from givens.core.chat.messages import text_of
+from givens.core.ledger.locate import exchange_key, history_key, locate
+from givens.core.ledger.session import fork, replay
 from givens.service.ports import Anchor, Caller, SessionKey, Store
 
 _REPLIES_TRIED = 32

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 from statistics import fmean
 
-from givens.core.words import numbers_in
+from givens.core.text.matching import numbers_in
 
 _WORDS_COMPARED = 1000
 

@@ -5,8 +5,8 @@ import random
 from collections.abc import Awaitable, Callable
 from weakref import WeakValueDictionary
 
-from givens.core.events import Inserted
-from givens.core.session import Session
+from givens.core.ledger.events import Inserted
+from givens.core.ledger.session import Session
 from givens.service.errors import ClashError, RefusedError, StoreError
 from givens.service.ports import Entries, SessionKey, Store
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 import structlog
 from cachetools import LRUCache
 
-from givens.core.proposals import Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Proposal, ReplyProposal
 from givens.service.errors import AnalystError, RefusedError
 from givens.service.ports import Analyst, Call
 
@@ -48,15 +48,15 @@ class GuardedAnalyst:
         self._troubles: LRUCache[int, _Trouble] = LRUCache(10_000)
         self.in_flight = 0
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         if self._limits.refuse and self.in_flight >= self._limits.in_flight:
             raise RefusedError(429, "analyst_busy", "Too many turns are being read at once. Try again shortly.")
         return await self._ask(self._analyst.read_turn, reading, call)
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return await self._ask(self._analyst.read_reply, reading, call)
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return await self._ask(self._analyst.find_invented, reading, call)
 
     async def _ask(self, method: Callable[[R, Call], Awaitable[T]], reading: R, call: Call) -> T:

@@ -3,13 +3,13 @@
 import time
 from dataclasses import replace
 
-from givens.core import speech, view
-from givens.core.decision import Situation, decide, route
-from givens.core.history import History
-from givens.core.jsontext import dumps
-from givens.core.messages import tokens_in, tokens_in_text
-from givens.service.reader import Read
-from givens.service.requests import Place, Plan, TurnRequest
+from givens.core.chat.history import History
+from givens.core.chat.messages import tokens_in, tokens_in_text
+from givens.core.gate.decision import Situation, decide, route
+from givens.core.prompt import proxy_replies, view
+from givens.core.text.jsontext import dumps
+from givens.service.turn.plan import Place, Plan, TurnRequest
+from givens.service.turn.read import Read
 
 _REPLY_TOKENS = 1024
 
@@ -18,7 +18,7 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
     request, session = plan.request, read.session
     ledger, policy = session.ledger, request.policy
     assert session.head is not None
-    scene = view.Scene(ledger, history, read.copies, read.position.foreign, policy.context, _room(request))
+    scene = view.PromptContext(ledger, history, read.copies, read.position.foreign, policy.context, _room(request))
     # Without a window to check it against, the view is only built for a pass.
     as_it_stands = None if scene.room is None else view.for_pass(scene)
     too_long = False
@@ -43,9 +43,9 @@ def complete_plan(plan: Plan, read: Read, history: History) -> None:
         case "restart":
             plan.prompt = view.for_restart(scene, decision)
         case "block":
-            plan.speech = speech.block_text(ledger, decision)
+            plan.speech = proxy_replies.block_text(ledger, decision)
         case "recap":
-            plan.speech = speech.recap_text(ledger)
+            plan.speech = proxy_replies.recap_text(ledger)
     if not plan.prompt.fits:
         plan.degrade("over_budget")
     plan.route = route(ledger, policy, decision)

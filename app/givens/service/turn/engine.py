@@ -9,22 +9,22 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from givens.core.grounding import Untraced
-from givens.core.history import History, digest, read_history
-from givens.core.messages import Message
-from givens.core.session import ledger_at
-from givens.service import tool_gate
+from givens.core.chat.history import History, digest, read_history
+from givens.core.chat.messages import Message
+from givens.core.gate.tool_calls import UnsourcedArgument
+from givens.core.ledger.session import ledger_at
 from givens.service.background import Background
-from givens.service.deciding import complete_plan
 from givens.service.errors import ClashError, RefusedError, StoreError
-from givens.service.finding import find_session, new_session_id, scoped
 from givens.service.ports import Analyst, Answerer, Call, Caller, SessionKey, Store
-from givens.service.reader import Read, Reader
 from givens.service.records import Mode
-from givens.service.requests import Plan, Reply, TurnRequest
+from givens.service.sessions.lookup import find_session, new_session_id, scoped
+from givens.service.sessions.writer import Writer
 from givens.service.settling import Recorder
-from givens.service.shadow import Shadow
-from givens.service.writing import Writer
+from givens.service.turn import tool_gate
+from givens.service.turn.decide import complete_plan
+from givens.service.turn.plan import Plan, Reply, TurnRequest
+from givens.service.turn.read import Read, Reader
+from givens.service.turn.shadow import Shadow
 
 log = structlog.get_logger()
 
@@ -110,11 +110,11 @@ class Turns:
         """Whether a tool call has to wait for `doubts` before it goes to the client."""
         return tool_gate.watches_calls(plan)
 
-    async def doubts(self, plan: Plan, reply: Reply) -> list[Untraced]:
+    async def doubts(self, plan: Plan, reply: Reply) -> list[UnsourcedArgument]:
         """The arguments for which the reply's tool calls are to be held."""
         return await tool_gate.doubts(plan, reply, self._analyst, self._options.analyst_timeout)
 
-    async def finish(self, plan: Plan, reply: Reply, held: Sequence[Untraced] = ()) -> None:
+    async def finish(self, plan: Plan, reply: Reply, held: Sequence[UnsourcedArgument] = ()) -> None:
         """Call it once, before the response ends. With `held`, `reply` is the question that the client got."""
         if not (plan.key and plan.history):
             return

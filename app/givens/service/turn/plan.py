@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from givens.core.events import Decision
-from givens.core.grounding import Tool
-from givens.core.history import History
-from givens.core.ledger import Ledger
-from givens.core.messages import Message
-from givens.core.policy import Policy, Route
-from givens.core.view import Prompt
+from givens.core.chat.history import History
+from givens.core.chat.messages import Message
+from givens.core.gate.policy import ModelOverride, Policy
+from givens.core.gate.tool_calls import Tool
+from givens.core.ledger.events import Decision
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.view import Prompt
 from givens.service.ports import Call, Caller, SessionKey
 from givens.service.records import Mode
 
@@ -82,7 +82,7 @@ class Plan:
     prompt: Prompt = field(default_factory=Prompt)
     speech: str | None = None
     """The whole reply, if the model is not to be called."""
-    route: Route | None = None
+    route: ModelOverride | None = None
     degraded: list[str] = field(default_factory=list)
     history: History | None = None
     key: SessionKey | None = None

@@ -4,24 +4,24 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from givens.core.accept_reply import accept_reply
-from givens.core.accept_turn import accept_turn
-from givens.core.grounding import describe
-from givens.core.history import History, Step
-from givens.core.intake import declare, keep_edits, take_in
-from givens.core.items import Draft
-from givens.core.ledger import Ledger
-from givens.core.locate import Position, locate
-from givens.core.messages import text_of
-from givens.core.proposals import Proposal, ReplyProposal
-from givens.core.reading import reply_reading, turn_reading
-from givens.core.renaming import carried_over
-from givens.core.session import Session
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.apply_turn import apply_turn
+from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
+from givens.core.analysis.intake import declare, keep_edits, take_in
+from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.analysis.rebase import rebased
+from givens.core.chat.history import History, Step
+from givens.core.chat.messages import text_of
+from givens.core.gate.tool_calls import describe
+from givens.core.ledger.items import Draft
+from givens.core.ledger.locate import Position, locate
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
 from givens.service.analysis import ask
 from givens.service.errors import AnalystError, ClashError
 from givens.service.ports import Analyst, SessionKey, Store
-from givens.service.requests import Plan
-from givens.service.writing import Writer
+from givens.service.sessions.writer import Writer
+from givens.service.turn.plan import Plan
 
 
 @dataclass(slots=True)
@@ -106,24 +106,24 @@ class Reader:
 
     async def _read_reply(self, plan: Plan, session: Session, reply: Draft, findings: _Findings) -> None:
         if findings.may_ask:
-            question = self._analyst.read_reply(reply_reading(session.ledger, reply), plan.call)
+            question = self._analyst.read_reply(reply_excerpt(session.ledger, reply), plan.call)
             if not isinstance(proposal := await ask(question, findings.seconds_left / 2), AnalystError):
                 findings.reply[reply.id] = proposal
         if reply.id in findings.reply:
-            accept_reply(session, reply, findings.reply[reply.id])
+            apply_reply(session, reply, findings.reply[reply.id])
 
     async def _read_turn(self, plan: Plan, session: Session, history: History, findings: _Findings) -> None:
         if findings.may_ask:
             system = "\n".join(map(text_of, history.instructions))
-            reading = turn_reading(session.ledger, system, describe(plan.request.chat.tools))
+            reading = turn_excerpt(session.ledger, system, describe(plan.request.chat.tools))
             proposal = await ask(self._analyst.read_turn(reading, plan.call), findings.seconds_left)
             if isinstance(proposal, AnalystError):
                 plan.degrade(f"analyst_{proposal.cause}")
             else:
                 findings.turn = proposal, session.ledger.copy()
-                accept_turn(session, proposal)
+                apply_turn(session, proposal)
         elif findings.turn:
-            accept_turn(session, carried_over(*findings.turn, session.ledger))
+            apply_turn(session, rebased(*findings.turn, session.ledger))
 
 
 def _unread_reply(session: Session) -> Draft | None:

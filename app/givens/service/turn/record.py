@@ -4,24 +4,24 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from givens.core.events import Decision, Failed, Replied
-from givens.core.grounding import Untraced, offer
-from givens.core.history import History, reply_step
-from givens.core.jsontext import printable
-from givens.core.messages import NATIVE, Message, calls_of, is_system, spoken_text, tokens_in, without_native
-from givens.core.session import Session
-from givens.core.words import clip
+from givens.core.chat.history import History, reply_step
+from givens.core.chat.messages import NATIVE, Message, calls_of, is_system, spoken_text, tokens_in, without_native
+from givens.core.gate.tool_calls import UnsourcedArgument, offer
+from givens.core.ledger.events import Decision, Failed, Replied
+from givens.core.ledger.session import Session
+from givens.core.text.jsontext import printable
+from givens.core.text.matching import clip
 from givens.service.endings import settlement
-from givens.service.finding import anchors_for, scoped
 from givens.service.ports import Entries
 from givens.service.records import Outcome, Tokens, TurnRecord
-from givens.service.requests import Place, Plan, Reply
+from givens.service.sessions.lookup import anchors_for, scoped
+from givens.service.turn.plan import Place, Plan, Reply
 
 _TITLE_LENGTH = 120
 
 
 def enter(
-    session: Session, plan: Plan, place: Place, history: History, reply: Reply, held: Sequence[Untraced] = ()
+    session: Session, plan: Plan, place: Place, history: History, reply: Reply, held: Sequence[UnsourcedArgument] = ()
 ) -> Entries:
     """The session's head must be at the request's node."""
     decision = Decision("block", "prerequisites", offer(session, held)) if held else plan.decision

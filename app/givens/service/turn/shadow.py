@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import structlog
 
-from givens.core.history import History
+from givens.core.chat.history import History
 from givens.service.background import Background
-from givens.service.deciding import complete_plan
 from givens.service.errors import RefusedError
-from givens.service.finding import anchors_for
 from givens.service.ports import Answerer, SessionKey, Store
-from givens.service.reader import Reader
-from givens.service.recording import digests_of
-from givens.service.requests import Plan, Reply
+from givens.service.sessions.lookup import anchors_for
 from givens.service.settling import Recorder
+from givens.service.turn.decide import complete_plan
+from givens.service.turn.plan import Plan, Reply
+from givens.service.turn.read import Reader
+from givens.service.turn.record import digests_of
 
 log = structlog.get_logger()
 

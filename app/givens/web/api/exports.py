@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import RootModel
 
-from givens.core.messages import is_system, is_tool_result, text_of
+from givens.core.chat.messages import is_system, is_tool_result, text_of
 from givens.service.errors import RefusedError
-from givens.web.access import Reader
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import SessionId, example, respond
 from givens.web.api.shapes.ledger import LedgerOut
 from givens.web.api.shapes.sessions import EvalTask, Export, SessionOut
 from givens.web.api.shapes.turns import EventOut, TurnOut, by_node
+from givens.web.security.access import Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Sessions"])

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query
 from pydantic import BeforeValidator
 
-from givens.core.events import Action, Reason
-from givens.service.reports import Ending, Mark, Scope, Search
+from givens.core.ledger.events import Action, Reason
+from givens.service.reports.queries import Ending, Mark, Scope, Search
 
 NO_PROFILE = "-"
 _LENGTH = 1000

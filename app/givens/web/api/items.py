@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
-from givens.core.events import Edited
+from givens.core.ledger.events import Edited
 from givens.service.errors import RefusedError
-from givens.web.access import Editor, Reader
 from givens.web.api.shapes.common import SessionId, respond
 from givens.web.api.shapes.ledger import ItemChange, ItemOut, LedgerOut, NewItem
+from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Ledger"])

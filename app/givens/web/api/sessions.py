@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from givens.web.access import Editor, Reader
 from givens.web.api.filters import Searched
 from givens.web.api.shapes import sessions as shapes
 from givens.web.api.shapes.common import SessionId, respond
+from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["Sessions"])

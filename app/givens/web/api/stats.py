@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from givens.web.access import Reader
 from givens.web.api.filters import Scoped
 from givens.web.api.shapes.common import respond
 from givens.web.api.shapes.stats import Sample, Samples, StatsOut
+from givens.web.security.access import Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/stats", tags=["Statistics"])

@@ -8,14 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
+from givens.formats import sse
 from givens.service.errors import RefusedError, StoreError, not_found
-from givens.service.ledgers import Ledgers
 from givens.service.ports import Caller
-from givens.web import sse
-from givens.web.access import Editor, Reader
+from givens.service.sessions.editor import Ledgers
 from givens.web.api.shapes.common import MAX_NUMBER, SessionId, respond
 from givens.web.api.shapes.ledger import LedgerOut
 from givens.web.api.shapes.turns import EventOut, Events, TurnOut, Turns, by_node
+from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Turns and events"])

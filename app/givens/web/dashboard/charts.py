@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from givens.service.statistics import Point, Stats
+from givens.service.reports.statistics import Point, Stats
 from givens.web.dashboard.formats import moment, number
 
 _LABELS = 4

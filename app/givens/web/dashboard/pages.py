@@ -8,12 +8,11 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from givens.core.jsontext import dumps
+from givens.core.text.jsontext import dumps
 from givens.service.errors import RefusedError
-from givens.service.ledgers import Ledgers
 from givens.service.ports import Caller
-from givens.service.reports import Search
-from givens.web.access import Reader
+from givens.service.reports.queries import Search
+from givens.service.sessions.editor import Ledgers
 from givens.web.api.filters import Scoped, Searched
 from givens.web.api.shapes.common import SessionId
 from givens.web.api.shapes.ledger import LedgerOut
@@ -23,7 +22,8 @@ from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, reference, words
 from givens.web.dashboard.rendering import PageRoute, link, page
 from givens.web.dashboard.transcript import transcript
-from givens.web.envelope import check_session_id
+from givens.web.request_options import check_session_id
+from givens.web.security.access import Reader
 from givens.web.services import Served
 
 router = APIRouter(route_class=PageRoute, include_in_schema=False)

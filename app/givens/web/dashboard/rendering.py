@@ -11,12 +11,12 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from givens.core import messages
-from givens.core.jsontext import printable
+from givens.core.chat import messages
+from givens.core.text.jsontext import printable
 from givens.service.errors import RefusedError, StoreError
-from givens.web.access import may_edit, signed_in
 from givens.web.dashboard import formats, words
 from givens.web.errors import as_refusal
+from givens.web.security.access import may_edit, signed_in
 
 
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:

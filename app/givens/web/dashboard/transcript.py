@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from givens.core.invalidation import depends
-from givens.core.items import Draft, Item
-from givens.core.ledger import Ledger
-from givens.core.messages import Message, is_system, text_of
+from givens.core.chat.messages import Message, is_system, text_of
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.staleness import depends
+from givens.core.ledger.state import Ledger
 from givens.service.records import TurnRecord
 
 TURNS_SHOWN = 40

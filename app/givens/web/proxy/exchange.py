@@ -6,53 +6,62 @@ from dataclasses import replace
 
 import structlog
 
-from givens.core.events import Decision
-from givens.core.grounding import Untraced
-from givens.core.jsontext import dumps
-from givens.core.messages import Message
-from givens.core.policy import Route
-from givens.core.speech import hold_text
+from givens.core.chat.messages import Message
+from givens.core.gate.policy import ModelOverride
+from givens.core.gate.tool_calls import UnsourcedArgument
+from givens.core.ledger.events import Decision
+from givens.core.prompt.proxy_replies import hold_text
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
+from givens.formats.base import Body, Stream, WireFormat
+from givens.formats.bridge import Bridge
+from givens.formats.hold_back import HoldBack
 from givens.service.errors import RefusedError
-from givens.service.requests import Plan, Reply
-from givens.service.turns import Turns
-from givens.service.upstream import CHAT, Incoming, Outgoing, UnspokenError, Upstream, body_of
-from givens.web import headers, sse
-from givens.web.outlet import EVENTS, JSON, Outlet
-from givens.web.passthrough import Asked
-from givens.web.sieve import Sieve
-from givens.web.wires.base import Body, Stream, Wire
-from givens.web.wires.bridge import Bridge
+from givens.service.turn.engine import Turns
+from givens.service.turn.plan import Plan, Reply
+from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
+from givens.web.proxy import headers
+from givens.web.proxy.passthrough import ClientRequest
+from givens.web.proxy.response import EVENTS, JSON, ResponseWriter
 
 log = structlog.get_logger()
 
 
-def outgoing_for(wire: Wire, body: Body, asked: Asked, plan: Plan) -> Outgoing:
+def outgoing_for(wire: WireFormat, body: Body, original: ClientRequest, plan: Plan) -> Outgoing:
     """The same plan gives the same bytes."""
     view, route = _changes(plan)
     changed = wire.rewrite(body, plan.request.chat, view, route)
     model = (route.model if route else None) or plan.request.chat.model
-    outgoing = asked.outgoing(model, plan.call)
-    return replace(outgoing, body=dumps(changed) if changed else asked.raw, headers={**outgoing.headers, **JSON})
+    outgoing = original.outgoing(model, plan.call)
+    return replace(outgoing, body=dumps(changed) if changed else original.raw, headers={**outgoing.headers, **JSON})
 
 
-def _changes(plan: Plan) -> tuple[list[Message] | None, Route | None]:
+def _changes(plan: Plan) -> tuple[list[Message] | None, ModelOverride | None]:
     return (plan.prompt.messages, plan.route) if plan.mode == "enforce" else (None, None)
 
 
 class Exchange:
-    def __init__(self, turns: Turns, upstream: Upstream, wire: Wire, body: Body, plan: Plan, outlet: Outlet) -> None:
+    def __init__(
+        self,
+        turns: Turns,
+        upstream: Upstream,
+        wire: WireFormat,
+        body: Body,
+        plan: Plan,
+        writer: ResponseWriter,
+    ) -> None:
         self._turns, self._upstream = turns, upstream
         self.on_reply: Callable[[Plan, Reply], None] | None = None
-        self._wire, self._body, self._plan, self._outlet = wire, body, plan, outlet
+        self._wire, self._body, self._plan, self._writer = wire, body, plan, writer
         self._stream: Stream | None = None
         self._recorded: asyncio.Task[None] | None = None
 
-    async def run(self, asked: Asked) -> None:
+    async def run(self, original: ClientRequest) -> None:
         try:
             if self._plan.speech is not None:
                 await self._speak(self._plan.speech)
             else:
-                await self._relay(asked)
+                await self._relay(original)
         except RefusedError as error:
             await self._fail(error)
         finally:
@@ -66,14 +75,14 @@ class Exchange:
             raise _missing(text)
         response, reply = self._wire.say(text, self._body)
         await self._record(reply)
-        await self._outlet.whole(200, (EVENTS if chat.stream else JSON) | headers.marks(self._plan), response)
+        await self._writer.whole(200, (EVENTS if chat.stream else JSON) | headers.marks(self._plan), response)
 
-    async def _relay(self, asked: Asked) -> None:
+    async def _relay(self, original: ClientRequest) -> None:
         plan = self._plan
-        outgoing = outgoing_for(self._wire, self._body, asked, plan)
+        outgoing = outgoing_for(self._wire, self._body, original, plan)
         try:
             incoming = await self._upstream.send(outgoing)
-        except UnspokenError:
+        except FormatUnsupportedError:
             if self._wire.path == CHAT:
                 raise
             bridge = Bridge(self._upstream, self._wire, self._body, plan.request.chat)
@@ -97,7 +106,7 @@ class Exchange:
         await self._record(reply, held)
         if held and self._plan.request.chat.needs_data:
             raise _missing(text)
-        await self._outlet.whole(
+        await self._writer.whole(
             incoming.status, headers.for_client(incoming.headers) | headers.marks(self._plan), content
         )
 
@@ -105,37 +114,37 @@ class Exchange:
         """Text goes out at once. Tool calls wait for the gate, and the last event waits until the reply is stored."""
         plan = self._plan
         head = headers.for_client(incoming.headers) | {"x-accel-buffering": "no"} | headers.marks(plan)
-        await self._outlet.start(200, head)
+        await self._writer.start(200, head)
         stream = self._stream = self._wire.follow(self._body)
-        sieve = Sieve(stream, holds_calls=self._turns.watches_calls(plan))
+        hold_back = HoldBack(stream, holds_calls=self._turns.watches_calls(plan))
         try:
             async for chunk in incoming.chunks():
-                await self._outlet.write(sieve.feed(chunk))
+                await self._writer.write(hold_back.feed(chunk))
         except RefusedError:
             # A connection that breaks after the last event has lost nothing.
-            if not sieve.ended and not sieve.before_calls:
+            if not hold_back.ended and not hold_back.before_calls:
                 raise
-        ending, reply = sieve.rest(), stream.reply()
-        if not reply.complete and (sieve.before_calls or (plan.mode == "enforce" and not sieve.ended)):
-            await self._outlet.write(errors := sieve.errors())
+        ending, reply = hold_back.rest(), stream.reply()
+        if not reply.complete and (hold_back.before_calls or (plan.mode == "enforce" and not hold_back.ended)):
+            await self._writer.write(errors := hold_back.errors())
             # The upstream may have said that it failed in an event that holds the unchecked calls.
-            self._stream = stream if errors else sieve.before_calls or stream
+            self._stream = stream if errors else hold_back.before_calls or stream
             raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
 
         said = list(plan.degraded)
-        held = await self._turns.doubts(plan, reply) if sieve.before_calls else []
-        if sieve.before_calls and held:
+        held = await self._turns.doubts(plan, reply) if hold_back.before_calls else []
+        if hold_back.before_calls and held:
             text = self._hold(held)
-            ending, reply = sieve.before_calls.end_with(text, reply)
+            ending, reply = hold_back.before_calls.end_with(text, reply)
             if plan.request.chat.needs_data:
-                ending = sieve.before_calls.end_broken(_missing(text))
+                ending = hold_back.before_calls.end_broken(_missing(text))
         await self._record(reply, held)
         if plan.degraded != said and plan.mode == "enforce":
             # The headers have gone, and clients skip a comment.
             ending = f": x-givens-degraded: {', '.join(plan.degraded)}\n\n".encode() + ending
-        await self._outlet.end(ending)
+        await self._writer.end(ending)
 
-    def _hold(self, held: Sequence[Untraced]) -> str:
+    def _hold(self, held: Sequence[UnsourcedArgument]) -> str:
         plan = self._plan
         assert plan.place is not None
         plan.decision = Decision("block", "prerequisites")
@@ -145,18 +154,18 @@ class Exchange:
         if self._stream is None:
             await self._record(Reply())
             marks = headers.marks(self._plan) | headers.advice(error)
-            await self._outlet.whole(error.status, JSON | marks, dumps(self._wire.error(error)))
+            await self._writer.whole(error.status, JSON | marks, dumps(self._wire.error(error)))
         else:
             await self._record(replace(self._stream.reply(), complete=False))
-            await self._outlet.end(self._stream.end_broken(error))
+            await self._writer.end(self._stream.end_broken(error))
 
-    async def _record(self, reply: Reply, held: Sequence[Untraced] = ()) -> None:
+    async def _record(self, reply: Reply, held: Sequence[UnsourcedArgument] = ()) -> None:
         """Once, and to its end even if the request is cancelled."""
         if self._recorded is None:
             self._recorded = asyncio.create_task(self._finish(reply, held))
         await asyncio.shield(self._recorded)
 
-    async def _finish(self, reply: Reply, held: Sequence[Untraced]) -> None:
+    async def _finish(self, reply: Reply, held: Sequence[UnsourcedArgument]) -> None:
         plan = self._plan
         if self.on_reply:
             self.on_reply(plan, reply)

@@ -5,82 +5,87 @@ from functools import partial
 
 import structlog
 
-from givens.core.jsontext import dumps, loads
+from givens.core.text.jsontext import dumps, loads
+from givens.formats.base import NOTHING, Body, WireFormat
+from givens.formats.openai_responses.items import OWN
 from givens.service.errors import RefusedError
-from givens.service.finding import new_session_id
 from givens.service.ports import Call, Caller
-from givens.service.requests import TurnRequest
-from givens.service.upstream import UnspokenError
-from givens.web import headers
-from givens.web.envelope import check_session_id, mode_of, session_id_of, turn_request
-from givens.web.exchange import Exchange, outgoing_for
-from givens.web.head_start import HeadStart
-from givens.web.outlet import JSON, Outlet
-from givens.web.passthrough import Asked, pipe
+from givens.service.sessions.lookup import new_session_id
+from givens.service.turn.plan import TurnRequest
+from givens.service.upstream import FormatUnsupportedError
+from givens.web.proxy import headers
+from givens.web.proxy.exchange import Exchange, outgoing_for
+from givens.web.proxy.passthrough import ClientRequest, pipe
+from givens.web.proxy.response import JSON, ResponseWriter
+from givens.web.proxy.speculation import Speculation
+from givens.web.proxy.stored_responses import StoredResponses
+from givens.web.request_options import check_session_id, mode_of, session_id_of, turn_request
 from givens.web.services import Services
-from givens.web.wires.base import NOTHING, Body, Wire
-from givens.web.wires.responses_history import Histories
-from givens.web.wires.responses_items import OWN
 
 
 class _UnknownHistoryError(Exception):
     """The provider holds a part of the conversation that the proxy cannot see, and a restart would lose."""
 
 
-class Conversing:
+class ProxyHandler:
     def __init__(
-        self, services: Services, wire: Wire, asked: Asked, caller: Caller, histories: Histories | None = None
+        self,
+        services: Services,
+        wire: WireFormat,
+        original: ClientRequest,
+        caller: Caller,
+        stored: StoredResponses | None = None,
     ) -> None:
-        self._services, self._wire, self._asked, self._caller = services, wire, asked, caller
-        self._histories = histories
+        self._services, self._wire, self._original, self._caller = services, wire, original, caller
+        self._stored = stored
 
-    async def __call__(self, outlet: Outlet) -> None:
+    async def __call__(self, writer: ResponseWriter) -> None:
         structlog.contextvars.clear_contextvars()
         try:
-            await self._serve(outlet)
+            await self._serve(writer)
         except RefusedError as error:
-            await outlet.whole(error.status, JSON | headers.advice(error), dumps(self._wire.error(error)))
+            await writer.whole(error.status, JSON | headers.advice(error), dumps(self._wire.error(error)))
 
-    async def _serve(self, outlet: Outlet) -> None:
-        services, asked = self._services, self._asked
-        mode = mode_of(asked.headers) or services.settings.mode
+    async def _serve(self, writer: ResponseWriter) -> None:
+        services, original = self._services, self._original
+        mode = mode_of(original.headers) or services.settings.mode
         # What the proxy once said itself has to be put back into the history, even with the ledger off.
-        must_read = self._histories is not None and OWN.encode() in asked.raw
+        must_read = self._stored is not None and OWN.encode() in original.raw
         if mode == "off" and not must_read:
             try:
-                return await self._bypass(outlet, None)
-            except UnspokenError:
+                return await self._bypass(writer, None)
+            except FormatUnsupportedError:
                 must_read = True
         try:
-            return await self._through_ledger(outlet)
+            return await self._through_ledger(writer)
         except _UnknownHistoryError as error:
-            return await self._bypass(outlet, str(error))
+            return await self._bypass(writer, str(error))
         except RefusedError as error:
             # Shadow mode refuses nothing that the upstream might take.
-            if must_read or services.turns.mode_for(mode_of(asked.headers), self._session_id()) == "enforce":
+            if must_read or services.turns.mode_for(mode_of(original.headers), self._session_id()) == "enforce":
                 raise
             try:
-                return await self._bypass(outlet, "unreadable")
-            except UnspokenError:
+                return await self._bypass(writer, "unreadable")
+            except FormatUnsupportedError:
                 raise error from None
 
-    async def _through_ledger(self, outlet: Outlet) -> None:
+    async def _through_ledger(self, writer: ResponseWriter) -> None:
         """Raises only before the upstream is asked: an exchange answers for its own errors."""
-        services, asked, wire = self._services, self._asked, self._wire
-        request = await self._turn_request(body := _object(asked))
-        async with HeadStart(services.upstream, body, partial(outgoing_for, wire, body, asked)) as upstream:
+        services, original, wire = self._services, self._original, self._wire
+        request = await self._turn_request(body := _object(original))
+        async with Speculation(services.upstream, body, partial(outgoing_for, wire, body, original)) as upstream:
             plan = await services.turns.begin(request, upstream.start)
-            exchange = Exchange(services.turns, upstream, wire, body, plan, outlet)
-            exchange.on_reply = self._histories.note if self._histories else None
-            await exchange.run(asked)
+            exchange = Exchange(services.turns, upstream, wire, body, plan, writer)
+            exchange.on_reply = self._stored.note if self._stored else None
+            await exchange.run(original)
 
     async def _turn_request(self, body: Body) -> TurnRequest:
-        sent, settings, earlier = self._asked.headers, self._services.settings, NOTHING
-        if self._histories:
-            earlier = await self._histories.earlier(body, self._caller, session_id_of(sent, body))
+        sent, settings, earlier = self._original.headers, self._services.settings, NOTHING
+        if self._stored:
+            earlier = await self._stored.earlier(body, self._caller, session_id_of(sent, body))
         request = turn_request(sent, body, self._wire.parse(body, earlier), self._caller, settings)
         # With the ledger off, a session does not keep up with its conversation.
-        if body.get("conversation") and self._histories and (request.mode or settings.mode) == "off":
+        if body.get("conversation") and self._stored and (request.mode or settings.mode) == "off":
             raise _UnknownHistoryError("history_unknown")
         if earlier.unknown and not request.policy.prerequisites:
             raise _UnknownHistoryError(earlier.unknown)
@@ -88,24 +93,24 @@ class Conversing:
             return replace(request, session_id=check_session_id(earlier.session_id))
         return request
 
-    async def _bypass(self, outlet: Outlet, degraded: str | None) -> None:
-        session_id, model = self._session_id(), self._asked.model(self._services.settings)
-        outgoing = self._asked.outgoing(model, Call(session_id, model, self._caller.provider_key))
+    async def _bypass(self, writer: ResponseWriter, degraded: str | None) -> None:
+        session_id, model = self._session_id(), self._original.model(self._services.settings)
+        outgoing = self._original.outgoing(model, Call(session_id, model, self._caller.provider_key))
         incoming = await self._services.upstream.send(replace(outgoing, headers={**outgoing.headers, **JSON}))
-        await pipe(incoming, outlet, headers.bypassed(session_id, degraded), self._wire.follow({}))
+        await pipe(incoming, writer, headers.bypassed(session_id, degraded), self._wire.follow({}))
 
     def _session_id(self) -> str:
         try:
-            return session_id_of(self._asked.headers, {}) or new_session_id()
+            return session_id_of(self._original.headers, {}) or new_session_id()
         except RefusedError:
             return new_session_id()
 
 
-def _object(asked: Asked) -> Body:
-    if asked.headers.get("content-encoding", "identity") != "identity":
+def _object(original: ClientRequest) -> Body:
+    if original.headers.get("content-encoding", "identity") != "identity":
         raise RefusedError(415, "unsupported_encoding", "The request's body must not be compressed.")
     try:
-        body = loads(asked.raw)
+        body = loads(original.raw)
     except ValueError as error:
         raise RefusedError(400, "invalid_json", f"The request's body is not valid JSON: {error}.") from None
     if not isinstance(body, dict):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from givens.service.errors import RefusedError
-from givens.service.requests import BYPASS, Plan
+from givens.service.turn.plan import BYPASS, Plan
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"})
 _NOT_SENT = _HOP_BY_HOP | {

@@ -7,14 +7,15 @@ from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 
-from givens.core.jsontext import dumps
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
+from givens.formats.base import Stream
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.upstream import Incoming, Outgoing, body_of
 from givens.settings import Settings
-from givens.web import headers, sse
-from givens.web.outlet import Outlet
-from givens.web.wires.base import Stream
+from givens.web.proxy import headers
+from givens.web.proxy.response import ResponseWriter
 
 _URL_SAFE = "%/:@!$&'()*+,;=?[]"
 _DOTS = re.compile(r"(\A|/)\.*(;[^/]*)?(/|\Z)|[\\\x00-\x1f]")
@@ -23,7 +24,7 @@ _WHOLE_BYTES = 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Asked:
+class ClientRequest:
     """A client's request, as it would go on."""
 
     method: str
@@ -45,29 +46,31 @@ class Asked:
         return model if isinstance(model, str) else ""
 
 
-async def asked_in(request: Request, path: str | None = None) -> Asked:
+async def read_request(request: Request, path: str | None = None) -> ClientRequest:
     if path is None:
         path = _below_base(request)
     if query := request.scope["query_string"]:
         path += f"?{quote(query, _URL_SAFE)}"
-    return Asked(request.method, path, await request.body(), dict(request.headers.items()))
+    return ClientRequest(request.method, path, await request.body(), dict(request.headers.items()))
 
 
-async def pipe(incoming: Incoming, outlet: Outlet, marks: Mapping[str, str], stream: Stream | None = None) -> None:
+async def pipe(
+    incoming: Incoming, writer: ResponseWriter, marks: Mapping[str, str], stream: Stream | None = None
+) -> None:
     """`stream` words the error if the upstream breaks off. Without one, the response is left unfinished."""
     head = headers.for_client(incoming.headers) | dict(marks)
     streamed, length = sse.is_stream(incoming.headers), incoming.headers.get("content-length", "0")
     if not streamed and (stream or (length.isdecimal() and 0 < int(length) <= _WHOLE_BYTES) or incoming.status == 204):
-        await outlet.whole(incoming.status, head, await body_of(incoming))
+        await writer.whole(incoming.status, head, await body_of(incoming))
         return
     try:
-        await outlet.start(incoming.status, head | {"x-accel-buffering": "no"} if streamed else head)
+        await writer.start(incoming.status, head | {"x-accel-buffering": "no"} if streamed else head)
         async for chunk in incoming.chunks():
-            await outlet.write(chunk)
-        await outlet.end()
+            await writer.write(chunk)
+        await writer.end()
     except RefusedError as error:
         if stream:
-            await outlet.end(b"\n\n" + stream.end_broken(error))
+            await writer.end(b"\n\n" + stream.end_broken(error))
     finally:
         await incoming.close()
 

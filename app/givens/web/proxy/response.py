@@ -11,7 +11,7 @@ JSON = {"content-type": "application/json"}
 EVENTS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
 
 
-class Outlet:
+class ResponseWriter:
     def __init__(self, send: Send) -> None:
         self._send = send
         self.started = False
@@ -33,15 +33,15 @@ class Outlet:
         await self.end(body)
 
 
-class Live(Response):
+class LiveResponse(Response):
     """For a request whose body has been read. `work` is cancelled if the client goes away."""
 
-    def __init__(self, work: Callable[[Outlet], Awaitable[None]]) -> None:
+    def __init__(self, work: Callable[[ResponseWriter], Awaitable[None]]) -> None:
         self._work = work
         self.background = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        work = asyncio.ensure_future(self._work(Outlet(send)))
+        work = asyncio.ensure_future(self._work(ResponseWriter(send)))
 
         async def watch() -> None:
             while (await receive())["type"] != "http.disconnect":

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from givens.service.requests import Plan
+from givens.service.turn.plan import Plan
 from givens.service.upstream import Incoming, Outgoing, Upstream
 
 # With these a provider may run tools or keep state of its own, which cancelling the call would not undo.
 _EFFECTS = ("tools", "mcp_servers", "conversation", "background", "prompt")
 
 
-class HeadStart:
+class Speculation:
     """Stands in for the upstream during one request."""
 
     def __init__(self, upstream: Upstream, body: Mapping[str, Any], outgoing_for: Callable[[Plan], Outgoing]) -> None:

@@ -2,21 +2,21 @@
 
 from cachetools import TTLCache
 
-from givens.core.messages import Message
+from givens.core.chat.messages import Message
+from givens.formats.base import NOTHING, Body, Earlier, native_of
+from givens.formats.checks import as_dict
+from givens.formats.openai_responses.items import FORMAT, OWN, kind_of, restored
 from givens.service.errors import RefusedError, StoreError
 from givens.service.ports import Caller
-from givens.service.requests import Plan, Reply
-from givens.service.turns import Turns
-from givens.web.wires.base import NOTHING, Body, Earlier, native_of
-from givens.web.wires.checks import as_dict
-from givens.web.wires.responses_items import FORMAT, OWN, kind_of, restored
+from givens.service.turn.engine import Turns
+from givens.service.turn.plan import Plan, Reply
 
 _LOOKUPS = 8
 _UNWRITTEN_IDS = 2000
 _UNWRITTEN_SECONDS = 60
 
 
-class Histories:
+class StoredResponses:
     def __init__(self, turns: Turns) -> None:
         self._turns = turns
         # Shadow mode writes a turn only once the analyst has read it, and the next request may come sooner.

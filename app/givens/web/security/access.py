@@ -1,4 +1,4 @@
-"""Who is calling, what they may do, and whose sessions they reach. `guards.py` asks this of every request."""
+"""Who is calling, what they may do, and whose sessions they reach. `middleware.py` asks this of every request."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from givens.service.errors import RefusedError
 from givens.service.keys import PREFIX, AccessKey, Keyring, Role, hashed
 from givens.service.ports import DEFAULT_TENANT, Caller
 from givens.settings import Settings
-from givens.web.sites import is_loopback, may_be_rebound
+from givens.web.security.cross_site import is_loopback, may_be_rebound
 
 Right: TypeAlias = Literal["chat", "read", "edit", "monitor"]
 

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from givens.web.access import COOKIE
 from givens.web.dashboard.rendering import PageRoute, page
+from givens.web.security.access import COOKIE
 from givens.web.services import Served
 
 router = APIRouter(include_in_schema=False, route_class=PageRoute)

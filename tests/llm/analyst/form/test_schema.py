@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from givens.core.proposals import Correction, Label, Proposal
-from givens.llm.analyst.forms import CallForm, ReplyForm, TurnForm, read_form, strict_schema
+from givens.core.analysis.proposals import Correction, Label, Proposal
+from givens.llm.analyst.form.schema import CallForm, ReplyForm, TurnForm, read_form, strict_schema
 from givens.service.errors import AnalystError
 
 FORM = '{"labels": [{"segment": "i2", "kind": "goal"}]}'

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from givens.llm.analyst.question_alignment import align
+from givens.llm.analyst.questions.alignment import align
 
 
 def test_a_number_beside_a_shared_word_is_swapped_and_the_rest_stays():

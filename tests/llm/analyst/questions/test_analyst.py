@@ -5,10 +5,10 @@ import tomllib
 
 import pytest
 
-from givens.core.policy import Policy
+from givens.core.gate.policy import Policy
 from givens.core.resources import prompt_path
 from givens.evals.analyst.rehearsal import Rehearsal
-from givens.llm.analyst.question_style import QuestionAnalyst
+from givens.llm.analyst.questions.analyst import QuestionAnalyst
 from givens.service.ports import Call
 
 QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path("analyst/questions").glob("*.toml")}

@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from givens.core.items import Item
-from givens.core.jsontext import dumps, printable
-from givens.core.messages import spoken_text
-from givens.core.proposals import Proposal, ReplyProposal
-from givens.core.reading import CallReading, Excerpt, Line, ReplyReading, TurnReading
+from givens.core.analysis.excerpt import CallExcerpt, LedgerExcerpt, Line, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.chat.messages import spoken_text
+from givens.core.ledger.items import Item
 from givens.core.resources import prompt_path
-from givens.llm.analyst.asking import Asker
-from givens.llm.analyst.forms import CallForm, F, ReplyForm, TurnForm, read_form, strict_schema
+from givens.core.text.jsontext import dumps, printable
+from givens.llm.analyst.client import AnalystClient
+from givens.llm.analyst.form.schema import CallForm, F, ReplyForm, TurnForm, read_form, strict_schema
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 
@@ -21,11 +21,11 @@ _MAX_TOKENS = 1200
 _TURN_TOKENS, _SEGMENT_TOKENS = 500, 30
 
 
-class JsonAnalyst:
-    def __init__(self, asker: Asker) -> None:
-        self._asker = asker
+class FormAnalyst:
+    def __init__(self, client: AnalystClient) -> None:
+        self._client = client
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         shown = {
             "system_prompt": reading.system,
             "tools": reading.tools,
@@ -47,12 +47,12 @@ class JsonAnalyst:
             raise AnalystError("invalid", "the reply labels none of the segments")
         return form.proposal()
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return (
             await self._fill(ReplyForm, "reply", {**_ledger(reading.ledger), "reply": reading.reply}, call)
         ).proposal()
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         arguments = [
             {"n": n, "tool": doubt.tool, "argument": doubt.argument, "meaning": doubt.description, "value": doubt.value}
             for n, doubt in enumerate(reading.doubts)
@@ -63,11 +63,11 @@ class JsonAnalyst:
         # As JSON, a user's text cannot pass for a part of the instructions.
         data = dumps(_printable({name: value for name, value in shown.items() if value})).decode()
         messages = [{"role": "system", "content": _instructions(prompt)}, {"role": "user", "content": data}]
-        choice = await self._asker.ask(messages, call, limit, schema=_schema(form))
+        choice = await self._client.ask(messages, call, limit, schema=_schema(form))
         return read_form(form, spoken_text(choice["message"]))
 
 
-def _ledger(excerpt: Excerpt) -> dict[str, Any]:
+def _ledger(excerpt: LedgerExcerpt) -> dict[str, Any]:
     goal = {"id": excerpt.goal, "answered_before": excerpt.attempted, "one_of_a_series": excerpt.in_series}
     return {
         "current_goal": goal,
@@ -76,7 +76,7 @@ def _ledger(excerpt: Excerpt) -> dict[str, Any]:
     }
 
 
-def _item(excerpt: Excerpt, item: Item) -> dict[str, Any]:
+def _item(excerpt: LedgerExcerpt, item: Item) -> dict[str, Any]:
     shown: dict[str, Any] = {"id": item.id, "kind": item.kind, "by": item.source.role, "text": excerpt.line(item)}
     if requirement := item.requirement:
         shown |= {"meaning": requirement.description, "type": requirement.type, "allowed": requirement.values}

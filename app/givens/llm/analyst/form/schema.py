@@ -15,9 +15,9 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from givens.core import proposals
-from givens.core.events import Wish
-from givens.core.items import SegmentKind
+from givens.core.analysis import proposals
+from givens.core.ledger.events import Wish
+from givens.core.ledger.items import SegmentKind
 from givens.service.errors import AnalystError
 
 T = TypeVar("T")

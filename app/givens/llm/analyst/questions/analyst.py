@@ -6,16 +6,16 @@ and the replies that the user may mean stay in the prompt.
 
 from cachetools import LRUCache
 
-from givens.core.events import Wish
-from givens.core.items import Item, SegmentKind
-from givens.core.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
-from givens.core.reading import CallReading, ReplyReading, TurnReading
-from givens.core.segments import cut
-from givens.core.words import clip, occurrences
-from givens.llm.analyst.asking import Asker
-from givens.llm.analyst.question_corrections import find_corrections
-from givens.llm.analyst.question_sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, reconsider, sort
-from givens.llm.analyst.questions import Questions
+from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
+from givens.core.ledger.events import Wish
+from givens.core.ledger.items import Item, SegmentKind
+from givens.core.text.matching import clip, occurrences
+from givens.core.text.segments import cut
+from givens.llm.analyst.client import AnalystClient
+from givens.llm.analyst.questions.ask import Questions
+from givens.llm.analyst.questions.corrections import find_corrections
+from givens.llm.analyst.questions.sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, reconsider, sort
 from givens.service.ports import Call
 
 _SURE = 0.8
@@ -29,12 +29,12 @@ _KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "
 
 
 class QuestionAnalyst:
-    def __init__(self, asker: Asker) -> None:
-        self._asker = asker
+    def __init__(self, client: AnalystClient) -> None:
+        self._client = client
         self._series: LRUCache[tuple[str, str], bool] = LRUCache(256)
 
-    async def read_turn(self, reading: TurnReading, call: Call) -> Proposal:
-        ask = Questions(self._asker, call)
+    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
+        ask = Questions(self._client, call)
         if reading.system and await self._converts_text(ask, reading.system, call):
             return _next_passage(reading)
         begun = any(item.source.role == "user" for item in reading.ledger.items)
@@ -72,9 +72,9 @@ class QuestionAnalyst:
             missing=await _missing(ask, reading, segments) if first else (),
         )
 
-    async def read_reply(self, reading: ReplyReading, call: Call) -> ReplyProposal:
+    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         """A reply says what it assumes at its start, and asks or offers in a question at its end."""
-        ask = Questions(self._asker, call)
+        ask = Questions(self._client, call)
         segments = cut(reading.reply)
         sentences = [segment.text for segment in segments if not segment.fenced]
         findings = []
@@ -88,8 +88,8 @@ class QuestionAnalyst:
         only_asks = bool(findings) and [finding.kind for finding in findings] == ["question"] * len(segments)
         return ReplyProposal("talk" if only_asks else "attempt", tuple(findings))
 
-    async def find_invented(self, reading: CallReading, call: Call) -> list[int]:
-        ask, known = Questions(self._asker, call), clip(reading.known, 8 * SENTENCE)
+    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
+        ask, known = Questions(self._client, call), clip(reading.known, 8 * SENTENCE)
         odds = [
             await ask.odds("invented", known=known, argument=d.argument, value=d.value or "") for d in reading.doubts
         ]
@@ -102,12 +102,12 @@ class QuestionAnalyst:
             known = self._series[key] = odds["translate"] + odds["proofread"] >= _SURE
         return known
 
-    async def _is_series(self, ask: Questions, reading: TurnReading, call: Call) -> bool:
+    async def _is_series(self, ask: Questions, reading: TurnExcerpt, call: Call) -> bool:
         goal = _goal_text(reading)
         return reading.ledger.in_series or (goal is not None and await self._converts_text(ask, goal, call))
 
 
-def _as_corrected(segment: Sorted, corrections: list[Correction], reading: TurnReading) -> Sorted:
+def _as_corrected(segment: Sorted, corrections: list[Correction], reading: TurnExcerpt) -> Sorted:
     """A correction is a plain fact, unless it corrects an edit: then it needs the reply that it is about."""
     targets = {correction.item for correction in corrections if correction.segment == segment.line.id}
     if not targets:
@@ -116,15 +116,15 @@ def _as_corrected(segment: Sorted, corrections: list[Correction], reading: TurnR
     return Sorted(segment.line, "edit") if of_an_edit else Sorted(segment.line, "fact", plain=True)
 
 
-def _goal_text(reading: TurnReading) -> str | None:
+def _goal_text(reading: TurnExcerpt) -> str | None:
     return next((item.text for item in reading.ledger.items if item.kind == "goal"), None)
 
 
-def _next_passage(reading: TurnReading) -> Proposal:
+def _next_passage(reading: TurnExcerpt) -> Proposal:
     return Proposal(tuple(Label(line.id, "material") for line in reading.segments), goal="next")
 
 
-async def _goal(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> str:
+async def _goal(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> str:
     request = next((segment.line.text for segment in segments if segment.purpose == "request"), None)
     if request is None or (goal := _goal_text(reading)) is None:
         return "same"
@@ -140,7 +140,7 @@ async def _goal(ask: Questions, reading: TurnReading, segments: list[Sorted]) ->
     return "new"
 
 
-async def _answers(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> list[Answer]:
+async def _answers(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> list[Answer]:
     latest = max((line.turn for line in reading.segments), default=0)
     answers = []
     for item in (item for item in reading.ledger.items if item.status == "unconfirmed" and item.source.role != "user"):
@@ -172,7 +172,7 @@ async def _value(ask: Questions, question: Item, text: str) -> str | None:
     return named[0] if len(named) == 1 else await ask.line("value", 12, **asked, form=form)
 
 
-def _picks(reading: TurnReading, segments: list[Sorted]) -> list[Pick]:
+def _picks(reading: TurnExcerpt, segments: list[Sorted]) -> list[Pick]:
     """The model cannot say which words were chosen, so a yes is tied to the whole reply."""
     reply = reading.last_reply
     if reply is None:
@@ -181,7 +181,7 @@ def _picks(reading: TurnReading, segments: list[Sorted]) -> list[Pick]:
     return [Pick(segment.line.id, reply.id, quote) for segment in segments if segment.purpose == "yes"]
 
 
-async def _replies_meant(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> tuple[str, ...]:
+async def _replies_meant(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> tuple[str, ...]:
     """The last reply, and for a request the others that hold. A stale one comes back only if the user looks back."""
     if reading.last_reply is None:
         return ()
@@ -196,7 +196,7 @@ async def _replies_meant(ask: Questions, reading: TurnReading, segments: list[So
     return tuple(line.id for line in (*meant, reading.last_reply))
 
 
-async def _missing(ask: Questions, reading: TurnReading, segments: list[Sorted]) -> tuple[Missing, ...]:
+async def _missing(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> tuple[Missing, ...]:
     """Only a bare request is held, and only once: a small model cannot tell when enough has been said."""
     bare = len(reading.segments) == len(segments) == 1 and segments[0].purpose == "request"
     if not bare or reading.tools or len(text := segments[0].line.text) > SENTENCE // 2:

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from givens.core.jsontext import printable
-from givens.core.messages import Message, spoken_text
+from givens.core.chat.messages import Message, spoken_text
 from givens.core.resources import prompt_path
-from givens.llm.analyst.asking import Asker
+from givens.core.text.jsontext import printable
+from givens.llm.analyst.client import AnalystClient
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 
@@ -34,13 +34,13 @@ class _Question(BaseModel):
 
 
 class Questions:
-    def __init__(self, asker: Asker, call: Call) -> None:
-        self._asker, self._call = asker, call
+    def __init__(self, client: AnalystClient, call: Call) -> None:
+        self._client, self._call = client, call
 
     async def odds(self, name: str, /, **values: str) -> dict[str, float]:
         """The probability of each label. Where the server gives no log probabilities, its one answer counts as sure."""
         question = _load(name)
-        choice = await self._asker.ask(question.messages(values), self._call, 1, logprobs=True)
+        choice = await self._client.ask(question.messages(values), self._call, 1, logprobs=True)
         mass = dict.fromkeys(question.labels, 0.0)
         for token, probability in _first_tokens(choice):
             word = token.strip().strip('".*').casefold()
@@ -54,7 +54,7 @@ class Questions:
         return {label: value / total for label, value in mass.items()}
 
     async def line(self, name: str, max_tokens: int, /, **values: str) -> str:
-        choice = await self._asker.ask(_load(name).messages(values), self._call, max_tokens)
+        choice = await self._client.ask(_load(name).messages(values), self._call, max_tokens)
         return spoken_text(choice["message"]).partition("\n")[0].strip()
 
 

@@ -2,13 +2,13 @@
 
 import re
 
-from givens.core.items import Item
-from givens.core.proposals import Correction
-from givens.core.reading import TurnReading
-from givens.core.words import clip
-from givens.llm.analyst.question_alignment import align
-from givens.llm.analyst.question_sorting import SENTENCE, Sorted
-from givens.llm.analyst.questions import Questions
+from givens.core.analysis.excerpt import TurnExcerpt
+from givens.core.analysis.proposals import Correction
+from givens.core.ledger.items import Item
+from givens.core.text.matching import clip
+from givens.llm.analyst.questions.alignment import align
+from givens.llm.analyst.questions.ask import Questions
+from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
 
 _CORRECTABLE = ("condition", "goal", "assumption", "unsorted", "revision")
 _SENTENCE_CORRECTS = 0.8
@@ -18,7 +18,7 @@ _OPENING = re.compile(r"\D{1,50}?[,:;!、，：]|\S+\s+\S+")
 _APOLOGY = re.compile(r"\A(?:\D{1,50}?[:：]|\D{1,50}?[,、，])")
 
 
-async def find_corrections(ask: Questions, reading: TurnReading, segment: Sorted) -> list[Correction]:
+async def find_corrections(ask: Questions, reading: TurnExcerpt, segment: Sorted) -> list[Correction]:
     if segment.purpose not in ("fact", "edit"):
         return []
     line, text = segment.line, clip(segment.line.text, 2 * SENTENCE)

@@ -7,9 +7,9 @@ everyday words, though it leans to `statement` and to `always`. The thresholds a
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from givens.core.reading import Line
-from givens.core.words import clip
-from givens.llm.analyst.questions import Questions
+from givens.core.analysis.excerpt import Line
+from givens.core.text.matching import clip
+from givens.llm.analyst.questions.ask import Questions
 
 Purpose: TypeAlias = Literal["request", "edit", "rule", "hurry", "fact", "yes", "chat"]
 

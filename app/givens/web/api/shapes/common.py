@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from givens.core.jsontext import dumps, loads
-from givens.web.envelope import check_session_id
+from givens.core.text.jsontext import dumps, loads
+from givens.web.request_options import check_session_id
 
 MAX_TEXT_LENGTH = 100_000
 MAX_NUMBER = 2**31 - 1

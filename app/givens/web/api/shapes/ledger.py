@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from givens.core.items import Draft, Item, Status
-from givens.core.ledger import Ledger, in_order
+from givens.core.ledger.items import Draft, Item, Status
+from givens.core.ledger.state import Ledger, in_order
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import Input, Text, example
 

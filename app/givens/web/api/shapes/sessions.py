@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from givens.core.messages import Message
+from givens.core.chat.messages import Message
 from givens.service.records import SessionRow
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import Input, Text, example, timestamp

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import BaseModel, Field, RootModel
 
-from givens.core.events import Reason
-from givens.core.messages import spoken_text, text_of
+from givens.core.chat.messages import spoken_text, text_of
+from givens.core.ledger.events import Reason
 from givens.service.records import TurnRecord
-from givens.service.statistics import Stats
+from givens.service.reports.statistics import Stats
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import example, timestamp
 

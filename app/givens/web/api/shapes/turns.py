@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from givens.core.events import Action, Entry, Reason
-from givens.core.messages import Message
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Action, Entry, Reason
 from givens.service.records import Mode, Outcome, Tokens, TurnRecord
-from givens.service.reports import Ending, Verdict
+from givens.service.reports.queries import Ending, Verdict
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import example, timestamp
 

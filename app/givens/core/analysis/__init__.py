@@ -1,0 +1,1 @@
+"""What the analyst is shown, and the checks on what it proposes."""

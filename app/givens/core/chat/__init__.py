@@ -1,0 +1,1 @@
+"""Messages and histories, whatever their wire format."""

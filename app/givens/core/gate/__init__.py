@@ -1,0 +1,1 @@
+"""The decision to pass, block or restart, and the gate on tool calls."""

@@ -1,0 +1,1 @@
+"""The text that Givens writes: briefs, views and its own replies."""

@@ -1,0 +1,1 @@
+"""Plain text: sentences, words and JSON."""

@@ -1,0 +1,1 @@
+"""The `json` style: the model fills in a form."""

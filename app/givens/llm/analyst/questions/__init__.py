@@ -1,0 +1,1 @@
+"""The `questions` style: the model answers one closed question at a time."""
