@@ -1,1 +1,1 @@
-"""One adapter for each wire format, around the same core."""
+"""The wire formats. Each is a folder that translates to and from the core's messages, listed in `registry.py`."""

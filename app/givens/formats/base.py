@@ -1,5 +1,6 @@
 """What the proxy needs to know about a wire format."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -7,10 +8,14 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 from givens.core.chat.messages import NATIVE, Message
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
+from givens.formats.errors import openai_error
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
 Body: TypeAlias = dict[str, Any]
+
+JSON = {"content-type": "application/json"}
+EVENTS = {"content-type": "text/event-stream; charset=utf-8", "cache-control": "no-cache", "x-accel-buffering": "no"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,27 +63,54 @@ class Writer(Stream, Protocol):
         """The response that says the same as the events so far."""
 
 
-class WireFormat(Protocol):
-    @property
-    def path(self) -> str: ...
+class WireFormat(ABC):
+    """The defaults are OpenAI's conventions, which most APIs follow."""
 
+    name: str
+    """As the settings spell it."""
+    path: str
+    """Below `/v1/`."""
+    title: str
+    vendor = "openai"
+    key_header = "authorization"
+    keeps_history = False
+    """A request can name earlier responses in place of sending them."""
+
+    @abstractmethod
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         """Raises RefusedError."""
 
+    @abstractmethod
     def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         """The body for the upstream. None if it is the client's own, byte for byte."""
 
+    @abstractmethod
     def read(self, response: Body) -> Reply:
         """Never raises: what cannot be read is an incomplete reply."""
 
+    @abstractmethod
     def follow(self, body: Body) -> Stream: ...
 
+    @abstractmethod
     def say(self, text: str, body: Body) -> tuple[bytes, Reply]:
         """A whole response of the proxy's own, streamed if `body` asks for that."""
 
+    @abstractmethod
     def replace_calls(self, response: Body, text: str) -> Body: ...
 
-    def error(self, error: RefusedError) -> Body: ...
+    def claims(self, route: str, headers: Mapping[str, str]) -> bool:
+        """Whether a request to another route, such as `models`, comes from a client of this format."""
+        return False
+
+    def credentials(self, key: str | None, *, bearer: bool, own_header: bool) -> dict[str, str]:
+        """The headers that carry `key` upstream. The flags matter where `key_header` is an alternative to a bearer."""
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def model_entry(self, name: str) -> Body:
+        return {"id": name, "object": "model", "created": 0, "owned_by": "givens"}
+
+    def error(self, error: RefusedError) -> Body:
+        return openai_error(error)
 
 
 def say_with(writer: Writer, text: str, body: Body) -> tuple[bytes, Reply]:

@@ -8,14 +8,13 @@ from givens.core.chat.messages import Message, Part, attachments_of, calls_of, i
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
-from givens.formats.base import Body, WireFormat, Writer
+from givens.formats.base import EVENTS, JSON, Body, WireFormat, Writer
 from givens.formats.checks import as_dict
 from givens.formats.openai_chat.format import ChatFormat
 from givens.formats.openai_chat.stream import ChatStream
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat
 from givens.service.upstream import CHAT, Incoming, Outgoing, Upstream, Whole, body_of
-from givens.web.proxy.response import EVENTS, JSON
 
 _PARTS = ("text", "image_url", "file", "input_audio")
 _COMPLAINT_LENGTH = 2000

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from cachetools import TTLCache
 
+from givens.formats.registry import FORMATS
 from givens.llm.targets import Target
-from givens.service.upstream import FORMATS, Incoming, Outgoing
+from givens.service.upstream import Incoming, Outgoing
 
 ABSENT = frozenset({404, 405, 501})
 _REMEMBERED_SECONDS = 600
@@ -19,7 +20,7 @@ class FormatProbe:
 
     def known(self, target: Target, route: str) -> bool | None:
         if target.formats is not None:
-            return FORMATS[route] in target.formats
+            return FORMATS[route].name in target.formats
         return self._found.get((target.url, route))
 
     async def exists(self, target: Target, route: str, like: Outgoing) -> bool:

@@ -12,17 +12,17 @@ from tenacity import wait_random_exponential as backoff
 from yarl import URL
 
 from givens.core.text.jsontext import dumps, loads
+from givens.formats.registry import FORMATS, format_for
 from givens.llm import litellm_client
 from givens.llm.format_probe import ABSENT, FormatProbe
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
-from givens.service.upstream import CHAT, FORMATS, FormatUnsupportedError, Incoming, Outgoing, Whole, body_of
+from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Whole, body_of
 from givens.settings import Settings
 
 _CONNECT_SECONDS = 10
 _PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})
 _ACCOUNT = ("openai-organization", "openai-project")
-_ANTHROPIC_VERSION = "2023-06-01"
 _LONGEST_WAIT = 2
 """If a server asks for a longer wait, the client is told at once, and decides for itself."""
 _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
@@ -46,7 +46,7 @@ class Relay:
     async def send(self, outgoing: Outgoing) -> Incoming:
         """Raises UnspokenError if the model's server lacks the request's format."""
         route, call = outgoing.route, outgoing.call
-        anthropic = route.startswith("messages") or "anthropic-version" in outgoing.headers
+        anthropic = format_for(route, outgoing.headers).vendor == "anthropic"
         target = target_for(self._settings, outgoing.model, call.model, call.provider_key, anthropic=anthropic)
         if target.provider:
             if route != CHAT and (
@@ -169,13 +169,10 @@ def _encoded(base: str) -> str:
 
 def _credentials(target: Target, outgoing: Outgoing) -> dict[str, str]:
     """A client's key goes in the header that it came in. The proxy's own goes where that kind of server looks."""
-    bearer = {"authorization": f"Bearer {target.key}"} if target.key else {}
-    if not (outgoing.route.startswith("messages") or "anthropic-version" in outgoing.headers) or outgoing.route == CHAT:
-        return bearer
-    version, key = {"anthropic-version": _ANTHROPIC_VERSION}, {"x-api-key": target.key} if target.key else {}
-    if not target.own_key:
-        return version | (bearer if outgoing.bearer else key)
-    return version | key | ({} if target.provider or target.url == ANTHROPIC else bearer)
+    wire = format_for(outgoing.route, outgoing.headers)
+    if target.own_key:
+        return wire.credentials(target.key, bearer=not (target.provider or target.url == ANTHROPIC), own_header=True)
+    return wire.credentials(target.key, bearer=outgoing.bearer, own_header=not outgoing.bearer)
 
 
 def _failure(error: Exception, url: str, *, begun: bool = False) -> RefusedError:

@@ -8,8 +8,6 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Call
 
 CHAT = "chat/completions"
-FORMATS = {CHAT: "chat", "responses": "responses", "messages": "messages"}
-"""The name of each wire format, by its path."""
 
 
 class FormatUnsupportedError(RefusedError):
@@ -31,7 +29,7 @@ class Outgoing:
     method: str = "POST"
     role: Literal["answerer", "analyst"] = "answerer"
     bearer: bool = True
-    """False if the client sent its key in Anthropic's `x-api-key`."""
+    """False if the client sent its key in its format's own header, such as `x-api-key`."""
 
     @property
     def route(self) -> str:

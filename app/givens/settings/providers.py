@@ -1,7 +1,7 @@
 """Settings for reaching models."""
 
 import os
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -15,6 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from givens.formats.registry import FORMATS
+
 
 def _check_url(url: str) -> str:
     parts = urlsplit(url)
@@ -26,7 +28,11 @@ def _check_url(url: str) -> str:
 
 
 BaseUrl = Annotated[str, AfterValidator(_check_url)]
-Formats = Annotated[frozenset[Literal["chat", "responses", "messages"]], Field(min_length=1)]
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[tuple(wire.name for wire in FORMATS.values())]
+Formats = Annotated[frozenset[FormatName], Field(min_length=1)]
 
 
 class NamedModel(BaseModel):

@@ -21,6 +21,7 @@ from givens.web.dashboard import pages
 from givens.web.errors import handle_errors
 from givens.web.middleware import install_middleware
 from givens.web.proxy import routes as proxy
+from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.security.browser_headers import BrowserHeaders
 from givens.web.services import Served, Services
 
@@ -54,6 +55,7 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
             services.turns.observers += [meter.observe, *observers]
             services.turns.token_observers.append(meter.analysed)
             app.state.services = services
+            app.state.stored_responses = StoredResponses(services.turns)
             yield
 
     app = _App(

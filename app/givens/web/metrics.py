@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.core.ledger.events import Reason
 from givens.core.text.jsontext import printable
+from givens.formats.registry import FORMATS
 from givens.service.records import Mode, TurnRecord
 from givens.settings import Settings
 
@@ -23,7 +24,7 @@ _OTHER = "other"
 _MODEL_LENGTH = 100
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _NEVER_RESTARTS = ("none", "bypass", "tool_loop", "prerequisites")
-_ROUTES = frozenset({"/v1/chat/completions", "/v1/responses", "/v1/messages"})
+_ROUTES = frozenset(f"/v1/{path}" for path in FORMATS)
 _CAUSES = ("analyst_unavailable", "analyst_timeout", "analyst_invalid", "analyst_busy", "store", "over_budget")
 
 

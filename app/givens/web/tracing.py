@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import get_contextvars
 
 from givens.core.text.jsontext import printable
+from givens.formats.registry import format_for
 from givens.service.records import TurnRecord
 
 _EXPORT_SECONDS = 3
@@ -47,7 +48,7 @@ class Tracing:
         attributes: dict[str, str | int | float | None] = {
             "gen_ai.operation.name": "chat",
             # The conventions ask for the API that is spoken, even if another provider is behind it.
-            "gen_ai.provider.name": "anthropic" if request.path == "/v1/messages" else "openai",
+            "gen_ai.provider.name": format_for(request.path.removeprefix("/v1/"), {}).vendor,
             "gen_ai.request.model": model,
             "gen_ai.conversation.id": get_contextvars().get("session"),
             "gen_ai.usage.input_tokens": record.tokens.prompt,

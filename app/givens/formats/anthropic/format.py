@@ -1,18 +1,38 @@
 """Anthropic's Messages API."""
 
+from collections.abc import Mapping
+
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import ModelOverride
+from givens.formats.anthropic.errors import anthropic_error
 from givens.formats.anthropic.request import parse_messages, with_view
 from givens.formats.anthropic.stream import MessagesStream, read_message
-from givens.formats.base import NOTHING, Body, Earlier, say_with
+from givens.formats.base import NOTHING, Body, Earlier, WireFormat, say_with
 from givens.formats.checks import as_dict
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
-from givens.web.errors import anthropic_error
+
+_VERSION = "2023-06-01"
 
 
-class MessagesFormat:
+class MessagesFormat(WireFormat):
+    name = "messages"
     path = "messages"
+    title = "Anthropic's Messages API"
+    vendor = "anthropic"
+    key_header = "x-api-key"
+
+    def claims(self, route: str, headers: Mapping[str, str]) -> bool:
+        return route.startswith(self.path) or "anthropic-version" in headers
+
+    def credentials(self, key: str | None, *, bearer: bool, own_header: bool) -> dict[str, str]:
+        headers = {"anthropic-version": _VERSION}
+        if key and own_header:
+            headers[self.key_header] = key
+        return headers | super().credentials(key if bearer else None, bearer=True, own_header=False)
+
+    def model_entry(self, name: str) -> Body:
+        return {"id": name, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         return parse_messages(body)

@@ -7,12 +7,12 @@ from typing import Any
 
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
+from givens.formats.anthropic.errors import anthropic_error
 from givens.formats.anthropic.request import to_chat, tool_use
 from givens.formats.base import Body
 from givens.formats.checks import MALFORMED, arguments_of, as_count, as_dict
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
-from givens.web.errors import anthropic_error
 
 _PIECES = ("text", "thinking", "signature", "partial_json")
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}

@@ -5,19 +5,20 @@ import time
 from givens.core.chat.messages import Message, calls_of, text_of, without_native
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
-from givens.formats.base import NOTHING, Body, Earlier, Stream
+from givens.formats.base import NOTHING, Body, Earlier, Stream, WireFormat
 from givens.formats.checks import MALFORMED
 from givens.formats.openai_chat.request import check_message, parse_chat
 from givens.formats.openai_chat.stream import ChatStream, new_id, tokens_of, usage_of
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
-from givens.web.errors import openai_error
 
 _KEPT = ("content", "tool_calls", "function_call")
 
 
-class ChatFormat:
+class ChatFormat(WireFormat):
+    name = "chat"
     path = "chat/completions"
+    title = "OpenAI's Chat Completions"
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         return parse_chat(body)
@@ -58,6 +59,3 @@ class ChatFormat:
             return choice | {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
 
         return response | {"choices": [asking(choice) for choice in response["choices"]]}
-
-    def error(self, error: RefusedError) -> Body:
-        return openai_error(error)

@@ -10,9 +10,9 @@ from givens.core.chat.messages import Message
 from givens.formats import sse
 from givens.formats.base import Body
 from givens.formats.checks import MALFORMED, as_count, as_dict
+from givens.formats.errors import openai_error
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
-from givens.web.errors import openai_error
 
 DONE = b"data: [DONE]\n\n"
 

@@ -4,13 +4,11 @@ from typing import Any
 
 from givens.core.chat.messages import NATIVE, Message
 from givens.core.gate.policy import ModelOverride
-from givens.formats.base import NOTHING, Body, Earlier, invalid, native_of, say_with
+from givens.formats.base import NOTHING, Body, Earlier, WireFormat, invalid, native_of, say_with
 from givens.formats.checks import NUMBER, as_dict, check_model, check_types, objects, present
 from givens.formats.openai_responses.items import FORMAT, kind_of, to_items, to_messages, with_instructions_kept
 from givens.formats.openai_responses.stream import CALLS, ResponsesStream, read_response, text_item
-from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
-from givens.web.errors import openai_error
 
 _TYPES = {
     "input": (str, list), "instructions": (str,), "stream": (bool,), "max_output_tokens": (int,), "temperature": NUMBER,
@@ -20,8 +18,11 @@ _TYPES = {
 _HISTORY = ("previous_response_id", "conversation")
 
 
-class ResponsesFormat:
+class ResponsesFormat(WireFormat):
+    name = "responses"
     path = "responses"
+    title = "OpenAI's Responses API"
+    keeps_history = True
 
     def parse(self, body: Body, earlier: Earlier = NOTHING) -> Chat:
         model = check_model(body)
@@ -83,9 +84,6 @@ class ResponsesFormat:
         kept = [item for item in response["output"] if item.get("type") not in CALLS]
         text = f"\n\n{text}" if any(item.get("type") == "message" for item in kept) else text
         return response | {"output": [*kept, text_item(text)]}
-
-    def error(self, error: RefusedError) -> Body:
-        return openai_error(error)
 
 
 def _input(messages: list[Message]) -> list[Body]:

@@ -9,10 +9,10 @@ from typing import Any
 from givens.formats import sse
 from givens.formats.base import Body
 from givens.formats.checks import MALFORMED, as_count, as_dict, objects
+from givens.formats.errors import openai_error
 from givens.formats.openai_responses.items import OWN, call_item, reply_of
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
-from givens.web.errors import openai_error
 
 CALLS = ("function_call", "custom_tool_call")
 _ENDS = ("response.completed", "response.incomplete", "response.failed")

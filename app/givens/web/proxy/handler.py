@@ -6,7 +6,7 @@ from functools import partial
 import structlog
 
 from givens.core.text.jsontext import dumps, loads
-from givens.formats.base import NOTHING, Body, WireFormat
+from givens.formats.base import JSON, NOTHING, Body, WireFormat
 from givens.formats.openai_responses.items import OWN
 from givens.service.errors import RefusedError
 from givens.service.ports import Call, Caller
@@ -16,7 +16,7 @@ from givens.service.upstream import FormatUnsupportedError
 from givens.web.proxy import headers
 from givens.web.proxy.exchange import Exchange, outgoing_for
 from givens.web.proxy.passthrough import ClientRequest, pipe
-from givens.web.proxy.response import JSON, ResponseWriter
+from givens.web.proxy.response import ResponseWriter
 from givens.web.proxy.speculation import Speculation
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.request_options import check_session_id, mode_of, session_id_of, turn_request

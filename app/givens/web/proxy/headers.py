@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+from givens.formats.registry import KEY_HEADERS
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import BYPASS, Plan
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"})
 _NOT_SENT = _HOP_BY_HOP | {
-    "host", "authorization", "x-api-key", "cookie", "accept-encoding", "expect", "origin", "referer", "forwarded",
+    "host", "authorization", *KEY_HEADERS, "cookie", "accept-encoding", "expect", "origin", "referer", "forwarded",
     "x-real-ip", "api-key", "x-goog-api-key",
 }  # fmt: skip
 _NOT_RETURNED = _HOP_BY_HOP | {
@@ -21,7 +22,7 @@ def for_upstream(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def sent_as_bearer(headers: Mapping[str, str], key: str | None) -> bool:
-    return key is None or headers.get("x-api-key") != key
+    return key is None or all(headers.get(name) != key for name in KEY_HEADERS)
 
 
 def for_client(headers: Mapping[str, str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from starlette.requests import Request
 
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
-from givens.formats.base import Stream
+from givens.formats.base import Stream, WireFormat
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.upstream import Incoming, Outgoing, body_of
@@ -75,18 +75,12 @@ async def pipe(
         await incoming.close()
 
 
-def with_named_models(listing: bytes, names: list[str], *, anthropic: bool) -> bytes:
+def with_named_models(listing: bytes, names: list[str], wire: WireFormat) -> bytes:
     listed = sse.payload_of(listing.lstrip())
     data = listed["data"] if isinstance(listed.get("data"), list) else []
     others = [entry for entry in data if not (isinstance(entry, dict) and entry.get("id") in names)]
-    named = [model_entry(name, anthropic=anthropic) for name in names]
+    named = [wire.model_entry(name) for name in names]
     return dumps((listed or {"object": "list", "has_more": False}) | {"data": [*named, *others]})
-
-
-def model_entry(name: str, *, anthropic: bool) -> dict[str, object]:
-    if anthropic:
-        return {"id": name, "type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
-    return {"id": name, "object": "model", "created": 0, "owned_by": "givens"}
 
 
 def _below_base(request: Request) -> str:

@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from starlette.requests import cookie_parser
 from starlette.types import Scope
 
+from givens.formats.registry import KEY_HEADERS
 from givens.service.errors import RefusedError
 from givens.service.keys import PREFIX, AccessKey, Keyring, Role, hashed
 from givens.service.ports import DEFAULT_TENANT, Caller
@@ -85,7 +86,10 @@ def _credentials(headers: Mapping[str, str]) -> tuple[str | None, str | None]:
     """The access key and the provider's key."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     secret, provider_key = headers.get("x-givens-key") or None, None
-    for value in (token.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", "")):
+    for value in (
+        token.strip() if scheme.lower() == "bearer" else "",
+        *(headers.get(name, "") for name in KEY_HEADERS),
+    ):
         if value.startswith(PREFIX):
             secret = secret or value
         elif value:
