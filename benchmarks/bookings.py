@@ -24,7 +24,7 @@ from givens.core.analysis.proposals import Answer, Label, Proposal, ReplyProposa
 from givens.core.gate.policy import Policy, Prerequisite, ToolPolicy
 from givens.service.ports import Call, Caller
 from givens.service.turn.engine import Turns
-from givens.service.turn.plan import Chat, Reply, TurnRequest
+from givens.service.turn.plan import Chat, Hold, Reply, TurnRequest
 
 Row = dict[str, Any]
 LEVELS: tuple[ToolPolicy, ...] = ("check", "strict")
@@ -112,12 +112,12 @@ async def replay(turns: Turns, oracle: Oracle, dialogue: Row, intent: Intent, le
         reply = Reply([{"role": "assistant", "content": None, "tool_calls": [call]}], complete=True)
         if plan.decision.action == "block":
             outcome = "blocked before the model: a prerequisite is open"
-        elif not (doubts := await turns.doubts(plan, reply)):
+        elif not isinstance(held := await turns.review(plan, reply), Hold):
             outcome = "passed"
-        elif doubts[0].prerequisite:
+        elif (first := held.arguments[0]).prerequisite:
             outcome = "held: a prerequisite is open"
         else:
-            outcome = f"held: {_why(doubts[0].argument, doubts[0].value or '', oracle.state, messages[: at + 1])}"
+            outcome = f"held: {_why(first.argument, first.value or '', oracle.state, messages[: at + 1])}"
         counts[f"{'complete' if complete else 'incomplete'}, {outcome}"] += 1
     return counts
 

@@ -5,7 +5,7 @@ import gc
 import logging
 import socket
 import sys
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.background import running
 from givens.service.keys import Keyring
-from givens.service.ports import Analyst
+from givens.service.ports import Analyst, Answerer
 from givens.service.sessions.editor import Ledgers
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
@@ -31,6 +31,7 @@ from givens.service.turn.engine import TurnOptions, Turns
 from givens.settings import Settings, SettingsError, load_settings
 from givens.store.database import Database
 from givens.store.keys import SqlKeys
+from givens.store.memory import MemoryStore
 from givens.store.reports import SqlReports
 from givens.store.retention import enforce_retention
 from givens.store.schema import upgrade
@@ -41,6 +42,7 @@ from givens.web.services import Services
 
 if TYPE_CHECKING:
     from givens.evals.options import StartProxy
+    from givens.evals.playback import Pipeline
     from givens.evals.scripts import Script
 
 _DRAIN_SECONDS = 5
@@ -108,14 +110,23 @@ def build_analyst(settings: Settings, completions: Completions) -> Analyst:
 
 
 @asynccontextmanager
-async def metered_analyst(settings: Settings, meter_url: str) -> AsyncIterator[Analyst]:
-    """The analyst alone, for an evaluation. The meter does the retrying."""
+async def metered_pipelines(settings: Settings, meter_url: str) -> AsyncIterator["Callable[[], Pipeline]"]:
+    """Yields a maker of pipelines that share one analyst, for an evaluation. The meter does the retrying."""
+    configure_logging("error")
     metered = settings.model_copy(update={"upstream": meter_url, "retries": 0, "upstream_timeout": 3600})
     relay = Relay(metered)
     try:
-        yield build_analyst(metered, Completions(relay))
+        completions = Completions(relay)
+        yield partial(memory_pipeline, build_analyst(metered, completions), completions)
     finally:
         await relay.close()
+
+
+def memory_pipeline(analyst: Analyst, answerer: Answerer) -> "Pipeline":
+    from givens.evals.playback import Pipeline
+
+    store = MemoryStore()
+    return Pipeline(Turns(store, Writer(store), analyst, answerer, TurnOptions(analyst_timeout=_EVAL_SECONDS)), store)
 
 
 def open_database(settings: Settings) -> Database:

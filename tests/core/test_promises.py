@@ -100,7 +100,7 @@ def test_the_gate_is_a_pure_function_of_the_ledger_and_the_policy(texts, seed, g
 @given(marked_turns, seeds)
 def test_roles_alternate_in_whatever_the_model_sees(texts, seed):
     for plan, _ in play(texts, seed, triggers={"turns": 2}):
-        messages = [message for message in plan.prompt.messages or () if message["role"] != "system"]
+        messages = [message for message in promises.sent_by(plan) if message["role"] != "system"]
         assert [message["role"] for message in messages] == (["user", "assistant"] * len(messages))[: len(messages)]
         assert all(message["content"] for message in messages)
 

@@ -9,6 +9,7 @@ from givens.core.ledger.events import Decision
 from givens.core.prompt import brief
 from givens.core.prompt.phrases import phrases_for
 from givens.core.text.segments import cut, take_command, take_context
+from givens.service.turn.plan import Forward
 from tests.support.wild import INVENTED
 
 CONTEXT = (("<context>", "</context>"),)
@@ -19,6 +20,11 @@ MARK = re.compile(r"\b(?:said|guess|draft|passage)\d+\b")
 def segments_of(messages):
     texts = (take_context(text_of(message), CONTEXT)[0] for message in messages if message["role"] == "user")
     return [segment for text in texts for segment in cut(take_command(text)[1])]
+
+
+def sent_by(plan):
+    """The messages that go out in place of the client's own."""
+    return (plan.prompt.messages if isinstance(plan, Forward) else None) or []
 
 
 def prompt_of(plan):
@@ -91,8 +97,8 @@ def nothing_withdrawn_is_current(plan):
 def the_gate_is_code(plan):
     ledger, request = plan.place.ledger, plan.request
     if plan.decision.action == "block":
-        assert plan.speech
-        assert plan.prompt.messages is None
+        assert plan.text
+        assert not sent_by(plan)
         assert 1 <= len(plan.decision.items) <= 3
         assert all(ledger.items[item].is_prerequisite for item in plan.decision.items)
     declared = any(item.is_prerequisite and item.declared for item in ledger.items.values())

@@ -3,44 +3,34 @@
 import asyncio
 
 from givens.core.ledger.session import Session
-from givens.service.errors import ClashError
 from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.writer import Writer
 from givens.service.turn.engine import TurnOptions, Turns
-from givens.service.turn.plan import Chat, Reply, TurnRequest
+from givens.service.turn.plan import Chat, Reply, Respond, TurnRequest
 from givens.store import codec
+from givens.store.memory import MemoryStore
 
 KEY = SessionKey(1, "chat")
 
 
-class MemoryStore:
+class CodedStore(MemoryStore):
     """Holds one session. Its log goes through the codec, as it does on the way to a database."""
 
     def __init__(self):
+        super().__init__()
         self.session, self.entries = Session(), []
 
-    async def open(self, caller, session_id):
-        return KEY
-
-    async def load(self, key, *, fresh=True):
-        return self.session.copy()
-
-    async def log(self, key):
-        return list(self.entries)
-
     async def save(self, key, session, also=None):
-        if session.saved != self.session.version:
-            raise ClashError
-        self.entries += codec.decode_entries(codec.encode(session.unsaved))
-        session.mark_saved()
-        self.session = session.copy()
+        session.unsaved = codec.decode_entries(codec.encode(session.unsaved))
+        await super().save(key, session, also)
+        self.session, self.entries = await self.load(key), await self.log(key)
 
 
 class Service:
     """Takes a request at a time, and waits for the work that follows each."""
 
     def __init__(self, analyst, policy):
-        self.store, self.policy = MemoryStore(), policy
+        self.store, self.policy = CodedStore(), policy
         self._writer = Writer(self.store)
         self._turns = Turns(self.store, self._writer, analyst, None, TurnOptions())
         self._loop = asyncio.new_event_loop()
@@ -62,7 +52,7 @@ class Service:
 
     def finish(self, plan, message, complete=True):
         """Returns what the client gets: `message`, unless the proxy speaks in the model's place."""
-        message = message if plan.speech is None else {"role": "assistant", "content": plan.speech}
+        message = {"role": "assistant", "content": plan.text} if isinstance(plan, Respond) else message
         reply = Reply([message], complete) if message else Reply()
         self._loop.run_until_complete(self._turns.finish(plan, reply))
         self._loop.run_until_complete(self._turns.background.drain(5))

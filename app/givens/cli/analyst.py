@@ -30,7 +30,7 @@ def evaluate_analyst(
 
     from rich.console import Console
 
-    from givens.bootstrap import metered_analyst
+    from givens.bootstrap import metered_pipelines
     from givens.evals.analyst.run import AnalystOptions, load_checks, run, show
     from givens.evals.errors import EvalError
     from givens.evals.upstream import only_model
@@ -51,9 +51,9 @@ def evaluate_analyst(
                 fail("Name a model server with --upstream URL, or use --local.")
             options = AnalystOptions(files, model, out, offset, limit, concurrency, settings.policy)
             checks = load_checks(options)
-            open_analyst = partial(metered_analyst, settings)
+            open_pipelines = partial(metered_pipelines, settings)
             with local_upstream(model) if settings.local else nullcontext(str(settings.upstream)) as url:
-                summary = asyncio.run(run(options, checks, url, key, open_analyst, Console(stderr=True)))
+                summary = asyncio.run(run(options, checks, url, key, open_pipelines, Console(stderr=True)))
         except (EvalError, OSError) as error:
             fail(error)
     show(summary, Console())

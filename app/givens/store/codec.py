@@ -15,7 +15,7 @@ from givens.core.ledger.session import Session
 from givens.core.text.jsontext import dumps, loads
 from givens.service.records import TurnRecord
 
-SNAPSHOT_FORMAT = 2
+SNAPSHOT_FORMAT = 3
 """Raise it when `Session` or the fold changes. A snapshot in another format is ignored, and the log is folded anew."""
 
 _LISTS = ("received", "prompt", "shadow_prompt")

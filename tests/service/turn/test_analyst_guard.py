@@ -5,10 +5,9 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from givens.service.analysis import ask
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
-from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
+from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst, ask
 
 
 class Bench:

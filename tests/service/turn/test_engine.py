@@ -11,6 +11,7 @@ from givens.core.gate.policy import Policy, Prerequisite, Triggers
 from givens.core.ledger.events import Edited, Inserted, RestartAsked
 from givens.core.ledger.items import Item, Source
 from givens.core.ledger.session import replay
+from givens.service.turn.plan import Respond
 from givens.store import codec
 from tests.support import promises
 from tests.support.service import Service
@@ -129,7 +130,7 @@ class AnyHistory(RuleBasedStateMachine):
         number = next(self.numbers)
         reply = {"role": "assistant", "content": f"I assume guess{number} so it is draft{number} then"}
         reply = {"call": calling("look", f"call_{number}", at=number), "error": None}.get(ending, reply)
-        if received := self.service.finish(plan, reply, complete=ending != "cut off" or plan.speech is not None):
+        if received := self.service.finish(plan, reply, complete=ending != "cut off" or isinstance(plan, Respond)):
             self.messages.append(received)
             self.branches = (*self.branches, tuple(self.messages))
         return plan
@@ -144,7 +145,7 @@ class AnyHistory(RuleBasedStateMachine):
         if plan.decision.action == "pass" and ledger.view is None:
             assert plan.prompt.messages is None
 
-        prompt = plan.prompt.messages or []
+        prompt = promises.sent_by(plan)
         on_the_branch = set(promises.MARK.findall("\n".join(map(text_of, self.messages))))
         texts = [*map(text_of, prompt), *(item.statement for item in ledger.items.values())]
         assert set(promises.MARK.findall("\n".join(texts))) <= on_the_branch

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from givens.cli.common import visible
 from givens.cli.terminal.client import Json, Reply
+from givens.core.gate.triggers import TRIGGERS
 
 _ACTIONS = {"pass": "green", "block": "yellow", "restart": "cyan", "recap": "blue"}
 _REASONS = {
@@ -24,11 +25,7 @@ _REASONS = {
     "new_condition": "a condition came after an answer",
     "requested": "you asked for it",
     "edit": "the ledger was edited",
-    "turns": "many turns on one goal",
-    "tokens": "the prompt grew long",
-    "conflicts": "several corrections",
-    "revisions": "several revisions",
-}
+} | {trigger.name: trigger.label.lower().rstrip(".") for trigger in TRIGGERS}
 _LISTS = {
     "confirmed": ("confirmed", "green"),
     "unconfirmed": ("open", "yellow"),

@@ -1,8 +1,10 @@
 """Check the analyst's reading of a reply. Nothing that it finds there can become confirmed."""
 
 from givens.core.analysis.proposals import Finding, ReplyProposal
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, ReplyRead
-from givens.core.ledger.items import Draft, Item, Source, Status
+from givens.core.ledger.ids import result_id
+from givens.core.ledger.items import Draft
 from givens.core.ledger.session import Session
 from givens.core.text.matching import adds_nothing
 
@@ -32,7 +34,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None
             and result.quote.strip() != reply.text
             and (ids := resolve(result.depends_on))
         ):
-            id_ = names[f"#{number}"] = f"{reply.id}.{number}"
+            id_ = names[f"#{number}"] = result_id(reply.id, number)
             where = (reply.goal, reply.turn, reply.node, reply.as_of)
             results.append(Draft(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
 
@@ -55,10 +57,6 @@ def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:
     for known in ledger.of_goal(reply.goal):
         if known.kind == finding.kind and known.text == text:
             return known.id
-    seq = session.next_seq
-    status: Status = "assumption" if finding.kind == "assumption" else "unconfirmed"
-    source = Source(reply.turn, "assistant", finding.quote)
-    session.record(
-        Added(Item(f"i{seq}", status, finding.kind, text, source, reply.goal, seq, seq, depends_on=(reply.id,)))
-    )
-    return f"i{seq}"
+    item = lifecycle.found_in(session.next_seq, reply, finding.kind, text, finding.quote)
+    session.record(Added(item))
+    return item.id

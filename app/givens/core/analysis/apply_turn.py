@@ -4,14 +4,14 @@ The analyst can only sort and link the user's own segments. It has no way to wri
 material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
 """
 
-from dataclasses import replace
-
 from givens.core.analysis.corrections import correct, reinstate
 from givens.core.analysis.fragments import link
 from givens.core.analysis.proposals import Proposal
 from givens.core.gate.decision import MAX_QUESTIONS
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, Caused, Changed, GoalSet, TurnRead
-from givens.core.ledger.items import Item, Kind, Source
+from givens.core.ledger.ids import goal_id
+from givens.core.ledger.items import Item, Kind
 from givens.core.ledger.session import Session
 from givens.core.text.matching import clip
 
@@ -56,7 +56,7 @@ def _set_goal(session: Session, proposal: Proposal, segments: list[str], *, only
     named = ledger.goals.get(ledger.goal if proposal.goal == "same" else proposal.goal)
     root = (named.series or named.id) if named else None
     if only_material and named and named.attempted and any(goal.series == root for goal in ledger.goals.values()):
-        session.record(GoalSet(f"g{len(ledger.goals) + 1}", root))
+        session.record(GoalSet(goal_id(len(ledger.goals) + 1), root))
         return True
     if proposal.goal in ledger.goals:
         if proposal.goal != ledger.goal:
@@ -70,7 +70,7 @@ def _set_goal(session: Session, proposal: Proposal, segments: list[str], *, only
     if proposal.goal not in ("new", "next") or not begun:
         return False
     series = (ledger.goals[ledger.goal].series or ledger.goal) if proposal.goal == "next" else None
-    session.record(GoalSet(f"g{len(ledger.goals) + 1}", series))
+    session.record(GoalSet(goal_id(len(ledger.goals) + 1), series))
     return series is not None
 
 
@@ -81,7 +81,7 @@ def _sort(session: Session, item: Item, label: Kind | None, *, stands_alone: boo
     if stands_alone and latest and kind != "standing":
         kind = "material"
     goal = None if kind == "standing" else session.ledger.goal if latest else item.goal
-    changed = replace(item, kind=kind, goal=goal, status="unconfirmed" if kind == "undecided" else "confirmed")
+    changed = lifecycle.labelled(item, kind, goal)
     if changed != item:
         session.record(Changed(changed))
 
@@ -114,14 +114,13 @@ def _update_questions(session: Session, proposal: Proposal, segments: list[str],
         if same:
             del found[same.id]
             if question and question != same.text:
-                session.record(Changed(replace(same, text=question)))
+                session.record(Changed(lifecycle.reworded(same, question)))
         elif question and not goal.attempted and not goal.yielded and missing.item not in ledger.items:
-            seq, source = session.next_seq, Source(ledger.turn.number, "analyst", question)
-            item = Item(f"i{seq}", "unconfirmed", "question", question, source, goal.id, seq, seq, blocking=True)
+            item = lifecycle.prerequisite(session.next_seq, ledger.turn.number, "analyst", question, goal.id)
             session.record(Added(item))
     if segments:
         for settled in found.values():
-            session.record(Changed(replace(settled, met_by=segments[-1])))
+            session.record(Changed(lifecycle.met(settled, segments[-1])))
 
 
 def _note_causes(session: Session, segments: list[str], withdrawn: list[Item]) -> None:

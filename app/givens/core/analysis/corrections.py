@@ -1,12 +1,10 @@
 """Withdraw what the user has taken back, and no more. In doubt, both statements stay."""
 
-from dataclasses import replace
-
+from givens.core.ledger import lifecycle
 from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
-from givens.core.ledger.items import GAP, Item
+from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
-from givens.core.requirements import meets
 from givens.core.text.matching import occurrences
 
 
@@ -37,8 +35,7 @@ def correct(session: Session, segment: Item, target: Item, old: str | None, new:
             withdrawn.append(relative)
 
     segment = ledger.items[segment.id]
-    related = tuple(dict.fromkeys((*segment.family, *family)))
-    session.record(Changed(replace(segment, family=related, inserted=new if old else segment.inserted)))
+    session.record(Changed(lifecycle.as_correction(segment, family, new if old else segment.inserted)))
     return withdrawn
 
 
@@ -53,11 +50,9 @@ def reinstate(session: Session, segment: Item, target: Item) -> list[Item]:
     for rival in displaced:
         session.record(Withdrawn(rival.id, segment.text, target.id))
     for item in returning:
-        live = replace(item, status="confirmed", seq=segment.seq, cause=None, replaced_by=None, removed=None)
-        session.record(Changed(replace(live, blocking=False, met_by=None)))
-    family = tuple(dict.fromkeys((*segment.family, target.id, *(item.id for item in displaced))))
-    kind = "condition" if segment.kind == "remark" else segment.kind
-    session.record(Changed(replace(segment, family=family, kind=kind)))
+        live = lifecycle.reinstated(item, segment.seq, "confirmed")
+        session.record(Changed(lifecycle.met(lifecycle.released(live), None)))
+    session.record(Changed(lifecycle.as_reversal(segment, (target.id, *(item.id for item in displaced)))))
     return displaced
 
 
@@ -90,33 +85,16 @@ def _withdraw(
     # A declared prerequisite is open again if nothing took the old words' place, or nothing that it allows.
     for question in map(items.__getitem__, met):
         needs = question.requirement
-        if question.met_by and (new is None or (needs and old and meets(needs, old) and not meets(needs, new))):
-            session.record(Changed(replace(question, met_by=None)))
+        if question.met_by and (new is None or (needs and old and needs.allows(old) and not needs.allows(new))):
+            session.record(Changed(lifecycle.met(question, None)))
 
 
 def _amend(
     session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
 ) -> None:
-    in_text = occurrences(old, item.text) if old else []
-    in_about = occurrences(old, item.about) if old and item.about else []
-    if old is None or not (in_text or in_about):
+    if old is None or not (occurrences(old, item.text) or occurrences(old, item.about or "")):
         session.record(Withdrawn(item.id, segment.text, segment.id))
         return
-
-    def amended(text: str, at: int) -> str:
-        return text[:at] + (new or GAP) + text[at + len(old) :]
-
-    seq = session.next_seq
-    pieces = item.source.quote.split(old)
-    rest = replace(
-        item,
-        id=f"i{seq}",
-        seq=segment.seq,
-        text=amended(item.text, in_text[0]) if in_text else item.text,
-        about=amended(item.about, in_about[0]) if in_about and item.about else item.about,
-        source=replace(item.source, quote=max(pieces, key=len).strip() or segment.text),
-        family=tuple(dict.fromkeys((*family, item.id))),
-        inserted=new if item.inserted else None,
-    )
+    rest = lifecycle.remainder(session.next_seq, item, segment, old, new, family)
     session.record(Added(rest))
     session.record(Withdrawn(item.id, segment.text, rest.id, old))

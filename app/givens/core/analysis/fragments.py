@@ -1,15 +1,13 @@
 """Tie a fragment ("60", "the second one", "sure") to the question, offer or reply that gives it meaning."""
 
-from dataclasses import replace
-
 from givens.core.analysis.apply_reply import MAX_QUOTE_LENGTH
 from givens.core.analysis.proposals import Answer, Pick, Proposal
 from givens.core.chat.messages import text_of
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Changed
-from givens.core.ledger.items import Item, Kind
+from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.requirements import meets
 
 
 def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
@@ -26,7 +24,7 @@ def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
         if draft and echo.segment in speaking:
             segment = items[echo.segment]
             if segment.kind == "condition" and draft.node < segment.seq:
-                session.record(Changed(replace(segment, depends_on=(draft.id,), outdated=draft.stale)))
+                session.record(Changed(lifecycle.as_echo_of(segment, draft)))
     return any(answered)
 
 
@@ -37,19 +35,18 @@ def _answer(session: Session, answer: Answer) -> bool:
         return False
     if target.met_by and (not target.requirement or target.met_by == segment.id):
         return False
-    if target.requirement and not meets(target.requirement, answer.value or segment.text):
+    if target.requirement and not target.requirement.allows(answer.value or segment.text):
         return False
     # In a batch of turns, a yes cannot accept what was only proposed after it.
     if target.kind in ("offer", "assumption") and target.seq > segment.seq:
         return False
-    session.record(Changed(replace(target, met_by=segment.id)))
+    session.record(Changed(lifecycle.met(target, segment.id)))
     if target.kind in ("offer", "assumption"):
         accepted = "; ".join(filter(None, (segment.about, target.text)))
-        session.record(Changed(replace(segment, about=accepted, kind=_assent_if_remark(segment))))
+        session.record(Changed(lifecycle.as_assent(segment, accepted)))
     else:
         about = " ".join(filter(None, (segment.about, _as_put(ledger, target, segment)))) or None
-        kind = "condition" if segment.kind == "remark" else segment.kind
-        session.record(Changed(replace(segment, about=about, kind=kind)))
+        session.record(Changed(lifecycle.as_answer(segment, about)))
     return True
 
 
@@ -70,10 +67,6 @@ def _pick(session: Session, pick: Pick) -> None:
     if not reply or segment.about or reply.node > segment.seq:
         return
     if pick.quote.strip() and len(pick.quote) <= MAX_QUOTE_LENGTH and pick.quote in reply.text:
-        session.record(Changed(replace(segment, about=pick.quote, kind=_assent_if_remark(segment))))
+        session.record(Changed(lifecycle.as_assent(segment, pick.quote)))
     elif segment.kind not in ("goal", "standing"):
-        session.record(Changed(replace(segment, kind="assent", depends_on=(reply.id,))))
-
-
-def _assent_if_remark(segment: Item) -> Kind:
-    return "assent" if segment.kind == "remark" else segment.kind
+        session.record(Changed(lifecycle.as_choice_from(segment, reply)))

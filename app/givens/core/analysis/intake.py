@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from givens.core.chat.context import context_of
 from givens.core.chat.history import Step
-from givens.core.chat.messages import Message, Part, attachments_of, is_tool_result, text_of, wrapped
+from givens.core.chat.messages import Message, Part, attachments_of, is_tool_result, text_of
 from givens.core.gate.policy import Policy
+from givens.core.ledger import lifecycle
 from givens.core.ledger.edits import edits_to_repeat
 from givens.core.ledger.events import Added, Heard, Replied
-from givens.core.ledger.items import Item, Source
+from givens.core.ledger.items import by_message
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.prompt.sections import by_message
 from givens.core.text.segments import Command, Delimiters, Segment, cut, take_command, take_context
 
 
@@ -31,25 +32,6 @@ def keep_edits(session: Session, left: Ledger, since: int) -> None:
     taken_in = [item for item in session.ledger.items.values() if item.place > since]
     for event in edits_to_repeat(left, (item for message in by_message(taken_in)[:-1] for item in message)):
         session.record(event)
-
-
-def context_of(steps: Sequence[Step], delimiters: Delimiters) -> list[str]:
-    users = (message for step in steps for message in step.messages if message["role"] == "user")
-    return [passage for message in users for passage in take_context(text_of(message), delimiters)[1]]
-
-
-def without_context(messages: Sequence[Message], delimiters: Delimiters) -> Sequence[Message]:
-    """Where there is nothing else, the context is a tool's output, and stays."""
-    kept = []
-    for message in messages:
-        own, passages = take_context(text_of(message), delimiters) if message["role"] == "user" else ("", [])
-        if not passages:
-            kept.append(message)
-        elif parts := attachments_of(message):
-            kept.append(wrapped({"role": "user", "content": parts}, "", own.strip()))
-        elif own.strip():
-            kept.append({"role": "user", "content": own.strip()})
-    return kept or messages
 
 
 def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
@@ -73,21 +55,10 @@ def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
 
 
 def _add(session: Session, segment: Segment, *, joined: bool, part: Part | None = None) -> None:
-    seq, ledger = session.next_seq, session.ledger
-    item = Item(
-        f"i{seq}",
-        "confirmed",
-        "material" if segment.fenced else "unsorted",
-        segment.text,
-        Source(ledger.turn.number, "user", segment.text),
-        ledger.goal,
-        seq,
-        place=seq,
-        lead=segment.lead if joined else None,
-        fenced=segment.fenced,
-        part=part,
+    ledger = session.ledger
+    session.record(
+        Added(lifecycle.said(session.next_seq, ledger.turn.number, ledger.goal, segment, joined=joined, part=part))
     )
-    session.record(Added(item))
 
 
 def _name_of(part: Part) -> str:
@@ -103,18 +74,6 @@ def declare(session: Session, policy: Policy) -> None:
     known = {item.requirement.name for item in session.ledger.items.values() if item.requirement}
     for prerequisite in policy.prerequisites:
         if prerequisite.name not in known:
-            seq, question = session.next_seq, prerequisite.question
-            source = Source(session.ledger.turn.number, "profile", question)
-            item = Item(
-                f"i{seq}",
-                "unconfirmed",
-                "question",
-                question,
-                source,
-                None,
-                seq,
-                place=seq,
-                blocking=True,
-                requirement=prerequisite.requirement,
-            )
+            seq, turn = session.next_seq, session.ledger.turn.number
+            item = lifecycle.prerequisite(seq, turn, "profile", prerequisite.question, None, prerequisite.requirement)
             session.record(Added(item))

@@ -8,6 +8,7 @@ easily: a gate that nags gets switched off.
 from dataclasses import dataclass
 
 from givens.core.gate.policy import ModelOverride, Policy
+from givens.core.gate.triggers import TRIGGERS
 from givens.core.ledger.events import Decision, Reason
 from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger, Progress
@@ -47,7 +48,7 @@ def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
     return Decision("pass" if reason == "none" else "restart", reason, items, _ids(released), assume, waived)
 
 
-def route(ledger: Ledger, policy: Policy, decision: Decision) -> ModelOverride | None:
+def model_override(ledger: Ledger, policy: Policy, decision: Decision) -> ModelOverride | None:
     """Where a turn goes instead of the model that the client asked for. It holds for the turn's tool loop too."""
     routing = policy.routing
     if routing.revisions and ledger.revisions_in_a_row >= routing.after_revisions:
@@ -103,16 +104,9 @@ def _cause_for_restart(
         return "new_condition", pending["new_condition"].items
 
     if _being_worked_out(ledger):
-        limits = policy.triggers
-        counts: dict[Reason, tuple[int, int]] = {
-            "turns": (progress.turns, limits.turns),
-            "tokens": (progress.tokens, limits.tokens),
-            "conflicts": (progress.conflicts, limits.conflicts),
-            "revisions": (progress.revisions, limits.revisions),
-        }
-        for reason, (count, limit) in counts.items():
-            if 0 < limit < count:
-                return reason, ()
+        for trigger in TRIGGERS:
+            if 0 < policy.limit(trigger.name) < progress.count(trigger.name):
+                return trigger.name, ()
     if situation.overflows or situation.lost:
         return "tokens", situation.lost
     return "none", ()

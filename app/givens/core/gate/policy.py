@@ -1,9 +1,11 @@
 """What an operator can set about decisions. A profile is a policy with a name."""
 
-from typing import Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, create_model, model_validator
 
+from givens.core.gate.triggers import TRIGGERS
+from givens.core.ledger.events import Reason
 from givens.core.ledger.items import Requirement, ValueType
 
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
@@ -25,13 +27,13 @@ class Prerequisite(_Section):
         return Requirement(self.name, self.description, self.type, self.values)
 
 
-class Triggers(_Section):
-    """A restart follows when a count since the last one passes its limit. 0 switches a trigger off."""
-
-    turns: NonNegativeInt = 12
-    tokens: NonNegativeInt = 16_000
-    conflicts: NonNegativeInt = 2
-    revisions: NonNegativeInt = 6
+if TYPE_CHECKING:
+    Triggers = _Section
+else:
+    # The limit of each trigger. 0 switches it off.
+    Triggers = create_model(
+        "Triggers", __base__=_Section, **{trigger.name: (NonNegativeInt, trigger.default_limit) for trigger in TRIGGERS}
+    )
 
 
 class ModelOverride(_Section):
@@ -66,6 +68,9 @@ class Policy(_Section):
         if not all(opening and closing for opening, closing in self.context):
             raise ValueError("a context delimiter is empty")
         return self
+
+    def limit(self, trigger: Reason) -> int:
+        return int(getattr(self.triggers, trigger))
 
     def for_tool(self, name: str) -> ToolPolicy:
         if self.gate == "off":

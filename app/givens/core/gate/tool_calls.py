@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from givens.core.analysis.intake import context_of
+from givens.core.chat.context import context_of
 from givens.core.chat.history import History
 from givens.core.chat.messages import Message, calls_of, is_tool_result, text_of
 from givens.core.gate.policy import Policy
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added
-from givens.core.ledger.items import Item, Kind, Source
+from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.jsontext import dumps, loads
@@ -118,9 +119,10 @@ def offer(session: Session, doubts: Sequence[UnsourcedArgument]) -> tuple[str, .
     for doubt in doubts:
         item = next((item for item in ledger.current() if item.text == doubt.question), None)
         if item is None:
-            seq, source = session.next_seq, Source(ledger.turn.number, "proxy", doubt.question)
-            kind: Kind = "question" if doubt.value is None else "offer"
-            item = Item(f"i{seq}", "unconfirmed", kind, doubt.question, source, ledger.goal, seq, seq)
+            has_value = doubt.value is not None
+            item = lifecycle.held_argument(
+                session.next_seq, ledger.turn.number, ledger.goal, doubt.question, has_value=has_value
+            )
             session.record(Added(item))
         ids.append(item.id)
     return tuple(ids)

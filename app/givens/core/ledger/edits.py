@@ -1,71 +1,99 @@
 """A person's changes to the ledger. They belong to the session, so each is worked out anew on every branch."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Edited
-from givens.core.ledger.items import Item, Source
+from givens.core.ledger.items import ANSWER_MARK, Item
 from givens.core.ledger.staleness import invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger
-from givens.core.progress import add_cause
 
 BY_EDIT = "Edited over REST"
 
 
 def insert(ledger: Ledger, item: Item) -> None:
     if item.goal is not None and item.goal not in ledger.goals:
-        item = replace(item, goal=ledger.goal)
+        item = lifecycle.moved_to(item, ledger.goal)
     ledger.items[item.id] = item
     if item.status == "confirmed":
         supersede(ledger, item.goal or ledger.goal, item.seq)
     # A new prerequisite is the gate's business: the model has nothing to learn until it is answered.
     if not item.is_prerequisite:
-        add_cause(ledger, "edit", item.seq, (item.id,))
+        ledger.add_cause("edit", item.seq, (item.id,))
 
 
 def edit(ledger: Ledger, event: Edited, seq: int) -> None:
+    """One event can hold several commands, such as a new status and a new text."""
     old = ledger.items.get(event.item)
     if old is None:
         return
-    status = event.status or old.status
-    if status == "withdrawn":
-        if old.status != "withdrawn":
-            withdraw(ledger, old, BY_EDIT, None)
-            add_cause(ledger, "edit", seq, (old.id,))
+    if (event.status or old.status) == "withdrawn":
+        _withdraw(ledger, old, seq)
         return
-
-    # A caller may send back what it was shown: an answer with its question in front.
-    text = event.text.removeprefix(f"{old.about} → ") if event.text and old.about else event.text
-    new = replace(old, status=status, text=text or old.text)
-    if status == "unconfirmed" and old.declared and old.about and not text:
-        new = replace(new, kind="question", text=old.about, about=None)
-    if event.blocking is not None:
-        new = replace(new, blocking=event.blocking)
+    new = _as_requested(old, event)
     if new == old and (old.declared or not event.blocking):
         return
     if old.status == "withdrawn":
-        new = reinstated(ledger, new, seq, BY_EDIT)
+        new = _reinstate(ledger, new, seq)
     if old.is_stated and old.met_by:
-        new = replace(new, met_by=None)
-    if status == "confirmed" and old.kind == "question":
-        new = replace(new, kind="condition", about=old.text if new.text != old.text else None, met_by=None)
-    elif new.text != old.text and (old.status != "unconfirmed" or old.source.role == "user"):
-        # The earlier wording stays on record, as withdrawn.
-        ledger.items[f"i{seq}"] = replace(old, id=f"i{seq}", status="withdrawn", cause=BY_EDIT, replaced_by=old.id)
-    if old.status in ("confirmed", "assumption") and (new.text != old.text or status != "confirmed"):
+        new = lifecycle.met(new, None)
+    if new.status == "confirmed" and old.kind == "question":
+        new = lifecycle.answered_by_hand(new, old.text)
+    elif new.text != old.text:
+        _keep_wording(ledger, old, seq)
+    if old.status in ("confirmed", "assumption") and (new.text != old.text or new.status != "confirmed"):
         invalidate(ledger, old)
-    if status == "confirmed" and (old.status != "assumption" or new.text != old.text):
-        supersede(ledger, old.goal or ledger.goal, seq)
-        new = replace(new, seq=seq)
-    new = replace(new, blocking=new.blocking and status == "unconfirmed")
-    if new.text != old.text or old.source.role != "user" or new.blocking or status == "assumption":
-        new = _vouched_for(ledger, new)
-    # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
-    ledger.items[old.id] = replace(new, goal=None) if new.blocking else new
+    new = _confirm(ledger, old, new, seq) if new.status == "confirmed" else new
+    ledger.items[old.id] = _take_over(ledger, old, new)
     ledger.unread = tuple(other for other in ledger.unread if other != old.id)
-    if status != "confirmed":
+    if new.status != "confirmed":
         _reopen_questions(ledger, old)
-    add_cause(ledger, "edit", seq, (old.id,))
+    ledger.add_cause("edit", seq, (old.id,))
+
+
+def _as_requested(old: Item, event: Edited) -> Item:
+    # A caller may send back what it was shown: an answer with its question in front.
+    text = event.text.removeprefix(old.about + ANSWER_MARK) if event.text and old.about else event.text
+    blocking = old.blocking if event.blocking is None else event.blocking
+    new = lifecycle.edited(old, event.status or old.status, text or old.text, blocking=blocking)
+    if new.status == "unconfirmed" and old.declared and old.about and not text:
+        return lifecycle.asked_again(new, old.about)
+    return new
+
+
+def _withdraw(ledger: Ledger, item: Item, seq: int) -> None:
+    if item.status != "withdrawn":
+        withdraw(ledger, item, BY_EDIT, None)
+        ledger.add_cause("edit", seq, (item.id,))
+
+
+def _reinstate(ledger: Ledger, item: Item, seq: int) -> Item:
+    """Whatever had taken its place is withdrawn."""
+    for rival in rivals(ledger, item):
+        withdraw(ledger, rival, BY_EDIT, item.id)
+    return lifecycle.reinstated(item, seq, item.status)
+
+
+def _keep_wording(ledger: Ledger, old: Item, seq: int) -> None:
+    if old.status != "unconfirmed" or old.source.role == "user":
+        earlier = lifecycle.earlier_wording(seq, old, BY_EDIT)
+        ledger.items[earlier.id] = earlier
+
+
+def _confirm(ledger: Ledger, old: Item, new: Item, seq: int) -> Item:
+    """An assumption that is confirmed as it stands changes nothing for the work that rests on it."""
+    if old.status == "assumption" and new.text == old.text:
+        return new
+    supersede(ledger, old.goal or ledger.goal, seq)
+    return lifecycle.holding_from(new, seq)
+
+
+def _take_over(ledger: Ledger, old: Item, new: Item) -> Item:
+    new = new if new.status == "unconfirmed" else lifecycle.released(new)
+    if new.text != old.text or old.source.role != "user" or new.blocking or new.status == "assumption":
+        new = lifecycle.vouched_for(new, ledger.turn.number)
+    # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
+    return lifecycle.moved_to(new, None) if new.blocking else new
 
 
 def edits_to_repeat(left: Ledger, resent: Iterable[Item]) -> list[Edited]:
@@ -86,13 +114,6 @@ def edits_to_repeat(left: Ledger, resent: Iterable[Item]) -> list[Edited]:
     return repeated
 
 
-def reinstated(ledger: Ledger, item: Item, seq: int, cause: str) -> Item:
-    """`item` as it holds again. Whatever had taken its place is withdrawn."""
-    for rival in rivals(ledger, item):
-        withdraw(ledger, rival, cause, item.id)
-    return replace(item, seq=seq, cause=None, replaced_by=None, removed=None)
-
-
 def rivals(ledger: Ledger, item: Item) -> list[Item]:
     """The live items that took a withdrawn one's place, directly or not, and the corrections that put them there."""
     chain: dict[str, Item] = {}
@@ -103,12 +124,6 @@ def rivals(ledger: Ledger, item: Item) -> list[Item]:
     return [other for other in relatives if other.live and other.id != item.id]
 
 
-def _vouched_for(ledger: Ledger, item: Item) -> Item:
-    kind = "condition" if item.status == "confirmed" and item.kind in ("assumption", "offer", "unsorted") else item.kind
-    source = Source(ledger.turn.number, "rest", item.text)
-    return replace(item, kind=kind, source=source, depends_on=(), outdated=False, part=None)
-
-
 def _reopen_questions(ledger: Ledger, answer: Item) -> None:
     for question in [item for item in ledger.items.values() if item.met_by == answer.id and item.declared]:
-        ledger.items[question.id] = replace(question, met_by=None)
+        ledger.items[question.id] = lifecycle.met(question, None)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import assert_never
 
-from givens.core import progress
 from givens.core.chat.messages import calls_of, ran_by_provider, spoken_text, tokens_in
-from givens.core.ledger import edits, events
+from givens.core.ledger import edits, events, lifecycle
+from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft, DraftKind, Goal
 from givens.core.ledger.staleness import depends, invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger, Said, Turn
@@ -28,7 +28,7 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
         case events.GoalSet():
             ledger.goals.setdefault(event.goal, Goal(event.goal, after=ledger.goal, series=event.series))
             ledger.goal = event.goal
-            progress.update(ledger, lambda so_far: replace(so_far, blocks=0, asked=(), revisions=0))
+            ledger.advance(lambda so_far: replace(so_far, blocks=0, asked=(), counts=so_far.counts | {"revisions": 0}))
         case events.Caused():
             _cause(ledger, entry.seq, event)
         case events.TurnRead():
@@ -40,7 +40,7 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
         case events.Edited():
             edits.edit(ledger, event, entry.seq)
         case events.RestartAsked():
-            progress.add_cause(ledger, "requested", entry.seq)
+            ledger.add_cause("requested", entry.seq)
         case events.Returned() | events.Failed():
             pass
         case _:
@@ -53,10 +53,10 @@ def _hear(ledger: Ledger, node: int, event: events.Heard) -> None:
     else:
         ledger.turn = Turn(ledger.turn.number + 1, node, event.command)
     if event.command == "restart":
-        progress.add_cause(ledger, "requested", node)
+        ledger.add_cause("requested", node)
     ledger.path[node] = Said(ledger.turn.number, False, event.messages)
-    turns, tokens = int(not event.tool_loop), tokens_in(event.messages)
-    progress.update(ledger, lambda so_far: replace(so_far, turns=so_far.turns + turns, tokens=so_far.tokens + tokens))
+    ledger.count("turns", int(not event.tool_loop))
+    ledger.count("tokens", tokens_in(event.messages))
 
 
 def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
@@ -70,8 +70,7 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
     ledger.path[node] = Said(ledger.turn.number, True, event.messages)
     if any(map(ran_by_provider, event.messages)):
         ledger.turn = replace(ledger.turn, used_tools=True)
-    tokens = tokens_in(event.messages)
-    progress.update(ledger, lambda so_far: replace(so_far, tokens=so_far.tokens + tokens))
+    ledger.count("tokens", tokens_in(event.messages))
 
     made_up = event.held or (decision is not None and not event.shadow and decision.action in ("block", "recap"))
     text = "".join(spoken_text(message) for message in event.messages)
@@ -81,9 +80,7 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
 
 def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision) -> None:
     questions = tuple(ledger.items[item].text for item in decision.items if item in ledger.items)
-    progress.update(
-        ledger, lambda so_far: progress.after(so_far, decision, event.as_of, questions), shadow_only=event.shadow
-    )
+    ledger.advance(lambda so_far: so_far.after(decision, event.as_of, questions), shadow_only=event.shadow)
     if event.shadow:
         return
     ledger.view = event.view or ledger.view
@@ -91,28 +88,28 @@ def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision)
         ledger.turn = replace(ledger.turn, waived=True)
     for released in decision.released:
         if (item := ledger.items.get(released)) and not item.declared:
-            ledger.items[released] = replace(item, blocking=False)
+            ledger.items[released] = lifecycle.released(item)
             ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], yielded=True)
 
 
 def _add_draft(ledger: Ledger, node: int, text: str, as_of: int) -> None:
     if ledger.turn.number == 0:
         # An app's greeting answers nothing, so the user's first turn is no late addition to it.
-        ledger.drafts[f"r{node}"] = Draft(f"r{node}", "talk", text, ledger.goal, 0, node, as_of, read=True)
+        ledger.drafts[reply_id(node)] = Draft(reply_id(node), "talk", text, ledger.goal, 0, node, as_of, read=True)
         return
     # Until the analyst says otherwise, a reply after tool calls is a report, and any other can go stale.
     kind: DraftKind = "report" if ledger.turn.used_tools else "attempt"
     edit = ledger.shadow_progress.pending.get("edit")
     overtaken = kind == "attempt" and edit is not None and edit.seq > as_of
-    draft = Draft(f"r{node}", kind, text, ledger.goal, ledger.turn.number, node, as_of, stale=overtaken)
+    draft = Draft(reply_id(node), kind, text, ledger.goal, ledger.turn.number, node, as_of, stale=overtaken)
     ledger.drafts[draft.id] = draft
     ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
 
 def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
-    progress.add_cause(ledger, event.reason, seq, event.items)
+    ledger.add_cause(event.reason, seq, event.items)
     if event.reason == "conflict":
-        progress.update(ledger, lambda so_far: replace(so_far, conflicts=so_far.conflicts + 1))
+        ledger.count("conflicts")
     else:
         supersede(ledger, ledger.goal, max(ledger.items[item].seq for item in event.items))
 
@@ -123,7 +120,7 @@ def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
     ledger.language = event.language or ledger.language
     ledger.revisions_in_a_row = ledger.revisions_in_a_row + 1 if event.revision else 0
     if event.revision:
-        progress.update(ledger, lambda so_far: replace(so_far, revisions=so_far.revisions + 1))
+        ledger.count("revisions")
 
 
 def _read_reply(ledger: Ledger, event: events.ReplyRead) -> None:

@@ -1,9 +1,12 @@
-"""What a ledger holds: items, goals and drafts."""
+"""What a ledger holds: items, goals and drafts. `lifecycle.py` says how an item changes."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, TypeAlias
 
 from givens.core.chat.messages import Part
+from givens.core.ledger.ids import item_id
 
 Status: TypeAlias = Literal["confirmed", "unconfirmed", "assumption", "withdrawn"]
 Role: TypeAlias = Literal["user", "assistant", "analyst", "proxy", "profile", "rest"]
@@ -14,6 +17,15 @@ DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
 
 GAP = "[…]"
 """Stands where words were withdrawn and nothing took their place."""
+ANSWER_MARK = " → "
+"""Stands between a question and its answer."""
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "text": str,
+    "integer": int,
+    "number": float,
+    "date": date.fromisoformat,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +43,18 @@ class Requirement:
     description: str = ""
     type: ValueType = "text"
     values: tuple[str, ...] = ()
+
+    def allows(self, value: str) -> bool:
+        value = value.strip().casefold()
+        if self.values:
+            return value in (allowed.casefold() for allowed in self.values)
+        if self.type == "boolean":
+            return value in ("true", "false")
+        try:
+            _PARSERS[self.type](value)
+        except ValueError:
+            return False
+        return value not in ("", "nan", "inf", "infinity")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +105,7 @@ class Item:
     @property
     def is_remainder(self) -> bool:
         """What is left of a corrected sentence. It has the sentence's place, but was never said in these words."""
-        return self.id != f"i{self.place}"
+        return self.id != item_id(self.place)
 
     @property
     def declared(self) -> bool:
@@ -93,7 +117,7 @@ class Item:
 
     @property
     def statement(self) -> str:
-        return f"{self.about} → {self.text}" if self.about else self.text
+        return f"{self.about}{ANSWER_MARK}{self.text}" if self.about else self.text
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,3 +148,20 @@ class Draft:
     """Items and drafts. None stands for all of its goal's, as of then."""
     stale: bool = False
     read: bool = False
+
+
+def by_message(items: Iterable[Item]) -> list[list[Item]]:
+    """Runs of items that stood side by side in one of the user's messages."""
+    runs: list[list[Item]] = []
+    for item in items:
+        if runs and _follows(item, runs[-1][-1]):
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return runs
+
+
+def _follows(item: Item, before: Item) -> bool:
+    # A sentence that was reworded over REST may have lost its full stop.
+    runs_on = before.declared and before.text[-1:].isalnum() and item.lead == " "
+    return item.lead is not None and before.source.turn == item.source.turn and not runs_on

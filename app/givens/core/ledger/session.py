@@ -6,6 +6,7 @@ from math import inf
 
 from givens.core.ledger import fold
 from givens.core.ledger.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
+from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft
 from givens.core.ledger.state import Ledger
 
@@ -41,7 +42,7 @@ class Session:
 
     @property
     def head_reply(self) -> Draft | None:
-        return self.ledger.drafts.get(f"r{self.head}")
+        return None if self.head is None else self.ledger.drafts.get(reply_id(self.head))
 
     def mark_saved(self) -> None:
         self.unsaved = []

@@ -6,19 +6,20 @@ an action is not a draft in this sense.
 
 from dataclasses import replace
 
+from givens.core.ledger import lifecycle
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.state import Ledger
 from givens.core.text.matching import occurrences
 
 
 def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None) -> None:
-    ledger.items[item.id] = replace(item, status="withdrawn", cause=cause, replaced_by=replaced_by, removed=removed)
+    ledger.items[item.id] = lifecycle.withdrawn(item, cause, replaced_by, removed)
     ledger.assumptions_withdrawn += item.status == "assumption"
     ledger.unread = tuple(other for other in ledger.unread if other != item.id)
     for question in [other for other in ledger.items.values() if other.met_by == item.id and other.declared]:
         # Nothing has checked that the new words are of the type that a profile asks for.
         typed = question.requirement and (question.requirement.type != "text" or question.requirement.values)
-        ledger.items[question.id] = replace(question, met_by=None if typed and not removed else replaced_by)
+        ledger.items[question.id] = lifecycle.met(question, None if typed and not removed else replaced_by)
     if item.status != "unconfirmed":
         invalidate(ledger, item)
     for accepted in [other for other in ledger.items.values() if other.met_by == item.id]:
@@ -49,7 +50,7 @@ def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
             fallen.append(draft)
         if isinstance(basis, Draft):
             for echo in [item for item in ledger.items.values() if _repeats(item, basis)]:
-                ledger.items[echo.id] = replace(echo, outdated=True)
+                ledger.items[echo.id] = lifecycle.outdated(echo)
                 fallen.append(echo)
 
 

@@ -1,15 +1,16 @@
 """The state of one branch of a session. Only `fold.py` and the modules that it calls change it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from givens.core.chat.messages import Message
-from givens.core.ledger.events import Addition, Reason, TurnRead, View
+from givens.core.ledger.events import Addition, Decision, Reason, TurnRead, View
+from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Draft, Goal, Item
 from givens.core.text.segments import Command
 
-FIRST_GOAL = "g1"
+FIRST_GOAL = goal_id(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +24,35 @@ class Progress:
     """What has built up since the last restart."""
 
     pending: dict[Reason, Cause] = field(default_factory=dict)
-    turns: int = 0
-    tokens: int = 0
-    conflicts: int = 0
-    revisions: int = 0
+    counts: dict[Reason, int] = field(default_factory=dict)
+    """By the trigger that watches each."""
     blocks: int = 0
     """In a row, on the current goal."""
     asked: tuple[str, ...] = ()
     """The wording of the questions in those blocks."""
+
+    def count(self, trigger: Reason) -> int:
+        return self.counts.get(trigger, 0)
+
+    def with_cause(self, reason: Reason, seq: int, items: tuple[str, ...]) -> "Progress":
+        earlier = self.pending.get(reason, Cause(seq))
+        # Where restarts are off a cause is never cleared, so only its latest items are kept.
+        behind = tuple(dict.fromkeys((*earlier.items, *items)))[-20:]
+        return replace(self, pending={**self.pending, reason: Cause(seq, behind)})
+
+    def after(self, decision: Decision, as_of: int, questions: tuple[str, ...]) -> "Progress":
+        """Once `decision` has been carried out to the end."""
+        match decision.action:
+            case "block":
+                blocked = replace(self, blocks=self.blocks + 1, asked=(*self.asked, *questions))
+                return blocked.with_cause("gate_opened", as_of, decision.items)
+            case "restart":
+                # An edit made while the model was answering is not in this brief.
+                return Progress({reason: cause for reason, cause in self.pending.items() if cause.seq > as_of})
+            case "pass":
+                return replace(self, blocks=0, asked=())
+            case "recap":
+                return self
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +101,18 @@ class Ledger:
         return replace(
             self, items=dict(self.items), goals=dict(self.goals), drafts=dict(self.drafts), path=dict(self.path)
         )
+
+    def advance(self, change: Callable[[Progress], Progress], *, shadow_only: bool = False) -> None:
+        self.shadow_progress = change(self.shadow_progress)
+        if not shadow_only:
+            self.progress = change(self.progress)
+
+    def add_cause(self, reason: Reason, seq: int, items: tuple[str, ...] = ()) -> None:
+        """A cause for a restart, which stays pending until one completes."""
+        self.advance(lambda so_far: so_far.with_cause(reason, seq, items))
+
+    def count(self, trigger: Reason, more: int = 1) -> None:
+        self.advance(lambda so_far: replace(so_far, counts={**so_far.counts, trigger: so_far.count(trigger) + more}))
 
     def current(self) -> list[Item]:
         """The live items of the current goal, and those that span all goals."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from givens.core.chat.history import Step
 from givens.core.chat.messages import Message, tokens_in, tokens_in_text
 from givens.core.ledger.events import Decision
+from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger
 from givens.core.prompt import sections
@@ -21,7 +22,7 @@ from givens.core.text.segments import Delimiters
 SPARE_TOKENS = 16_000
 """The most that a brief spends on what it could do without."""
 
-_COUNTS = ("turns", "tokens", "conflicts", "revisions")
+_CHANGES = ("requested", "edit", "conflict", "gate_opened", "new_condition")
 _IN_DOUBT = 3
 """The replies that are kept when it is unclear which one the user means."""
 _HEADING_TOKENS = 30
@@ -75,7 +76,7 @@ def render(
         *contents.goals,
         *(item.id for item in items_shown(ledger, contents) if item.kind == "material"),
         *(reply.id for reply in contents.replies),
-        *(f"r{node}" for node in done.reports if f"r{node}" in ledger.drafts),
+        *(reply_id(node) for node in done.reports if reply_id(node) in ledger.drafts),
     )
     return Brief(messages, shows, room is None or tokens_in(messages) <= room)
 
@@ -111,7 +112,7 @@ def _add_spare(
         valid = [draft for draft in earlier if not draft.stale and draft.node not in done.reports]
         work = [draft for draft in valid if draft.goal == goal.id and draft.kind == "attempt"][-1:]
         # A restart on a count has found nothing wrong, so the conversation goes on from where it was.
-        recent = valid[-2:] if decision.reason in _COUNTS and not goal.series else []
+        recent = valid[-2:] if decision.reason not in _CHANGES and not goal.series else []
         for draft in dict.fromkeys((*work, *reversed(recent))):
             rules = (item.statement for item in rules_answered(ledger, draft))
             text = paragraphs(*rules, phrases.remarks, sections.reply_title(draft, phrases), draft.text)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Decision
-from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.items import Draft, Item, by_message
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import sections
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, section
@@ -150,7 +150,7 @@ def _notes(ledger: Ledger, decision: Decision, phrases: Phrases, replies: list[D
 
 def _arrange(said: list[Item], ledger: Ledger) -> tuple[list[Item], list[Item], list[Item]]:
     """Old remarks, the conditions, and the present request. If this turn only adds a condition, that is the goal."""
-    messages = sections.by_message(said)
+    messages = by_message(said)
     present = [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
     answered = {reply.turn for reply in ledger.replies()}
     remarks = [

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from string import Template
 
 from givens.core.chat.messages import Message, tokens_in_text
-from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.items import Draft, Item, by_message
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.phrases import Phrases, bullets, section
 from givens.core.text.matching import clip
@@ -13,23 +13,6 @@ from givens.core.text.matching import clip
 _CHANGES_NOTED = 8
 _LINE = 300
 _PLAIN_LAST_WORD = re.compile(r"(?:\A|\s)(?:[A-Za-zÀ-ž'’-]+|[$€£]?\d[\d.,]*(?<=\d)%?)\Z")
-
-
-def by_message(items: Iterable[Item]) -> list[list[Item]]:
-    """Runs of items that stood side by side in one of the user's messages."""
-    runs: list[list[Item]] = []
-    for item in items:
-        if runs and _follows(item, runs[-1][-1]):
-            runs[-1].append(item)
-        else:
-            runs.append([item])
-    return runs
-
-
-def _follows(item: Item, before: Item) -> bool:
-    # A sentence that was reworded over REST may have lost its full stop.
-    runs_on = before.declared and before.text[-1:].isalnum() and item.lead == " "
-    return item.lead is not None and before.source.turn == item.source.turn and not runs_on
 
 
 def in_own_words(items: Iterable[Item], phrases: Phrases) -> str:

@@ -17,6 +17,7 @@ from givens.core.chat.messages import (
     tokens_in,
     without_native,
 )
+from givens.core.ledger.ids import reply_id
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.phrases import Phrases, paragraphs
 from givens.core.text.matching import clip
@@ -54,7 +55,7 @@ def actions(ledger: Ledger, copies: Mapping[int, Step], phrases: Phrases, delimi
                 done += _exchange(said.messages, results, delimiters)
                 found.until = answered
                 found.reports.append(node)
-        draft = ledger.drafts.get(f"r{steps[-1]}")
+        draft = ledger.drafts.get(reply_id(steps[-1]))
         if draft and (draft.kind == "report" or ((done or ran) and not draft.stale)):
             ending = draft.text
             found.until = draft.node

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from givens.core.analysis.intake import context_of, without_context
+from givens.core.chat.context import context_of, without_context
 from givens.core.chat.history import History, Step
 from givens.core.chat.messages import Message, is_system, text_of, tokens_in, wrapped
 from givens.core.ledger.events import Addition, Decision, View

@@ -5,11 +5,11 @@ from typing import Any, TypeAlias
 
 from givens.core.ledger.items import Item
 from givens.core.text.matching import occurrences
-from givens.evals.analyst.rehearsal import Rehearsal
+from givens.evals.playback import Playback, prompt_text
 from givens.evals.tasks import Task
 
 Row: TypeAlias = dict[str, Any]
-Start: TypeAlias = Callable[[str], Rehearsal]
+Start: TypeAlias = Callable[[str], Playback]
 """Takes the system prompt."""
 Cases: TypeAlias = AsyncIterator[tuple[str, bool]]
 
@@ -27,12 +27,12 @@ MEASURES = {
 
 async def check_task(task: Task, system: str, start: Start) -> Cases:
     if task.kind == "translation":
-        rehearsal = start(system)
+        playback = start(system)
         for shard in task.shards:
-            decision = (await rehearsal.say(shard.text)).decision
+            decision = (await playback.say(shard.text)).decision
             yield "passages_disturbed", decision.action == "block" or decision.reason in ("conflict", "new_condition")
             # No translation is recorded, so the passage stands in for it.
-            rehearsal.reply(shard.text)
+            await playback.reply(shard.text)
         return
     yield "complete_blocked", (await start(system).say(task.question)).decision.action == "block"
     yield "bare_let_through", (await start(system).say(task.shards[0].text)).decision.action != "block"
@@ -54,21 +54,20 @@ def check_dialogue(row: Row, start: Start) -> Cases:
     return _references(exchanges, {index: [index - 1] for index in range(1, len(exchanges))}, start(""))
 
 
-async def _references(exchanges: list[tuple[str, str]], meant: dict[int, list[int]], rehearsal: Rehearsal) -> Cases:
+async def _references(exchanges: list[tuple[str, str]], meant: dict[int, list[int]], playback: Playback) -> Cases:
     for index, (said, replied) in enumerate(exchanges):
-        seen = await rehearsal.say(said)
+        seen = await playback.say(said)
         yield "follow_ups_blocked", seen.decision.action == "block"
         if index in meant:
             yield (
                 "reference_kept",
-                all(exchanges[source][1].strip() in seen.prompt for source in meant[index] if source < index),
+                all(exchanges[source][1].strip() in prompt_text(seen) for source in meant[index] if source < index),
             )
-        rehearsal.reply(replied)
+        await playback.reply(replied)
 
 
-async def _states(messages: list[Row], rehearsal: Rehearsal) -> Cases:
+async def _states(messages: list[Row], playback: Playback) -> Cases:
     """Only values that someone put into words can be checked: `dontcare` and the like are left out."""
-    ledger = rehearsal.session.ledger
     state: dict[tuple[str, str], list[str]] = {}
     spoken: list[str] = []
     kept: dict[tuple[tuple[str, str], str], bool] = {}
@@ -76,10 +75,11 @@ async def _states(messages: list[Row], rehearsal: Rehearsal) -> Cases:
     for message in messages:
         spoken.append(message["content"])
         if message["role"] != "user":
-            rehearsal.reply(message["content"])
+            await playback.reply(message["content"])
             continue
-        before = [item for item in ledger.items.values() if item.is_stated]
-        await rehearsal.say(message["content"])
+        before = [item for item in (await playback.ledger()).items.values() if item.is_stated]
+        await playback.say(message["content"])
+        ledger = await playback.ledger()
         now = [item for item in ledger.items.values() if item.is_stated]
         for service, known in message["state"].items():
             for name, values in known["slot_values"].items():

@@ -16,17 +16,16 @@ from rich.table import Table
 
 from givens.core.gate.policy import Policy
 from givens.evals.analyst.checks import MEASURES, Cases, Start, check_dialogue, check_task
-from givens.evals.analyst.rehearsal import Rehearsal
 from givens.evals.cache import Cache
 from givens.evals.errors import EvalError
 from givens.evals.files import write_whole
 from givens.evals.meter import Meter
+from givens.evals.playback import Pipeline, Playback
 from givens.evals.rows import read_rows
 from givens.evals.settings import system_prompt
 from givens.evals.statistics import Estimate, ratio
 from givens.evals.tasks import load_tasks
 from givens.service.errors import AnalystError
-from givens.service.ports import Analyst, Call
 
 Check = Callable[[Start], Cases]
 
@@ -66,18 +65,18 @@ async def run(
     checks: dict[str, list[Check]],
     upstream: str,
     key: str | None,
-    open_analyst: Callable[[str], AbstractAsyncContextManager[Analyst]],
+    open_pipelines: Callable[[str], AbstractAsyncContextManager[Callable[[], Pipeline]]],
     console: Console,
 ) -> AnalystSummary:
     """Calls are cached in `options.out`, so a run that was interrupted goes on from where it was."""
     timeout = aiohttp.ClientTimeout(total=900)
     async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as http:
         meter = Meter(http, upstream, key, Cache(options.out / "cache"), retries=4)
-        async with meter.serve() as url, open_analyst(url) as analyst:
+        async with meter.serve() as url, open_pipelines(url) as pipeline:
             with Progress(console=console, disable=not console.is_terminal) as progress:
                 bar = progress.add_task("Reading", total=sum(map(len, checks.values())))
                 step = partial(progress.advance, bar)
-                files = {name: await _run_file(options, analyst, rows, step) for name, rows in checks.items()}
+                files = {name: await _run_file(options, pipeline, rows, step) for name, rows in checks.items()}
     summary = AnalystSummary(model=options.model, files=files)
     write_whole(options.out / "analyst.json", summary.model_dump_json(indent=2).encode())
     return summary
@@ -126,16 +125,17 @@ def _is_dialogue(row: dict[str, Any]) -> bool:
 
 
 async def _run_file(
-    options: AnalystOptions, analyst: Analyst, checks: list[Check], step: Callable[[], None]
+    options: AnalystOptions, pipeline: Callable[[], Pipeline], checks: list[Check], step: Callable[[], None]
 ) -> FileResult:
     result, room = FileResult(), asyncio.Semaphore(options.concurrency)
 
     async def run_row(number: int, check: Check) -> list[tuple[str, bool]]:
-        rehearsals: list[Rehearsal] = []
+        playbacks: list[Playback] = []
 
-        def start(system: str) -> Rehearsal:
-            rehearsals.append(Rehearsal(analyst, Call(f"row-{number}", options.model), options.policy, system))
-            return rehearsals[-1]
+        def start(system: str) -> Playback:
+            opening = [{"role": "system", "content": system}] if system else []
+            playbacks.append(Playback(pipeline(), f"row-{number}", options.model, options.policy, opening))
+            return playbacks[-1]
 
         async with room:
             try:
@@ -146,9 +146,10 @@ async def _run_file(
             finally:
                 step()
         result.rows += 1
-        result.turns += sum(rehearsal.turns for rehearsal in rehearsals)
-        result.unread += sum(rehearsal.unread for rehearsal in rehearsals)
-        result.tokens += sum(rehearsal.call.tokens for rehearsal in rehearsals)
+        result.turns += sum(len(playback.plans) for playback in playbacks)
+        result.unread += sum(bool(plan.degraded) for playback in playbacks for plan in playback.plans)
+        spent = [await playback.analyst_tokens() for playback in playbacks]
+        result.tokens += sum(spent)
         return cases
 
     rows = await asyncio.gather(*(run_row(number, check) for number, check in enumerate(checks, options.offset)))

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from givens.core.chat.messages import Message, is_system, without_native
+from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Decision, Edited, Entry, Inserted, RestartAsked, TurnRead
-from givens.core.ledger.items import Item, Kind, Source, Status
+from givens.core.ledger.ids import item_id
+from givens.core.ledger.items import Item, Status
 from givens.core.ledger.session import Session, ledger_at
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import brief, proxy_replies
@@ -17,8 +19,6 @@ from givens.service.reports.queries import Reports, Scope, Verdict
 from givens.service.sessions.lookup import new_session_id
 from givens.service.sessions.verify import Agreement, compare
 from givens.service.sessions.writer import Writer
-
-_KINDS: dict[Status, Kind] = {"confirmed": "condition", "unconfirmed": "question", "assumption": "assumption"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,14 +99,13 @@ class Ledgers:
         async def apply(session: Session) -> None:
             _expect(session, version)
             seq, ledger = session.next_seq, session.ledger
-            kind = "standing" if standing and status == "confirmed" else _KINDS[status]
-            # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
-            goal = None if standing or blocking else ledger.goal
-            source = Source(ledger.turn.number, "rest", text)
-            session.record(Inserted(Item(f"i{seq}", status, kind, text, source, goal, seq, seq, blocking=blocking)))
+            item = lifecycle.entered(
+                seq, ledger.turn.number, ledger.goal, status, text, blocking=blocking, standing=standing
+            )
+            session.record(Inserted(item))
 
         session = await self._writer.change(await self.key(caller, session_id), apply)
-        return session.version, session.ledger.items[f"i{session.version}"]
+        return session.version, session.ledger.items[item_id(session.version)]
 
     async def edit(self, caller: Caller, session_id: str, change: Edited, version: int | None) -> tuple[int, Item]:
         async def apply(session: Session) -> None:
@@ -138,10 +137,7 @@ class Ledgers:
 
         async def apply(session: Session) -> Entries:
             for item in confirmed:
-                seq, goal = session.next_seq, item.goal and session.ledger.goal
-                origin = Source(0, "rest", item.source.quote)
-                copy = Item(f"i{seq}", "confirmed", item.kind, item.text, origin, goal, seq, seq, item.lead, item.about)
-                session.record(Inserted(replace(copy, fenced=item.fenced, part=item.part, outdated=item.outdated)))
+                session.record(Inserted(lifecycle.inherited(session.next_seq, session.ledger.goal, item)))
             return Entries(title=title)
 
         key = await self._new(caller, new_session_id())

@@ -103,3 +103,22 @@ class GuardedAnalyst:
         if probed or trouble.failures == self._limits.failures:
             trouble.retry_at = self._clock() + trouble.pause
             log.warning("analyst_breaker_open", seconds=trouble.pause)
+
+
+async def ask(question: Awaitable[T], seconds: float) -> T | AnalystError:
+    """Whatever the analyst raises, and however long it takes, the request goes on."""
+    try:
+        async with asyncio.timeout(seconds):
+            return await question
+    except TimeoutError:
+        error = AnalystError("timeout", f"no answer in {seconds:.3g} s")
+    except AnalystError as raised:
+        error = raised
+    except RefusedError as raised:
+        if raised.code == "analyst_busy":
+            raise
+        error = AnalystError("unavailable", raised.code)
+    except Exception as raised:
+        error = AnalystError("invalid", type(raised).__name__)
+    log.warning("analyst_failed", cause=error.cause, detail=str(error))
+    return error

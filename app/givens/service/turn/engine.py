@@ -4,26 +4,25 @@ Neither raises because the analyst or the store failed. The plan is marked as de
 """
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import structlog
 
-from givens.core.chat.history import History, digest, read_history
+from givens.core.chat.history import digest, read_history
 from givens.core.chat.messages import Message
-from givens.core.gate.tool_calls import UnsourcedArgument
 from givens.core.ledger.session import ledger_at
 from givens.service.background import Background
 from givens.service.errors import ClashError, RefusedError, StoreError
-from givens.service.ports import Analyst, Answerer, Call, Caller, SessionKey, Store
+from givens.service.ports import Analyst, Answerer, Call, Caller, Store
 from givens.service.records import Mode
 from givens.service.sessions.lookup import find_session, new_session_id, scoped
 from givens.service.sessions.writer import Writer
-from givens.service.settling import Recorder
 from givens.service.turn import tool_gate
-from givens.service.turn.decide import complete_plan
-from givens.service.turn.plan import Plan, Reply, TurnRequest
-from givens.service.turn.read import Read, Reader
+from givens.service.turn.decide import make_plan
+from givens.service.turn.plan import Bypass, Decided, Forward, Observe, Plan, Reply, TurnRequest
+from givens.service.turn.read import Located, Read, Reader
+from givens.service.turn.record import Recorder
 from givens.service.turn.shadow import Shadow
 
 log = structlog.get_logger()
@@ -61,71 +60,58 @@ class Turns:
         self.token_observers = self._recorder.token_observers
         """Told of the analyst's tokens that are spent after that."""
 
-    async def begin(self, request: TurnRequest, on_guess: Callable[[Plan], None] | None = None) -> Plan:
+    async def begin(self, request: TurnRequest, on_guess: Callable[[Forward], None] | None = None) -> Plan:
         """`on_guess` is told the likely plan while the analyst reads, if the options ask for that."""
         if len(request.chat.messages) > self._options.max_messages:
             message = f"The request has more than the limit of {self._options.max_messages:,} messages."
             raise RefusedError(422, "too_many_messages", message, "messages")
-        session_id = request.session_id or new_session_id()
-        plan = Plan(request, session_id, Call(session_id, request.chat.model, request.caller.provider_key))
-        if (request.mode or self._options.mode) == "off":
-            return plan
-        history = plan.history = read_history(request.chat.messages, request.policy.context)
-        if not history.steps:
-            return plan
-        plan.mode = self.mode_for(request.mode, session_id)
+        call = Call(request.session_id or new_session_id(), request.chat.model, request.caller.provider_key)
+        switched_off = (request.mode or self._options.mode) == "off"
+        if switched_off or not (history := read_history(request.chat.messages, request.policy.context)).steps:
+            return Bypass(request=request, call=call, mode="off")
         try:
             if request.session_id:
                 key = await self._store.open(request.caller, request.session_id)
             else:
                 key = await find_session(self._store, request.caller, history.steps)
-            plan.key, plan.session_id, plan.call.session_id = key, key.id, key.id
-            plan.mode = self.mode_for(request.mode, key.id)
+            call.session_id = key.id
             structlog.contextvars.bind_contextvars(session=key.id)
-            if plan.mode == "enforce":
-                await self._decide(plan, key, history, on_guess if self._options.speculate else None)
+            if self.mode_for(request.mode, key.id) == "shadow":
+                return Observe(request=request, call=call, mode="shadow", key=key, history=history)
+            turn = Located(request, call, "enforce", key, history)
+            return await self._decide(turn, on_guess if self._options.speculate else None)
         except (StoreError, ClashError) as error:
-            self._without_store(plan, error)
-        return plan
+            return self._without_store(request, call, error)
 
-    async def _decide(
-        self, plan: Plan, key: SessionKey, history: History, on_guess: Callable[[Plan], None] | None
-    ) -> None:
+    async def _decide(self, turn: Located, on_guess: Callable[[Forward], None] | None) -> Decided:
         def guess(unread: Read) -> None:
             # What would be decided if the analyst found nothing.
-            likely = replace(plan, degraded=[])
-            complete_plan(likely, unread, history)
-            if on_guess and likely.speech is None:
+            if on_guess and isinstance(likely := make_plan(unread), Forward):
                 on_guess(likely)
 
         deadline = time.monotonic() + self._options.analyst_timeout
-        waited = await self.background.wait_for(key.pk, self._options.analyst_timeout / 2)
-        read = await self._reader.read(
-            plan, key, history, deadline, reply_too=not waited, before_asking=guess if on_guess else None
-        )
-        complete_plan(plan, read, history)
+        waited = await self.background.wait_for(turn.key.pk, self._options.analyst_timeout / 2)
+        read = await self._reader.read(turn, deadline, reply_too=not waited, before_asking=guess if on_guess else None)
         structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
+        return make_plan(read)
 
-    def watches_calls(self, plan: Plan) -> bool:
-        """Whether a tool call has to wait for `doubts` before it goes to the client."""
-        return tool_gate.watches_calls(plan)
+    async def review(self, plan: Plan, reply: Reply) -> Plan:
+        """The plan from here on, now that the model has replied: a `Hold` if its tool calls must not run."""
+        if not isinstance(plan, Forward):
+            return plan
+        return await tool_gate.review(plan, reply, self._analyst, self._options.analyst_timeout)
 
-    async def doubts(self, plan: Plan, reply: Reply) -> list[UnsourcedArgument]:
-        """The arguments for which the reply's tool calls are to be held."""
-        return await tool_gate.doubts(plan, reply, self._analyst, self._options.analyst_timeout)
-
-    async def finish(self, plan: Plan, reply: Reply, held: Sequence[UnsourcedArgument] = ()) -> None:
-        """Call it once, before the response ends. With `held`, `reply` is the question that the client got."""
-        if not (plan.key and plan.history):
-            return
+    async def finish(self, plan: Plan, reply: Reply) -> Plan:
+        """Call it once, before the response ends, with what the client got. The plan comes back, perhaps degraded."""
         try:
-            if plan.mode == "shadow":
-                await self._shadow.leave_for_later(plan, plan.key, plan.history, reply)
-            elif draft := await self._recorder.record(plan, plan.key, plan.history, reply, held):
-                self.background.start(plan.key.pk, self._recorder.read_reply(plan, plan.key, *draft))
+            if isinstance(plan, Observe):
+                await self._shadow.leave_for_later(plan, reply)
+            elif not isinstance(plan, Bypass) and (draft := await self._recorder.record(plan, reply)):
+                self.background.start(plan.place.key.pk, self._recorder.read_reply(plan, *draft))
         except (StoreError, ClashError) as error:
             log.warning("store_failed", detail=str(error))
-            plan.degrade("store")
+            return plan.degraded_by("store")
+        return plan
 
     async def history_of(self, caller: Caller, response_id: str) -> tuple[str, list[Message]] | None:
         """The session in which a response was given, and the conversation up to and including it."""
@@ -153,14 +139,13 @@ class Turns:
             return requested or options.mode
         return "enforce" if int(digest(session_id)[:8], 16) < options.enforce_share * 2**32 else "shadow"
 
-    def _without_store(self, plan: Plan, error: Exception) -> None:
+    def _without_store(self, request: TurnRequest, call: Call, error: Exception) -> Bypass:
         """The client's own messages go out, and the session catches up from them on a later request."""
         log.warning("store_failed", detail=str(error))
-        request = plan.request
-        known = self._store.last_known(request.caller, plan.session_id)
+        mode = self.mode_for(request.mode, call.session_id)
+        known = self._store.last_known(request.caller, call.session_id)
         declared = request.policy.prerequisites or (known and any(i.declared for i in known.ledger.prerequisites()))
-        if declared and plan.mode == "enforce" and request.policy.gate != "off" and not request.proceed:
+        if declared and mode == "enforce" and request.policy.gate != "off" and not request.proceed:
             message = "The database is unavailable, so the prerequisites of this conversation cannot be checked."
             raise RefusedError(503, "store_unavailable", message) from error
-        plan.key = None
-        plan.degrade("store")
+        return Bypass(request=request, call=call, mode=mode, degraded=("store",))

@@ -1,16 +1,17 @@
-"""One request on its way through the service, whatever its wire format."""
+"""A request, its reply, and the plan between them, whatever the wire format."""
 
 import time
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
 
 from givens.core.chat.history import History
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import ModelOverride, Policy
-from givens.core.gate.tool_calls import Tool
+from givens.core.gate.tool_calls import Tool, UnsourcedArgument
 from givens.core.ledger.events import Decision
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.view import Prompt
+from givens.service.errors import RefusedError
 from givens.service.ports import Call, Caller, SessionKey
 from givens.service.records import Mode
 
@@ -65,30 +66,84 @@ class Reply:
 class Place:
     """Where in its session a request was decided."""
 
+    key: SessionKey
+    history: History
     node: int
     as_of: int
     ledger: Ledger
 
 
-@dataclass(slots=True)
-class Plan:
-    """What to do about a request."""
-
+@dataclass(frozen=True, kw_only=True)
+class _Plan:
     request: TurnRequest
-    session_id: str
     call: Call
-    mode: Mode = "off"
+    mode: Mode
     decision: Decision = BYPASS
-    prompt: Prompt = field(default_factory=Prompt)
-    speech: str | None = None
-    """The whole reply, if the model is not to be called."""
-    route: ModelOverride | None = None
-    degraded: list[str] = field(default_factory=list)
-    history: History | None = None
-    key: SessionKey | None = None
-    place: Place | None = None
+    degraded: tuple[str, ...] = ()
     added_ms: float = 0
 
-    def degrade(self, cause: str) -> None:
-        if cause not in self.degraded:
-            self.degraded.append(cause)
+    @property
+    def session_id(self) -> str:
+        return self.call.session_id
+
+    def degraded_by(self, cause: str) -> Self:
+        return self if cause in self.degraded else replace(self, degraded=(*self.degraded, cause))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bypass(_Plan):
+    """Relay the request as it is, and record nothing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observe(_Plan):
+    """Shadow mode: relay the request as it is, and decide about it afterwards."""
+
+    key: SessionKey
+    history: History
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forward(_Plan):
+    """Send `prompt` to the model, and relay its reply."""
+
+    place: Place
+    prompt: Prompt
+    override: ModelOverride | None = None
+    gates_calls: bool = False
+    """Tool calls in the reply must not reach the client before `Turns.review` has seen them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Respond(_Plan):
+    """Give the client `text` in the model's place."""
+
+    place: Place
+    text: str
+
+    @property
+    def refusal(self) -> RefusedError | None:
+        """What to send instead, where the client cannot take prose."""
+        takes_prose = not (self.request.chat.needs_data or self.place.history.prefill)
+        return None if takes_prose else _missing(self.text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hold(Forward):
+    """The model has replied. Give the client `text` in place of its tool calls."""
+
+    text: str
+    arguments: tuple[UnsourcedArgument, ...]
+
+    @property
+    def refusal(self) -> RefusedError | None:
+        return _missing(self.text) if self.request.chat.needs_data else None
+
+
+Decided: TypeAlias = Forward | Respond
+Plan: TypeAlias = Bypass | Observe | Decided
+"""What to do about a request. The service makes it, and the web layer only carries it out."""
+
+
+def _missing(questions: str) -> RefusedError:
+    return RefusedError(422, "prerequisites_missing", questions)

@@ -1,36 +1,94 @@
-"""Enter how a request ended: its reply in the session, and a record of its decision beside it."""
+"""Store how a request ended: its reply in the session, and a record of its decision."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.excerpt import reply_excerpt
 from givens.core.chat.history import History, reply_step
 from givens.core.chat.messages import NATIVE, Message, calls_of, is_system, spoken_text, tokens_in, without_native
-from givens.core.gate.tool_calls import UnsourcedArgument, offer
+from givens.core.gate.tool_calls import offer
+from givens.core.ledger.edits import BY_EDIT
 from givens.core.ledger.events import Decision, Failed, Replied
+from givens.core.ledger.items import Draft
 from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
 from givens.core.text.jsontext import printable
 from givens.core.text.matching import clip
-from givens.service.endings import settlement
-from givens.service.ports import Entries
-from givens.service.records import Outcome, Tokens, TurnRecord
+from givens.service.errors import AnalystError, StoreError
+from givens.service.ports import Analyst, Entries, Store
+from givens.service.records import Mode, Outcome, Tokens, TurnRecord
 from givens.service.sessions.lookup import anchors_for, scoped
-from givens.service.turn.plan import Place, Plan, Reply
+from givens.service.sessions.writer import Writer
+from givens.service.turn.analyst_guard import ask
+from givens.service.turn.plan import Decided, Forward, Hold, Reply
 
 _TITLE_LENGTH = 120
 
 
-def enter(
-    session: Session, plan: Plan, place: Place, history: History, reply: Reply, held: Sequence[UnsourcedArgument] = ()
-) -> Entries:
+class Recorder:
+    def __init__(self, store: Store, writer: Writer, analyst: Analyst, analyst_timeout: float) -> None:
+        self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, analyst_timeout
+        self.observers: list[Callable[[TurnRecord], None]] = []
+        self.token_observers: list[Callable[[Mode, int], None]] = []
+
+    async def record(
+        self,
+        plan: Decided,
+        reply: Reply,
+        shadow_answer: str | None = None,
+    ) -> tuple[Session, Draft] | None:
+        """Returns the reply as a draft, if there is one for the analyst to read."""
+        place, key, entries = plan.place, plan.place.key, Entries()
+
+        async def apply(session: Session) -> Entries:
+            nonlocal entries
+            if place.node not in session.nodes:
+                raise StoreError("The session was erased during the request.")
+            await self._writer.move(key, session, place.node)
+            entries = _enter(session, plan, reply)
+            if shadow_answer and entries.record:
+                entries = replace(entries, record=replace(entries.record, shadow_answer=shadow_answer))
+            return entries
+
+        session = await self._writer.change(key, apply, fresh=False)
+        for observer in self.observers:
+            if entries.record:
+                observer(entries.record)
+        draft = session.head_reply
+        # An analyst that has just failed is not asked again at once.
+        failing = any(cause.startswith("analyst") for cause in plan.degraded)
+        return (session, draft) if draft and reply.complete and not failing else None
+
+    async def read_reply(self, plan: Decided, session: Session, reply: Draft) -> None:
+        key, call = plan.place.key, replace(plan.call, tokens=0)
+        proposal = await ask(self._analyst.read_reply(reply_excerpt(session.ledger, reply), call), self._timeout)
+
+        async def apply(now: Session) -> None:
+            # Once the conversation has moved on, the next turn has done this work or has gone without it.
+            draft = now.ledger.drafts.get(reply.id)
+            if now.head == reply.node and draft and not draft.read and not isinstance(proposal, AnalystError):
+                apply_reply(now, draft, proposal)
+
+        await self._writer.change(key, apply, fresh=False)
+        if call.tokens:
+            await self._store.add_analyst_tokens(key, reply.node, call.tokens)
+            for observer in self.token_observers:
+                observer(plan.mode, call.tokens)
+
+
+def _enter(session: Session, plan: Decided, reply: Reply) -> Entries:
     """The session's head must be at the request's node."""
-    decision = Decision("block", "prerequisites", offer(session, held)) if held else plan.decision
-    events = _events(plan, place, history, reply, decision, held=bool(held))
+    place, history, held = plan.place, plan.place.history, isinstance(plan, Hold)
+    decision = replace(plan.decision, items=offer(session, plan.arguments)) if isinstance(plan, Hold) else plan.decision
+    events = _events(plan, reply, decision)
     counted = session.uncounted(events[0])
     if place.node != place.ledger.turn.node:
         counted = tuple(mark for mark in counted if mark != "turn")
     questions = [session.ledger.items[item].text for item in decision.items if item in session.ledger.items]
-    settles = settlement(session.ledger, decision, shadow=plan.mode == "shadow") if reply.complete else None
+    settles = _settlement(session.ledger, decision, shadow=plan.mode == "shadow") if reply.complete else None
     withdrawn = session.ledger.assumptions_withdrawn if "turn" in counted else 0
 
     caller, seq = plan.request.caller, 0
@@ -44,7 +102,7 @@ def enter(
 
     outcome: Outcome = "held" if held else "complete" if reply.complete else "cut_off" if reply.choices else "failed"
     record = replace(
-        _record(plan, place, reply, seq, outcome),
+        _record(plan, reply, seq, outcome),
         decision=decision,
         counted=counted,
         questions=tuple(questions) if decision.action == "block" else (),
@@ -61,12 +119,11 @@ def digests_of(history: History, choice: Message) -> tuple[str, ...]:
     return tuple(dict.fromkeys(reply_step([*start, choice]).digest for start in starts))
 
 
-def _events(
-    plan: Plan, place: Place, history: History, reply: Reply, decision: Decision, *, held: bool
-) -> Sequence[Replied | Failed]:
+def _events(plan: Decided, reply: Reply, decision: Decision) -> Sequence[Replied | Failed]:
+    place, history, held = plan.place, plan.place.history, isinstance(plan, Hold)
     shadow, degraded = plan.mode == "shadow", bool(plan.degraded)
     # What was said to the model in a call that the client never sees the end of is not part of the view.
-    shown = not (shadow or held)
+    prompt = plan.prompt if isinstance(plan, Forward) and not (shadow or held) else None
     choices = [choice for choice in reply.choices if reply.complete or spoken_text(choice) or calls_of(choice)]
     prefill = tuple(message for message in history.prefill if not is_system(message))
     replies = [
@@ -77,8 +134,8 @@ def _events(
             place.as_of,
             decision,
             reply.complete,
-            view=plan.prompt.view if shown and reply.complete else None,
-            addition=plan.prompt.addition if shown else None,
+            view=prompt.view if prompt and reply.complete else None,
+            addition=prompt.addition if prompt else None,
             held=held,
             shadow=shadow,
             aside=index > 0,
@@ -89,12 +146,13 @@ def _events(
     return replies or [Failed(place.node, degraded)]
 
 
-def _record(plan: Plan, place: Place, reply: Reply, seq: int, outcome: Outcome) -> TurnRecord:
-    chat, shadow = plan.request.chat, plan.mode == "shadow"
+def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnRecord:
+    chat, place, shadow = plan.request.chat, plan.place, plan.mode == "shadow"
+    forward = plan if isinstance(plan, Forward) else None
     received = _plain(chat.messages)
-    changed = _plain(plan.prompt.messages) if plan.prompt.messages else None
+    changed = _plain(forward.prompt.messages) if forward and forward.prompt.messages else None
     size = tokens_in(received)
-    sent = 0 if plan.speech else tokens_in(changed) if changed else size
+    sent = 0 if forward is None else tokens_in(changed) if changed else size
     return TurnRecord(
         seq=seq,
         node=place.node,
@@ -106,11 +164,11 @@ def _record(plan: Plan, place: Place, reply: Reply, seq: int, outcome: Outcome) 
         model=chat.model,
         profile=plan.request.profile,
         degraded=", ".join(plan.degraded) or None,
-        routed_to=plan.route.model if plan.route and not shadow else None,
+        routed_to=forward.override.model if forward and forward.override and not shadow else None,
         tokens=Tokens(size, sent, reply.prompt_tokens, reply.completion_tokens, plan.call.tokens),
         added_ms=plan.added_ms,
         received=received,
-        prompt=received if shadow else None if plan.speech else changed or received,
+        prompt=received if shadow else None if forward is None else changed or received,
         shadow_prompt=changed if shadow else None,
         reply=without_native(reply.choices[0]) if reply.choices else None,
         options=chat.options,
@@ -119,3 +177,18 @@ def _record(plan: Plan, place: Place, reply: Reply, seq: int, outcome: Outcome) 
 
 def _plain(messages: list[Message]) -> list[Message]:
     return [without_native(message) if NATIVE in message else message for message in messages]
+
+
+def _settlement(ledger: Ledger, decision: Decision, *, shadow: bool) -> Literal["answered", "waived"] | None:
+    """What `decision` makes of the blocks before it. None if there are none, or if their questions are still open."""
+    cause = (ledger.shadow_progress if shadow else ledger.progress).pending.get("gate_opened")
+    if cause is None or decision.action in ("block", "recap"):
+        return None
+    asked = [ledger.items[item] for item in cause.items if item in ledger.items]
+    turn = ledger.turn
+    if (turn.command == "proceed" or turn.reading.wants == "proceed") and not turn.reading.contributed:
+        # The analyst may have dropped its questions on hearing this, but nobody answered them.
+        return "waived"
+    if any(item.live and item.status == "unconfirmed" for item in asked):
+        return "waived" if decision.assume or decision.waived or decision.released else None
+    return "waived" if any(item.cause == BY_EDIT for item in asked) else "answered"

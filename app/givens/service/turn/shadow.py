@@ -6,16 +6,14 @@ from dataclasses import replace
 
 import structlog
 
-from givens.core.chat.history import History
 from givens.service.background import Background
 from givens.service.errors import RefusedError
-from givens.service.ports import Answerer, SessionKey, Store
+from givens.service.ports import Answerer, Store
 from givens.service.sessions.lookup import anchors_for
-from givens.service.settling import Recorder
-from givens.service.turn.decide import complete_plan
-from givens.service.turn.plan import Plan, Reply
-from givens.service.turn.read import Reader
-from givens.service.turn.record import digests_of
+from givens.service.turn.decide import make_plan
+from givens.service.turn.plan import Forward, Observe, Reply
+from givens.service.turn.read import Located, Reader
+from givens.service.turn.record import Recorder, digests_of
 
 log = structlog.get_logger()
 
@@ -38,28 +36,29 @@ class Shadow:
         self._store, self._reader, self._recorder, self._answerer = store, reader, recorder, answerer
         self._background, self._sample, self._timeout = background, sample, analyst_timeout
 
-    async def leave_for_later(self, plan: Plan, key: SessionKey, history: History, reply: Reply) -> None:
+    async def leave_for_later(self, plan: Observe, reply: Reply) -> None:
         """Only what the next request needs in order to find the session is written now."""
-        caller = plan.request.caller
+        caller, key, history = plan.request.caller, plan.key, plan.history
         replied = (value for choice in reply.choices for value in digests_of(history, choice))
         await self._store.mark(
             key, [anchor for value in replied for anchor in anchors_for(caller, history.steps, value)]
         )
         if len(self._background) < _MOST_WAITING:
-            self._background.start(key.pk, self._decide(replace(plan, degraded=[]), key, history, reply))
+            self._background.start(
+                key.pk, self._decide(Located(plan.request, plan.call, "shadow", key, history), reply)
+            )
         else:
             log.warning("background_job_dropped", detail="Too many turns are waiting to be read.")
 
-    async def _decide(self, plan: Plan, key: SessionKey, history: History, reply: Reply) -> None:
+    async def _decide(self, turn: Located, reply: Reply) -> None:
         deadline = time.monotonic() + self._timeout
-        complete_plan(plan, await self._reader.read(plan, key, history, deadline, reply_too=True), history)
+        plan = make_plan(await self._reader.read(turn, deadline, reply_too=True))
         answer = None
-        if plan.decision.action == "restart" and plan.prompt.messages and random.random() < self._sample:
+        brief = plan.prompt.messages if isinstance(plan, Forward) and plan.decision.action == "restart" else None
+        if brief and random.random() < self._sample:
             try:
-                answer = await self._answerer.answer(
-                    plan.prompt.messages, plan.request.chat.options, replace(plan.call)
-                )
+                answer = await self._answerer.answer(brief, plan.request.chat.options, replace(plan.call))
             except RefusedError as error:
                 log.warning("shadow_answer_failed", code=error.code)
-        if draft := await self._recorder.record(plan, key, history, reply, shadow_answer=answer):
-            await self._recorder.read_reply(plan, key, *draft)
+        if draft := await self._recorder.record(plan, reply, shadow_answer=answer):
+            await self._recorder.read_reply(plan, *draft)

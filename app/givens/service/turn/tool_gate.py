@@ -1,38 +1,40 @@
 """The gate on tool calls: an argument that came from nowhere is asked about before the client acts on it."""
 
+from dataclasses import replace
+
 from givens.core.analysis.excerpt import call_excerpt
 from givens.core.chat.messages import calls_of
 from givens.core.gate import tool_calls
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.tool_calls import UnsourcedArgument
-from givens.service.analysis import ask
+from givens.core.ledger.events import Decision
+from givens.core.prompt.proxy_replies import hold_text
 from givens.service.errors import AnalystError
 from givens.service.ports import Analyst
-from givens.service.turn.plan import Plan, Reply
+from givens.service.turn.analyst_guard import ask
+from givens.service.turn.plan import Forward, Hold, Reply
 
 
-def watches_calls(plan: Plan) -> bool:
-    request = plan.request
-    return (
-        plan.place is not None
-        and tool_calls.is_gated(request.chat.tools, request.policy, plan.place.ledger)
-        and not plan.decision.waived
-        and not request.proceed
-    )
-
-
-async def doubts(plan: Plan, reply: Reply, analyst: Analyst, seconds: float) -> list[UnsourcedArgument]:
-    if not (plan.place and plan.history and watches_calls(plan) and any(map(calls_of, reply.choices))):
-        return []
+async def review(plan: Forward, reply: Reply, analyst: Analyst, seconds: float) -> Forward:
+    """A `Hold` if the reply's tool calls must not run."""
+    if not (plan.gates_calls and any(map(calls_of, reply.choices))):
+        return plan
     request, ledger = plan.request, plan.place.ledger
-    known = tool_calls.sources(ledger, plan.history, request.policy)
+    known = tool_calls.sources(ledger, plan.place.history, request.policy)
     found = tool_calls.unsourced(reply.choices, request.chat.tools, known, ledger, request.policy)
-    if certain := [doubt for doubt in found if doubt.certain]:
-        return certain[:MAX_QUESTIONS]
+    if certain := [argument for argument in found if argument.certain]:
+        return _held(plan, certain)
     if not found or request.chat.needs_data:
-        return []
+        return plan
     invented = await ask(analyst.find_invented(call_excerpt(known, found), plan.call), seconds)
     if isinstance(invented, AnalystError):
-        plan.degrade(f"analyst_{invented.cause}")
-        return []
-    return [doubt for index, doubt in enumerate(found) if index in invented][:MAX_QUESTIONS]
+        return plan.degraded_by(f"analyst_{invented.cause}")
+    held = [argument for index, argument in enumerate(found) if index in invented]
+    return _held(plan, held) if held else plan
+
+
+def _held(plan: Forward, arguments: list[UnsourcedArgument]) -> Hold:
+    asked = tuple(arguments[:MAX_QUESTIONS])
+    text = hold_text(plan.place.ledger, [argument.question for argument in asked])
+    blocked = replace(plan, decision=Decision("block", "prerequisites"))
+    return Hold(**vars(blocked), text=text, arguments=asked)

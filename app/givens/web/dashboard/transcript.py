@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from givens.core.chat.messages import Message, is_system, text_of
+from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.staleness import depends
 from givens.core.ledger.state import Ledger
@@ -45,7 +46,7 @@ def transcript(
     bases = _bases(ledger, [draft for draft in ledger.drafts.values() if draft.node in shown])
     steps: list[Step] = []
     for node, said in shown.items():
-        draft = ledger.drafts.get(f"r{node}")
+        draft = ledger.drafts.get(reply_id(node))
         quoted = [item for item in ledger.items.values() if item.source.turn == said.turn]
         bubbles = [
             Bubble(message, list(_spans(message, quoted)), draft, sorted(bases.get(node, ())))

@@ -1,5 +1,7 @@
 """What the pages call things."""
 
+from givens.core.gate.triggers import TRIGGERS
+
 REASONS = {
     "none": "Nothing called for a block or a restart.",
     "bypass": "The client's own messages went out.",
@@ -10,11 +12,7 @@ REASONS = {
     "conflict": "Something that the model had seen was withdrawn.",
     "gate_opened": "The gate blocked earlier, and no longer does.",
     "new_condition": "A condition arrived after an attempt at the same goal.",
-    "turns": "The turns since the last restart passed their limit.",
-    "tokens": "The view grew too large, or lacked something that this turn needs.",
-    "conflicts": "The conflicts since the last restart passed their limit.",
-    "revisions": "The revisions since the last restart passed their limit.",
-}
+} | {trigger.name: trigger.label for trigger in TRIGGERS}
 ENDINGS = {
     "answered": "The user gave what was missing",
     "waived": "Told to go on, or the gate gave way",

@@ -1,28 +1,25 @@
-"""Carry out one plan: speak for the model, or relay its reply while following it."""
+"""Carry out one plan: respond in the model's place, or relay its reply while following it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import structlog
 
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import ModelOverride
-from givens.core.gate.tool_calls import UnsourcedArgument
-from givens.core.ledger.events import Decision
-from givens.core.prompt.proxy_replies import hold_text
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
-from givens.formats.base import Body, Stream, WireFormat
+from givens.formats.base import EVENTS, JSON, Body, Stream, WireFormat
 from givens.formats.bridge import Bridge
 from givens.formats.hold_back import HoldBack
 from givens.service.errors import RefusedError
 from givens.service.turn.engine import Turns
-from givens.service.turn.plan import Plan, Reply
+from givens.service.turn.plan import Bypass, Forward, Hold, Plan, Reply, Respond
 from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
 from givens.web.proxy import headers
 from givens.web.proxy.passthrough import ClientRequest
-from givens.web.proxy.response import EVENTS, JSON, ResponseWriter
+from givens.web.proxy.response import ResponseWriter
 
 log = structlog.get_logger()
 
@@ -37,7 +34,7 @@ def outgoing_for(wire: WireFormat, body: Body, original: ClientRequest, plan: Pl
 
 
 def _changes(plan: Plan) -> tuple[list[Message] | None, ModelOverride | None]:
-    return (plan.prompt.messages, plan.route) if plan.mode == "enforce" else (None, None)
+    return (plan.prompt.messages, plan.override) if isinstance(plan, Forward) else (None, None)
 
 
 class Exchange:
@@ -58,8 +55,8 @@ class Exchange:
 
     async def run(self, original: ClientRequest) -> None:
         try:
-            if self._plan.speech is not None:
-                await self._speak(self._plan.speech)
+            if isinstance(self._plan, Respond):
+                await self._respond(self._plan)
             else:
                 await self._relay(original)
         except RefusedError as error:
@@ -68,14 +65,14 @@ class Exchange:
             # The client hung up, or something failed: the turn is stored as far as it got.
             await self._record(self._stream.reply() if self._stream else Reply())
 
-    async def _speak(self, text: str) -> None:
-        chat = self._plan.request.chat
-        if chat.needs_data or (self._plan.history and self._plan.history.prefill):
-            await self._record(Reply([{"role": "assistant", "content": text}], complete=True))
-            raise _missing(text)
-        response, reply = self._wire.say(text, self._body)
+    async def _respond(self, plan: Respond) -> None:
+        if plan.refusal:
+            await self._record(Reply([{"role": "assistant", "content": plan.text}], complete=True))
+            raise plan.refusal
+        response, reply = self._wire.say(plan.text, self._body)
         await self._record(reply)
-        await self._writer.whole(200, (EVENTS if chat.stream else JSON) | headers.marks(self._plan), response)
+        kind = EVENTS if plan.request.chat.stream else JSON
+        await self._writer.whole(200, kind | headers.marks(self._plan), response)
 
     async def _relay(self, original: ClientRequest) -> None:
         plan = self._plan
@@ -97,15 +94,17 @@ class Exchange:
 
     async def _relay_whole(self, incoming: Incoming) -> None:
         content = await body_of(incoming)
-        response = sse.payload_of(content.lstrip()) if incoming.status == 200 and self._plan.key else {}
+        response = (
+            sse.payload_of(content.lstrip()) if incoming.status == 200 and not isinstance(self._plan, Bypass) else {}
+        )
         reply = self._wire.read(response)
-        if held := await self._turns.doubts(self._plan, reply):
-            text = self._hold(held)
-            response = self._wire.replace_calls(response, text)
+        plan = self._plan = await self._turns.review(self._plan, reply)
+        if isinstance(plan, Hold):
+            response = self._wire.replace_calls(response, plan.text)
             content, reply = dumps(response), self._wire.read(response)
-        await self._record(reply, held)
-        if held and self._plan.request.chat.needs_data:
-            raise _missing(text)
+        await self._record(reply)
+        if isinstance(plan, Hold) and plan.refusal:
+            raise plan.refusal
         await self._writer.whole(
             incoming.status, headers.for_client(incoming.headers) | headers.marks(self._plan), content
         )
@@ -116,7 +115,7 @@ class Exchange:
         head = headers.for_client(incoming.headers) | {"x-accel-buffering": "no"} | headers.marks(plan)
         await self._writer.start(200, head)
         stream = self._stream = self._wire.follow(self._body)
-        hold_back = HoldBack(stream, holds_calls=self._turns.watches_calls(plan))
+        hold_back = HoldBack(stream, holds_calls=isinstance(plan, Forward) and plan.gates_calls)
         try:
             async for chunk in incoming.chunks():
                 await self._writer.write(hold_back.feed(chunk))
@@ -131,24 +130,16 @@ class Exchange:
             self._stream = stream if errors else hold_back.before_calls or stream
             raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
 
-        said = list(plan.degraded)
-        held = await self._turns.doubts(plan, reply) if hold_back.before_calls else []
-        if hold_back.before_calls and held:
-            text = self._hold(held)
-            ending, reply = hold_back.before_calls.end_with(text, reply)
-            if plan.request.chat.needs_data:
-                ending = hold_back.before_calls.end_broken(_missing(text))
-        await self._record(reply, held)
-        if plan.degraded != said and plan.mode == "enforce":
+        if unsent := hold_back.before_calls:
+            reviewed = self._plan = await self._turns.review(plan, reply)
+            if isinstance(reviewed, Hold):
+                ending, reply = unsent.end_with(reviewed.text, reply)
+                ending = unsent.end_broken(reviewed.refusal) if reviewed.refusal else ending
+        await self._record(reply)
+        if self._plan.degraded != plan.degraded and plan.mode == "enforce":
             # The headers have gone, and clients skip a comment.
-            ending = f": x-givens-degraded: {', '.join(plan.degraded)}\n\n".encode() + ending
+            ending = f": x-givens-degraded: {', '.join(self._plan.degraded)}\n\n".encode() + ending
         await self._writer.end(ending)
-
-    def _hold(self, held: Sequence[UnsourcedArgument]) -> str:
-        plan = self._plan
-        assert plan.place is not None
-        plan.decision = Decision("block", "prerequisites")
-        return hold_text(plan.place.ledger, [doubt.question for doubt in held])
 
     async def _fail(self, error: RefusedError) -> None:
         if self._stream is None:
@@ -159,17 +150,16 @@ class Exchange:
             await self._record(replace(self._stream.reply(), complete=False))
             await self._writer.end(self._stream.end_broken(error))
 
-    async def _record(self, reply: Reply, held: Sequence[UnsourcedArgument] = ()) -> None:
+    async def _record(self, reply: Reply) -> None:
         """Once, and to its end even if the request is cancelled."""
         if self._recorded is None:
-            self._recorded = asyncio.create_task(self._finish(reply, held))
+            self._recorded = asyncio.create_task(self._finish(reply))
         await asyncio.shield(self._recorded)
 
-    async def _finish(self, reply: Reply, held: Sequence[UnsourcedArgument]) -> None:
-        plan = self._plan
+    async def _finish(self, reply: Reply) -> None:
         if self.on_reply:
-            self.on_reply(plan, reply)
-        await self._turns.finish(plan, reply, held)
+            self.on_reply(self._plan, reply)
+        plan = self._plan = await self._turns.finish(self._plan, reply)
         log.info(
             "turn",
             session=plan.session_id,
@@ -177,9 +167,5 @@ class Exchange:
             reason=plan.decision.reason,
             complete=reply.complete,
             added_ms=round(plan.added_ms, 1),
-            **({"degraded": plan.degraded} if plan.degraded else {}),
+            **({"degraded": list(plan.degraded)} if plan.degraded else {}),
         )
-
-
-def _missing(questions: str) -> RefusedError:
-    return RefusedError(422, "prerequisites_missing", questions)

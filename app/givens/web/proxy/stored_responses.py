@@ -9,7 +9,7 @@ from givens.formats.openai_responses.items import FORMAT, OWN, kind_of, restored
 from givens.service.errors import RefusedError, StoreError
 from givens.service.ports import Caller
 from givens.service.turn.engine import Turns
-from givens.service.turn.plan import Plan, Reply
+from givens.service.turn.plan import Observe, Plan, Reply
 
 _LOOKUPS = 8
 _UNWRITTEN_IDS = 2000
@@ -26,9 +26,9 @@ class StoredResponses:
 
     def note(self, plan: Plan, reply: Reply) -> None:
         caller, latest = plan.request.caller, _latest(plan.session_id)
-        if plan.mode != "shadow":
+        if not isinstance(plan, Observe):
             self._unwritten.pop((caller.tenant, caller.owner, latest), None)
-        elif plan.history and reply.id:
+        elif reply.id:
             said = [*(message for step in plan.history.steps for message in step.said), *reply.choices]
             for name in (latest, reply.id, *reply.item_ids):
                 self._unwritten[caller.tenant, caller.owner, name] = plan.session_id, said
