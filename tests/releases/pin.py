@@ -19,7 +19,7 @@ import aiohttp
 from openai import AsyncOpenAI
 
 from givens.bootstrap import embedded_proxy
-from givens.core.events import Action, Event, Reason
+from givens.core.ledger.events import Action, Event, Reason
 from givens.settings import load_settings
 from tests.releases import sessions, surface
 from tests.releases.pinned import Release

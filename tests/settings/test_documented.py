@@ -1,4 +1,4 @@
-"""docs/configuration.md says what the code does."""
+"""The manual's pages on settings say what the code does."""
 
 import json
 import re
@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from givens.settings import Settings, load_settings
 
-PAGE = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = "\n".join((DOCS / f"{name}.md").read_text("utf-8") for name in ("configuration", "policy", "cost"))
 ROWS = [[cell.strip() for cell in line.split("|")[1:-1]] for line in PAGE.splitlines() if line.startswith("| `")]
 
 

@@ -112,10 +112,16 @@ async def upstream():
 
 @pytest.fixture
 async def start_proxy(upstream, tmp_path):
-    """Takes settings. The database is a SQLite file, which all proxies of one test share."""
+    """Takes settings. The database is a SQLite file, which all proxies of one test share.
+
+    Every goal is a problem, so that a fact or a correction restarts whatever its wording. With `shape=None` the shape
+    is found, as it is by default.
+    """
     async with AsyncExitStack() as stack:
 
-        async def start(**settings):
+        async def start(shape="problem", **settings):
+            if shape and "config" not in settings:
+                settings["policy"] = {"shape": shape} | settings.get("policy", {})
             defaults = {
                 "upstream": upstream.url,
                 "analyst_model": ANALYST,

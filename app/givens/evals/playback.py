@@ -56,7 +56,7 @@ class Playback:
         store = self.pipeline.store
         records = await store.turns(await store.open(Caller(), self.session_id))
         recorded = {record.node for record in records}
-        unrecorded = (plan.call.tokens for plan in self.plans if plan.place.node not in recorded)
+        unrecorded = (plan.call.usage.tokens for plan in self.plans if plan.place.node not in recorded)
         return sum(record.tokens.analyst for record in records) + sum(unrecorded)
 
 

@@ -7,6 +7,7 @@ from givens.core.chat.messages import Message, calls_of, spoken_text, tokens_in,
 from givens.core.text.jsontext import dumps, loads
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
+from givens.service.records import Usage
 from givens.service.upstream import Outgoing, Upstream, body_of
 
 
@@ -35,7 +36,10 @@ class Completions:
             choice: dict[str, Any] = response["choices"][0]
             estimate = tokens_in([*body["messages"], choice["message"]])
             usage = response.get("usage") or {}
-            call.tokens += int(usage.get("prompt_tokens") or estimate) + int(usage.get("completion_tokens") or 0)
+            cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+            call.usage += Usage(
+                1, int(usage.get("prompt_tokens") or estimate), cached, int(usage.get("completion_tokens") or 0)
+            )
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
             raise RefusedError(502, "upstream_invalid", "The upstream's answer is not a chat completion.") from None
         return choice

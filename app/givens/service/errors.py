@@ -20,7 +20,7 @@ class ClashError(Exception):
 
 
 class AnalystError(Exception):
-    def __init__(self, cause: Literal["unavailable", "timeout", "invalid", "busy"], detail: str = "") -> None:
+    def __init__(self, cause: Literal["unavailable", "timeout", "invalid", "busy", "budget"], detail: str = "") -> None:
         super().__init__(detail or cause)
         self.cause = cause
 

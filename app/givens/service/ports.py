@@ -1,7 +1,7 @@
 """What the service needs from the world."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
@@ -9,7 +9,7 @@ from givens.core.analysis.proposals import Proposal, ReplyProposal
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Entry
 from givens.core.ledger.session import Session
-from givens.service.records import TurnRecord
+from givens.service.records import LateReading, TurnRecord, Usage
 
 DEFAULT_TENANT = "default"
 """The operator's own, which also holds the sessions from before any access key existed."""
@@ -25,6 +25,8 @@ class Caller:
     sees_all: bool = False
     """Over REST, every session of the tenant is in reach."""
     provider_key: str | None = field(default=None, repr=False)
+    access_key: str | None = None
+    """The id of the Givens access key that was used, if any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,7 @@ class Store(Protocol):
     async def mark(self, key: SessionKey, anchors: Sequence[str]) -> None:
         """Anchors for a turn that is not saved yet."""
 
-    async def add_analyst_tokens(self, key: SessionKey, seq: int, tokens: int) -> None: ...
+    async def add_reading(self, key: SessionKey, seq: int, reading: LateReading) -> None: ...
 
     async def erase(self, key: SessionKey) -> None: ...
 
@@ -90,7 +92,19 @@ class Call:
     session_id: str
     model: str
     provider_key: str | None = field(default=None, repr=False)
-    tokens: int = 0
+    caller: Caller | None = None
+    account: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The client's headers that choose an organisation, a project or a beta, which the analyst's calls carry too."""
+    query: str = ""
+    """The same for its query string, such as `api-version`."""
+    usage: Usage = field(default_factory=Usage)
+    analyst_model: str | None = None
+    """Set by the analyst when it makes a call."""
+    failure: str | None = None
+    """Why the analyst last failed."""
+
+    def afresh(self) -> "Call":
+        return replace(self, usage=Usage(), failure=None)
 
 
 class Analyst(Protocol):

@@ -1,6 +1,6 @@
 """What is kept about each request, so that its decision can be explained afterwards."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from givens.core.chat.messages import Message
@@ -8,6 +8,51 @@ from givens.core.ledger.events import Decision
 
 Mode: TypeAlias = Literal["enforce", "shadow", "off"]
 Outcome: TypeAlias = Literal["complete", "held", "cut_off", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What some calls to one model took."""
+
+    calls: int = 0
+    prompt: int = 0
+    cached: int = 0
+    """The part of `prompt` that the provider read from its cache."""
+    completion: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt + self.completion
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt + other.prompt,
+            self.cached + other.cached,
+            self.completion + other.completion,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Breach:
+    """A reply used a withdrawn value as current, or went against a confirmed condition."""
+
+    item: str
+    quote: str
+    """From the reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class LateReading:
+    """What the analyst adds to a request's record, after the response has ended."""
+
+    usage: Usage = Usage()
+    model: str | None = None
+    breaches: tuple[Breach, ...] | None = None
+    """None if the reply was not checked."""
+    degraded: str | None = None
+    """The cause, if the analyst failed."""
+    failure: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +65,21 @@ class Tokens:
     """As the upstream reported it."""
     completion: int | None = None
     analyst: int = 0
+    """Its prompts and completions together."""
+    cached: int | None = None
+    """The part of `prompt` that the provider read from its cache."""
+    analyst_calls: int = 0
+    analyst_cached: int = 0
+    analyst_completion: int = 0
+
+    def with_analyst(self, usage: Usage) -> "Tokens":
+        return replace(
+            self,
+            analyst=self.analyst + usage.tokens,
+            analyst_calls=self.analyst_calls + usage.calls,
+            analyst_cached=self.analyst_cached + usage.cached,
+            analyst_completion=self.analyst_completion + usage.completion,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +117,25 @@ class TurnRecord:
     """How it ended the blocks before it."""
     assumptions_withdrawn: int = 0
     """Since the reply before."""
+    reminder: str | None = None
+    """The note that followed the user's words."""
+    waited: bool = False
+    """It waited for the analyst before it went out."""
+    analyst_model: str | None = None
+    failure: str | None = None
+    """Why the analyst failed, in its provider's words."""
+    breaches: tuple[Breach, ...] | None = None
+    """How the reply broke the ledger. None until it has been checked."""
+
+    def with_reading(self, reading: LateReading) -> "TurnRecord":
+        return replace(
+            self,
+            tokens=self.tokens.with_analyst(reading.usage),
+            analyst_model=reading.model or self.analyst_model,
+            breaches=self.breaches if reading.breaches is None else reading.breaches,
+            degraded=self.degraded or reading.degraded,
+            failure=self.failure or reading.failure,
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from givens.core.gate.policy import Policy
+from givens.settings.cost import CostSettings
 from givens.settings.monitoring import MonitoringSettings
 from givens.settings.operations import OperationSettings
 from givens.settings.providers import ProviderSettings
@@ -35,7 +36,7 @@ class SettingsError(Exception):
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSettings):
+class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSettings, CostSettings):
     model_config = SettingsConfigDict(
         env_prefix="GIVENS_",
         env_nested_delimiter="__",
@@ -50,6 +51,7 @@ class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSett
 
     analyst_model: str | None = None
     analyst_style: Literal["json", "questions"] = "json"
+    analyst_reasoning_effort: str | None = None
     analyst_timeout: PositiveFloat = 20
 
     mode: Literal["enforce", "shadow", "off"] = "enforce"

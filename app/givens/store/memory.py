@@ -8,7 +8,7 @@ from givens.core.ledger.events import Entry
 from givens.core.ledger.session import Session
 from givens.service.errors import ClashError
 from givens.service.ports import Anchor, Caller, Entries, SessionKey
-from givens.service.records import TurnRecord
+from givens.service.records import LateReading, TurnRecord
 
 
 @dataclass(slots=True)
@@ -65,10 +65,10 @@ class MemoryStore:
         for name in anchors:
             self._anchor(name, key, None)
 
-    async def add_analyst_tokens(self, key: SessionKey, seq: int, tokens: int) -> None:
+    async def add_reading(self, key: SessionKey, seq: int, reading: LateReading) -> None:
         records = self._sessions.get(key, _Stored()).records
         if record := records.get(seq):
-            records[seq] = replace(record, tokens=replace(record.tokens, analyst=record.tokens.analyst + tokens))
+            records[seq] = record.with_reading(reading)
 
     async def erase(self, key: SessionKey) -> None:
         self._sessions.pop(key, None)

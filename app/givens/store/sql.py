@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, select, update
 from givens.core.ledger.session import Session
 from givens.service.errors import StoreError
 from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
+from givens.service.records import LateReading
 from givens.store.database import Database
 from givens.store.logs import Logs
 from givens.store.reports import visible
@@ -69,9 +70,9 @@ class SqlStore(Logs):
             for row in rows
         }
 
-    async def add_analyst_tokens(self, key: SessionKey, seq: int, tokens: int) -> None:
+    async def add_reading(self, key: SessionKey, seq: int, reading: LateReading) -> None:
         async with self._database.writing(atomic=False) as connection:
-            await connection.execute(_ADD_TOKENS, {"pk": key.pk, "number": seq, "more": tokens})
+            await connection.execute(_ADD_TOKENS, {"pk": key.pk, "number": seq, "more": reading.usage.tokens})
 
     async def erase(self, key: SessionKey) -> None:
         await self._erase(sessions.c.pk == key.pk)

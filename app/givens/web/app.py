@@ -53,7 +53,7 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with _traces(settings) as observers, start() as services, _tallying(services.ledgers.reports):
             services.turns.observers += [meter.observe, *observers]
-            services.turns.token_observers.append(meter.analysed)
+            services.turns.reading_observers.append(meter.analysed)
             app.state.services = services
             app.state.stored_responses = StoredResponses(services.turns)
             yield

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from givens.core.ledger.events import Reason
 from givens.core.text.jsontext import printable
 from givens.formats.registry import FORMATS
-from givens.service.records import Mode, TurnRecord
+from givens.service.records import LateReading, TurnRecord
 from givens.settings import Settings
 
 router = APIRouter(tags=["Health"])
@@ -23,7 +23,7 @@ router = APIRouter(tags=["Health"])
 _OTHER = "other"
 _MODEL_LENGTH = 100
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-_NEVER_RESTARTS = ("none", "bypass", "tool_loop", "prerequisites")
+_NEVER_RESTARTS = ("none", "reminder", "bypass", "tool_loop", "prerequisites")
 _ROUTES = frozenset(f"/v1/{path}" for path in FORMATS)
 _CAUSES = ("analyst_unavailable", "analyst_timeout", "analyst_invalid", "analyst_busy", "store", "over_budget")
 
@@ -80,11 +80,11 @@ class Metrics:
             self._added.observe(record.added_ms / 1000)
             self._tokens.labels("received").inc(record.tokens.received)
             self._tokens.labels("sent").inc(record.tokens.sent)
-        self.analysed(record.mode, record.tokens.analyst)
+            self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
 
-    def analysed(self, mode: Mode, tokens: int) -> None:
-        if mode == "enforce":
-            self._tokens.labels("analyst").inc(max(0, tokens))
+    def analysed(self, record: TurnRecord, reading: LateReading) -> None:
+        if record.mode == "enforce":
+            self._tokens.labels("analyst").inc(max(0, reading.usage.tokens))
 
     def responded(self, path: str, status: int, degraded: str) -> None:
         self._requests.labels(path if path in _ROUTES else _OTHER, f"{status // 100}xx").inc()

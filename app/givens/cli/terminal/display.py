@@ -18,6 +18,7 @@ from givens.core.gate.triggers import TRIGGERS
 _ACTIONS = {"pass": "green", "block": "yellow", "restart": "cyan", "recap": "blue"}
 _REASONS = {
     "none": "sent on as it is",
+    "reminder": "sent on with a note from the ledger",
     "bypass": "only relayed",
     "prerequisites": "something is missing, so the model is not called",
     "gate_opened": "the gate no longer holds the answer back",

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from givens.core.gate.triggers import TRIGGERS
 from givens.core.ledger.events import Reason
-from givens.core.ledger.items import Requirement, ValueType
+from givens.core.ledger.items import Requirement, Shape, ValueType
 
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
 
@@ -53,6 +53,8 @@ class Policy(_Section):
     prerequisites: tuple[Prerequisite, ...] = ()
     tools: dict[str, ToolPolicy] = {}
     """By the tool's name. `*` stands for all others."""
+    shape: Shape | None = None
+    """For every goal. Unset, each goal's is found."""
     restarts: bool = True
     restart_at_once: frozenset[Literal["conflict", "new_condition"]] = frozenset({"conflict", "new_condition"})
     triggers: Triggers = Triggers()

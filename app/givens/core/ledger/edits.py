@@ -1,9 +1,10 @@
 """A person's changes to the ledger. They belong to the session, so each is worked out anew on every branch."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Edited
+from givens.core.ledger.events import Edited, ShapeFixed
 from givens.core.ledger.items import ANSWER_MARK, Item
 from givens.core.ledger.staleness import invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger
@@ -20,6 +21,11 @@ def insert(ledger: Ledger, item: Item) -> None:
     # A new prerequisite is the gate's business: the model has nothing to learn until it is answered.
     if not item.is_prerequisite:
         ledger.add_cause("edit", item.seq, (item.id,))
+
+
+def fix_shape(ledger: Ledger, event: ShapeFixed) -> None:
+    if goal := ledger.goals.get(event.goal):
+        ledger.goals[goal.id] = replace(goal, fixed_shape=event.shape)
 
 
 def edit(ledger: Ledger, event: Edited, seq: int) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from givens.core.chat.messages import Message, Part
-from givens.core.ledger.items import Draft, DraftKind, Item, Status
+from givens.core.ledger.items import Draft, DraftKind, Item, Shape, Status
 from givens.core.text.segments import Command
 
 Action: TypeAlias = Literal["pass", "block", "restart", "recap"]
@@ -25,6 +25,7 @@ Reason: TypeAlias = Literal[
     "tokens",
     "conflicts",
     "revisions",
+    "reminder",
     "none",
 ]
 Wish: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
@@ -42,6 +43,8 @@ class Decision:
     """The user asked for an answer in spite of open questions."""
     waived: bool = False
     """The gate is off for the rest of this turn."""
+    shape: Shape | None = None
+    """Of the goal that it was about."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,7 +201,16 @@ class RestartAsked:
     type: Literal["restart_asked"] = "restart_asked"
 
 
-Edit: TypeAlias = Inserted | Edited | RestartAsked
+@dataclass(frozen=True, slots=True)
+class ShapeFixed:
+    """A person set a goal's shape over REST. None leaves it to Givens again."""
+
+    goal: str
+    shape: Shape | None
+    type: Literal["shape_fixed"] = "shape_fixed"
+
+
+Edit: TypeAlias = Inserted | Edited | RestartAsked | ShapeFixed
 Event: TypeAlias = (
     Heard | Replied | Failed | Returned | Added | Changed | Withdrawn | GoalSet | Caused | TurnRead | ReplyRead | Edit
 )

@@ -41,6 +41,8 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
             edits.edit(ledger, event, entry.seq)
         case events.RestartAsked():
             ledger.add_cause("requested", entry.seq)
+        case events.ShapeFixed():
+            edits.fix_shape(ledger, event)
         case events.Returned() | events.Failed():
             pass
         case _:

@@ -13,6 +13,8 @@ Role: TypeAlias = Literal["user", "assistant", "analyst", "proxy", "profile", "r
 SegmentKind: TypeAlias = Literal["goal", "condition", "standing", "material", "revision", "undecided", "remark"]
 Kind: TypeAlias = SegmentKind | Literal["unsorted", "assent", "question", "offer", "assumption"]
 ValueType: TypeAlias = Literal["text", "integer", "number", "boolean", "date"]
+Shape: TypeAlias = Literal["problem", "draft", "dialogue"]
+"""What kind of work a goal is, from the one that allows Givens the most to the one that allows it least."""
 DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
 
 GAP = "[…]"
@@ -43,6 +45,8 @@ class Requirement:
     description: str = ""
     type: ValueType = "text"
     values: tuple[str, ...] = ()
+    topic: str = ""
+    """The kind of request that it is for. Empty for all."""
 
     def allows(self, value: str) -> bool:
         value = value.strip().casefold()
@@ -128,6 +132,10 @@ class Goal:
     series: str | None = None
     """Where one passage follows another, the goal that said what to do with them."""
     attempted: bool = False
+    shape: Shape | None = None
+    """As it was found. None until the goal's opening has been read."""
+    fixed_shape: Shape | None = None
+    """As a person set it. It beats the profile's, which beats the one that was found."""
     yielded: bool = False
     """The gate gave way once, and does not ask about this goal again."""
 

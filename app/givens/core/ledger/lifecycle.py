@@ -67,12 +67,14 @@ def held_argument(seq: int, turn: int, goal: str, question: str, *, has_value: b
     )
 
 
-def entered(seq: int, turn: int, goal: str, status: Status, text: str, *, blocking: bool, standing: bool) -> Item:
+def entered(
+    seq: int, turn: int, goal: str, status: Status, text: str, *, blocking: bool, standing: bool, topic: str = ""
+) -> Item:
     """By a person, over REST."""
     kind = "standing" if standing and status == "confirmed" else _KINDS[status]
     # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
     item = _new(seq, status, kind, text, Source(turn, "rest", text), None if standing or blocking else goal)
-    return replace(item, blocking=blocking)
+    return replace(item, blocking=blocking, requirement=Requirement("", topic=topic) if blocking and topic else None)
 
 
 def inherited(seq: int, goal: str, item: Item) -> Item:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Addition, Decision, Reason, TurnRead, View
 from givens.core.ledger.ids import goal_id
-from givens.core.ledger.items import Draft, Goal, Item
+from givens.core.ledger.items import Draft, Goal, Item, Shape
 from givens.core.text.segments import Command
 
 FIRST_GOAL = goal_id(1)
@@ -113,6 +113,11 @@ class Ledger:
 
     def count(self, trigger: Reason, more: int = 1) -> None:
         self.advance(lambda so_far: replace(so_far, counts={**so_far.counts, trigger: so_far.count(trigger) + more}))
+
+    def shape(self, by_profile: Shape | None = None, goal: str | None = None) -> Shape:
+        """Of the current goal, unless another is named."""
+        known = self.goals[goal or self.goal]
+        return known.fixed_shape or by_profile or known.shape or "dialogue"
 
     def current(self) -> list[Item]:
         """The live items of the current goal, and those that span all goals."""

@@ -25,8 +25,8 @@ class _Dialect:
 
 
 class AnalystClient:
-    def __init__(self, completions: Completions, model: str | None) -> None:
-        self._completions, self._model = completions, model
+    def __init__(self, completions: Completions, model: str | None, effort: str | None = None) -> None:
+        self._completions, self._model, self._effort = completions, model, effort
         self._dialects: TTLCache[str, _Dialect] = TTLCache(1000, _REMEMBERED_SECONDS)
 
     async def ask(
@@ -39,7 +39,7 @@ class AnalystClient:
         logprobs: bool = False,
     ) -> dict[str, Any]:
         """The reply's first choice."""
-        model = self._model or call.model
+        model = call.analyst_model = self._model or call.model
         dialect = known = self._dialects.get(model, _Dialect())
         while True:
             body = {"model": model, "messages": messages} | _fields(dialect, max_tokens, schema, logprobs=logprobs)

@@ -40,8 +40,15 @@ class TurnOptions:
 
 class Turns:
     def __init__(
-        self, store: Store, writer: Writer, analyst: Analyst, answerer: Answerer, options: TurnOptions
+        self,
+        store: Store,
+        writer: Writer,
+        analyst: Analyst,
+        answerer: Answerer,
+        options: TurnOptions,
+        budget_spent: Callable[[Caller], bool] = lambda _: False,
     ) -> None:
+        self._budget_spent = budget_spent
         self._store, self._analyst, self._options = store, analyst, options
         self.background = Background()
         self._reader = Reader(store, writer, analyst)
@@ -57,15 +64,16 @@ class Turns:
         )
         self.observers = self._recorder.observers
         """Told of each record once it is saved."""
-        self.token_observers = self._recorder.token_observers
-        """Told of the analyst's tokens that are spent after that."""
+        self.reading_observers = self._recorder.reading_observers
+        """Told of what the analyst adds to a record after that."""
 
     async def begin(self, request: TurnRequest, on_guess: Callable[[Forward], None] | None = None) -> Plan:
         """`on_guess` is told the likely plan while the analyst reads, if the options ask for that."""
         if len(request.chat.messages) > self._options.max_messages:
             message = f"The request has more than the limit of {self._options.max_messages:,} messages."
             raise RefusedError(422, "too_many_messages", message, "messages")
-        call = Call(request.session_id or new_session_id(), request.chat.model, request.caller.provider_key)
+        session_id, caller = request.session_id or new_session_id(), request.caller
+        call = Call(session_id, request.chat.model, caller.provider_key, caller, request.account, request.query)
         switched_off = (request.mode or self._options.mode) == "off"
         if switched_off or not (history := read_history(request.chat.messages, request.policy.context)).steps:
             return Bypass(request=request, call=call, mode="off")

@@ -1,6 +1,7 @@
 """A request, its reply, and the plan between them, whatever the wire format."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
@@ -45,6 +46,9 @@ class TurnRequest:
     proceed: bool = False
     window: int | None = None
     """The answering model's, in tokens."""
+    account: Mapping[str, str] = field(default_factory=dict)
+    query: str = ""
+    """These two go into the request's `Call`."""
     arrived: float = field(default_factory=time.monotonic)
 
 
@@ -60,6 +64,8 @@ class Reply:
     completion_tokens: int | None = None
     item_ids: tuple[str, ...] = ()
     """The ids of its parts, by which a later request can name them in place of sending them."""
+    cached_tokens: int | None = None
+    """The part of `prompt_tokens` that the provider read from its cache."""
 
 
 @dataclass(frozen=True, slots=True)

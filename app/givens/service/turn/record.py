@@ -19,7 +19,7 @@ from givens.core.text.jsontext import printable
 from givens.core.text.matching import clip
 from givens.service.errors import AnalystError, StoreError
 from givens.service.ports import Analyst, Entries, Store
-from givens.service.records import Mode, Outcome, Tokens, TurnRecord
+from givens.service.records import LateReading, Outcome, Tokens, TurnRecord
 from givens.service.sessions.lookup import anchors_for, scoped
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import ask
@@ -32,14 +32,14 @@ class Recorder:
     def __init__(self, store: Store, writer: Writer, analyst: Analyst, analyst_timeout: float) -> None:
         self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, analyst_timeout
         self.observers: list[Callable[[TurnRecord], None]] = []
-        self.token_observers: list[Callable[[Mode, int], None]] = []
+        self.reading_observers: list[Callable[[TurnRecord, LateReading], None]] = []
 
     async def record(
         self,
         plan: Decided,
         reply: Reply,
         shadow_answer: str | None = None,
-    ) -> tuple[Session, Draft] | None:
+    ) -> tuple[Session, Draft, TurnRecord] | None:
         """Returns the reply as a draft, if there is one for the analyst to read."""
         place, key, entries = plan.place, plan.place.key, Entries()
 
@@ -60,10 +60,10 @@ class Recorder:
         draft = session.head_reply
         # An analyst that has just failed is not asked again at once.
         failing = any(cause.startswith("analyst") for cause in plan.degraded)
-        return (session, draft) if draft and reply.complete and not failing else None
+        return (session, draft, entries.record) if draft and entries.record and reply.complete and not failing else None
 
-    async def read_reply(self, plan: Decided, session: Session, reply: Draft) -> None:
-        key, call = plan.place.key, replace(plan.call, tokens=0)
+    async def read_reply(self, plan: Decided, session: Session, reply: Draft, record: TurnRecord) -> None:
+        key, call = plan.place.key, plan.call.afresh()
         proposal = await ask(self._analyst.read_reply(reply_excerpt(session.ledger, reply), call), self._timeout)
 
         async def apply(now: Session) -> None:
@@ -73,10 +73,11 @@ class Recorder:
                 apply_reply(now, draft, proposal)
 
         await self._writer.change(key, apply, fresh=False)
-        if call.tokens:
-            await self._store.add_analyst_tokens(key, reply.node, call.tokens)
-            for observer in self.token_observers:
-                observer(plan.mode, call.tokens)
+        if call.usage.calls:
+            reading = LateReading(call.usage, call.analyst_model, None if isinstance(proposal, AnalystError) else ())
+            await self._store.add_reading(key, record.seq, reading)
+            for observer in self.reading_observers:
+                observer(record, reading)
 
 
 def _enter(session: Session, plan: Decided, reply: Reply) -> Entries:
@@ -165,7 +166,11 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
         profile=plan.request.profile,
         degraded=", ".join(plan.degraded) or None,
         routed_to=forward.override.model if forward and forward.override and not shadow else None,
-        tokens=Tokens(size, sent, reply.prompt_tokens, reply.completion_tokens, plan.call.tokens),
+        tokens=Tokens(
+            size, sent, reply.prompt_tokens, reply.completion_tokens, cached=reply.cached_tokens
+        ).with_analyst(plan.call.usage),
+        analyst_model=plan.call.analyst_model,
+        failure=plan.call.failure,
         added_ms=plan.added_ms,
         received=received,
         prompt=received if shadow else None if forward is None else changed or received,

@@ -4,6 +4,7 @@ from givens.core.gate.triggers import TRIGGERS
 
 REASONS = {
     "none": "Nothing called for a block or a restart.",
+    "reminder": "A note from the ledger followed the user's words.",
     "bypass": "The client's own messages went out.",
     "tool_loop": "A tool result within a turn.",
     "prerequisites": "The user wanted an answer while a prerequisite was open.",

@@ -66,7 +66,7 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
         secret = cookie_parser(headers.get("cookie", "")).get(COOKIE)
     if secret is not None:
         if key := await keyring.find(secret):
-            return Visitor(replace(caller, tenant=key.tenant), key, oversees=True)
+            return Visitor(replace(caller, tenant=key.tenant, access_key=key.id), key, oversees=True)
         raise RefusedError(401, "invalid_api_key", "The Givens access key is unknown or revoked.")
     if in_use:
         message = "This proxy needs a Givens access key: send it as the API key, or in X-Givens-Key."

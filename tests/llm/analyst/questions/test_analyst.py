@@ -4,10 +4,10 @@ import math
 import tomllib
 
 import pytest
+from givens.evals.analyst.rehearsal import Rehearsal
 
 from givens.core.gate.policy import Policy
 from givens.core.resources import prompt_path
-from givens.evals.analyst.rehearsal import Rehearsal
 from givens.llm.analyst.questions.analyst import QuestionAnalyst
 from givens.service.ports import Call
 

@@ -1,0 +1,7 @@
+"""Settings for the bill."""
+
+from pydantic import BaseModel
+
+
+class CostSettings(BaseModel):
+    pass
