@@ -12,17 +12,7 @@ Row = dict[str, Any]
 
 
 def read_rows(path: Path) -> list[Row]:
-    try:
-        raw = path.read_bytes()
-        # Knows the byte-order marks of UTF-8 and UTF-16, which Notepad and PowerShell write.
-        text = raw.decode(json.detect_encoding(raw))
-    except OSError as error:
-        raise EvalError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise EvalError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8.") from error
-
-    values = _values(text, path)
+    values = [value for _, value in read_values(path)]
     rows = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not rows:
         raise EvalError(f"{path} holds no rows.")
@@ -32,20 +22,37 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
-def _values(text: str, path: Path) -> list[Any]:
+def read_values(path: Path) -> list[tuple[int, Any]]:
+    """Each JSON value in the file, with the line on which it starts."""
+    try:
+        raw = path.read_bytes()
+        # Knows the byte-order marks of UTF-8 and UTF-16, which Notepad and PowerShell write.
+        text = raw.decode(json.detect_encoding(raw))
+    except OSError as error:
+        raise EvalError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise EvalError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8.") from error
+    return _values(text, path)
+
+
+def _values(text: str, path: Path) -> list[tuple[int, Any]]:
     decoder = json.JSONDecoder()
-    values: list[Any] = []
-    position = 0
+    values: list[tuple[int, Any]] = []
+    position, start, line = 0, 0, 1
     while True:
         while position < len(text) and text[position].isspace():
             position += 1
         if position == len(text):
             return values
+        line, start = line + text.count("\n", start, position), position
         try:
             value, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
             raise EvalError(f"{path}, line {error.lineno}, column {error.colno}: not JSON ({error.msg}).") from error
-        values.append(value)
+        except (RecursionError, ValueError) as error:
+            raise EvalError(f"{path}, line {line}: it is nested too deeply, or a number is too long.") from error
+        values.append((line, value))
 
 
 def cause(error: ValidationError) -> str:
