@@ -105,7 +105,7 @@ def _analyst_limits(settings: Settings) -> AnalystLimits:
 
 
 def build_analyst(settings: Settings, completions: Completions) -> Analyst:
-    client = AnalystClient(completions, settings.analyst_model, settings.analyst_reasoning_effort)
+    client = AnalystClient(completions, settings.analyst_model, settings.analyst_reasoning_effort, settings.models)
     return QuestionAnalyst(client) if settings.analyst_style == "questions" else FormAnalyst(client)
 
 

@@ -2,30 +2,54 @@
 
 import pytest
 from aiohttp import web
+from structlog.testing import capture_logs
 
 from givens.llm.analyst.client import AnalystClient
+from givens.llm.analyst.questions.ask import Questions
 from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 from givens.settings import load_settings
+from givens.settings.providers import NamedModel
 from tests.support.requests import failing
 from tests.support.upstream import completion
 
 SCHEMA = {"title": "form", "type": "object"}
+NO_FORMAT = failing(422, message="Unknown field: response_format.")
+ANY_VALUES = dict.fromkeys(["argument", "known", "value"], "text")
+MESSAGES = [{"role": "system", "content": "Fill in the form."}, {"role": "user", "content": "Read."}]
 
 
 @pytest.fixture
-async def ask(upstream):
+async def completions(upstream):
     relay = Relay(load_settings(upstream=upstream.url, retries=0))
-    client = AnalystClient(Completions(relay), None)
+    yield Completions(relay)
+    await relay.close()
 
-    async def ask(model="model", **options):
-        choice = await client.ask([{"role": "user", "content": "Read."}], Call("s", model, None), 50, **options)
+
+@pytest.fixture
+def ask(completions):
+    usual = AnalystClient(completions, None)
+
+    async def ask(model="model", key=None, client=usual, messages=MESSAGES, **options):
+        choice = await client.ask(messages, Call("s", model, key), 50, **options)
         return choice["message"]["content"]
 
-    yield ask
-    await relay.close()
+    return ask
+
+
+def sent(upstream, field):
+    return [body.get(field) for body in upstream.answered]
+
+
+def replying(content, finish="length", logprobs=None, usage=None, **fields):
+    async def reply(request, body):
+        response = completion({"role": "assistant", "content": content, **fields}, body)
+        response["choices"][0] |= {"finish_reason": finish, "logprobs": logprobs}
+        return web.json_response(response | ({"usage": usage} if usage else {}))
+
+    return reply
 
 
 def formats(upstream):
@@ -33,7 +57,7 @@ def formats(upstream):
 
 
 async def test_it_falls_back_from_a_schema_to_json_mode_to_plain_and_remembers_for_each_model(ask, upstream):
-    upstream.replies.extend([failing(400), failing(422), "{}"])
+    upstream.replies.extend([failing(400, message="json_schema is not supported."), NO_FORMAT, "{}"])
     assert await ask(schema=SCHEMA) == "{}"
     await ask(schema=SCHEMA)
     await ask("other", schema=SCHEMA)
@@ -56,22 +80,124 @@ async def test_a_failure_that_is_not_about_the_form_is_not_tried_again(ask, upst
     assert (raised.value.cause, len(upstream.answered)) == ("unavailable", 1)
 
 
-async def only_thinks(request, body):
-    response = completion({"role": "assistant", "content": "<think>Let me see"}, body)
-    response["choices"][0]["finish_reason"] = "length"
-    return web.json_response(response)
+async def test_refusals_that_name_no_field_change_nothing_for_the_next_request(ask, upstream):
+    upstream.replies.extend([failing(400, message="Your request was flagged.")] * 2 + ["{}"])
+    assert await ask(schema=SCHEMA) == "{}"
+    await ask(schema=SCHEMA)
+    assert upstream.answered[-1] == upstream.answered[0]
 
 
-@pytest.mark.parametrize("first", [failing(400, message="Unsupported parameter: 'max_tokens'."), only_thinks])
+async def test_what_one_key_is_refused_changes_nothing_for_another(ask, upstream):
+    upstream.replies.append(NO_FORMAT)
+    for key in ("sk-a", "sk-a", "sk-b"):
+        await ask(key=key, json_object=True)
+    assert formats(upstream) == ["json_object", None, None, "json_object"]
+
+
+@pytest.mark.parametrize(
+    ("complaints", "efforts"),
+    [
+        ([], ["none", "none"]),
+        (["Unsupported value: 'reasoning_effort' does not support 'none'."], ["none", "minimal", "minimal"]),
+        (["`reasoning_effort` must be one of `low`, `medium`, or `high`"] * 2, ["none", "minimal", "low", "low"]),
+        (["This model only works in thinking mode."], ["none", "minimal", "minimal"]),
+        (["Unrecognized request argument supplied: reasoning_effort"], ["none", None, None]),
+    ],
+)
+async def test_the_effort_is_the_lowest_that_the_server_takes(ask, upstream, complaints, efforts):
+    upstream.replies.extend(failing(400, message=complaint) for complaint in complaints)
+    await ask(json_object=True)
+    await ask(json_object=True)
+    assert sent(upstream, "reasoning_effort") == efforts
+    assert set(formats(upstream)) == {"json_object"}
+
+
+async def test_an_effort_that_is_set_is_sent_and_its_refusal_is_logged(ask, upstream, completions):
+    upstream.replies.append(failing(400, message="Invalid reasoning_effort."))
+    with capture_logs() as logs:
+        await ask(client=AnalystClient(completions, None, "high"))
+    assert sent(upstream, "reasoning_effort") == ["high", None]
+    assert [line["event"] for line in logs] == ["analyst_effort_refused"]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        failing(400, message="Unsupported parameter: 'max_tokens'."),
+        replying("<think>Let me see"),
+        replying(None),
+        replying('{"lab', reasoning_content="Let me see"),
+    ],
+)
 async def test_a_reasoning_model_gets_no_temperature_and_no_budget_and_keeps_the_schema(ask, upstream, first):
     upstream.replies.extend([first, "{}"])
     assert await ask(schema=SCHEMA) == "{}"
     await ask(schema=SCHEMA)
-    assert [set(body) for body in upstream.answered[1:]] == [{"model", "messages", "response_format"}] * 2
+    assert (sent(upstream, "max_tokens"), sent(upstream, "temperature")) == ([50, None, None], [0, None, None])
     assert formats(upstream) == ["json_schema"] * 3
 
 
-async def test_logprobs_are_left_out_where_they_are_refused(ask, upstream):
-    upstream.replies.append(failing(400))
-    await ask(logprobs=True)
-    assert ["logprobs" in body for body in upstream.answered] == [True, False]
+async def test_a_form_that_is_cut_off_is_tried_once_more_with_room(ask, upstream):
+    upstream.replies.extend([replying('{"lab'), "{}", replying('{"lab'), replying('{"labels')])
+    assert await ask(json_object=True) == "{}"
+    with pytest.raises(AnalystError, match="cut off by the token limit"):
+        await ask(json_object=True)
+    assert sent(upstream, "max_tokens") == [50, 200, 50, 200]
+
+
+async def test_a_line_that_is_cut_off_is_taken_as_it_is(ask, upstream):
+    upstream.replies.append(replying("A long"))
+    assert await ask() == "A long"
+
+
+def ranking(token):
+    return {"content": [{"token": token, "logprob": 0, "top_logprobs": [{"token": token, "logprob": 0}]}]}
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [failing(400, message="logprobs is not supported"), "Fine, it is."],
+        [replying("**"), "**Fine**"],
+        [replying("", logprobs=ranking("<think>")), "<think>Invented. Or is it?</think>\n\nThe answer is fine."],
+        [replying("", reasoning="Okay", logprobs=ranking("Okay")), "fine"],
+    ],
+)
+async def test_a_closed_question_is_answered_without_logprobs_and_after_thinking(completions, upstream, replies):
+    upstream.replies.extend(replies)
+    questions = Questions(AnalystClient(completions, None), Call("s", "model"))
+    assert await questions.odds("invented", **ANY_VALUES) == {"fine": 1, "invented": 0}
+    assert sent(upstream, "logprobs") == [True, None]
+
+
+async def test_a_closed_question_that_gets_no_label_says_what_to_set(completions, upstream):
+    upstream.replies.extend([replying("Well"), "Well, that depends."])
+    with pytest.raises(AnalystError, match="no log probabilities: set analyst_style"):
+        await Questions(AnalystClient(completions, None), Call("s", "model")).odds("invented", **ANY_VALUES)
+
+
+async def test_the_instructions_get_a_cache_mark_only_where_one_is_needed(ask, upstream, completions):
+    await ask("anthropic/claude-haiku-4.5")
+    await ask("small", client=AnalystClient(completions, None, models={"small": NamedModel(model="claude-haiku-4-5")}))
+    await ask("gpt-5.4-nano")
+    part = {"type": "text", "text": "Fill in the form.", "cache_control": {"type": "ephemeral"}}
+    marked = [{"role": "system", "content": [part]}, MESSAGES[1]]
+    assert sent(upstream, "messages") == [marked, marked, MESSAGES]
+
+
+@pytest.mark.parametrize(
+    ("words", "reply", "told"),
+    [
+        (5000, replying("{}", "stop", usage={"prompt_tokens": 4096}), True),
+        (5000, replying("{}", "stop", usage={"prompt_tokens": 2050}), True),
+        (3000, replying("{", usage={"prompt_tokens": 4050, "completion_tokens": 46}), True),
+        (5000, failing(400, message="the request exceeds the available context size"), True),
+        (5000, replying("{}", "stop", usage={"prompt_tokens": 5012}), False),
+    ],
+)
+async def test_the_log_says_once_what_to_set_when_the_window_is_too_small(ask, upstream, words, reply, told):
+    with capture_logs() as logs:
+        for _ in range(2):
+            upstream.replies.append(reply)
+            await ask(messages=[{"role": "user", "content": "word " * words}], json_object=True)
+    assert ["OLLAMA_CONTEXT_LENGTH" in line["advice"] for line in logs] == [True] * told

@@ -1,33 +1,58 @@
 """Put a request to the analyst's model, and learn what its server accepts."""
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import structlog
 from cachetools import TTLCache
 
-from givens.core.chat.messages import Message, spoken_text
+from givens.core.chat.messages import Message, spoken_text, text_of, tokens_in
+from givens.llm.analyst.dialect import LOWEST_EFFORTS, WINDOW_FULL, Dialect, Question
 from givens.llm.completions import Completions, RejectedError
 from givens.service.errors import AnalystError, RefusedError
 from givens.service.ports import Call
+from givens.service.records import Usage
+from givens.settings.providers import NamedModel
 
-_FORMATS = ("json_schema", "json_object", "text")
-_SAMPLING = ("temperature", "max_tokens")
+log = structlog.get_logger()
+
 # What was learned from one odd refusal should not last for ever.
 _REMEMBERED_SECONDS = 3600
+_BAD_REQUEST = (400, 422, 501)
+_ROOM = 4
+"""A form that was cut off gets this many times its limit."""
+_SMALLEST_WINDOW = 1000
+_NEEDS_CACHE_MARK = re.compile(r"claude|anthropic", re.IGNORECASE)
+_OPENS_THINKING = re.compile(r"\s*(<think|<\|channel|\[think)", re.IGNORECASE)
 
-
-@dataclass(frozen=True, slots=True)
-class _Dialect:
-    format: int = 0
-    sampling: bool = True
-    """Reasoning models refuse a temperature and `max_tokens`, or spend all of it on thinking."""
-    logprobs: bool = True
+_ADVICE = {
+    "analyst_window_too_small": (
+        "The analyst's prompt and reply do not fit its server's window. Give the model 8,192 tokens or more: "
+        "OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM."
+    ),
+    "analyst_thinks_first": (
+        "The analyst's model thinks before it answers, so each call is slow, and the style `questions` makes many. "
+        "Set analyst_model to one that does not, or use the style `json` and raise analyst_timeout."
+    ),
+    "analyst_effort_refused": "The analyst's server refuses the value of analyst_reasoning_effort, so none is sent.",
+}
 
 
 class AnalystClient:
-    def __init__(self, completions: Completions, model: str | None, effort: str | None = None) -> None:
-        self._completions, self._model, self._effort = completions, model, effort
-        self._dialects: TTLCache[str, _Dialect] = TTLCache(1000, _REMEMBERED_SECONDS)
+    def __init__(
+        self,
+        completions: Completions,
+        model: str | None,
+        effort: str | None = None,
+        models: Mapping[str, NamedModel] | None = None,
+    ) -> None:
+        self._completions, self._model, self._effort, self._models = completions, model, effort, models or {}
+        # By key too, so that what one caller's account is refused changes nothing for the others.
+        self._dialects: TTLCache[int, Dialect] = TTLCache(10_000, _REMEMBERED_SECONDS)
+        self.advice: TTLCache[tuple[str, str], str] = TTLCache(1000, _REMEMBERED_SECONDS)
+        """What the operator was lately told to set, by model and log event."""
 
     async def ask(
         self,
@@ -36,51 +61,107 @@ class AnalystClient:
         max_tokens: int,
         *,
         schema: dict[str, Any] | None = None,
+        json_object: bool = False,
         logprobs: bool = False,
     ) -> dict[str, Any]:
-        """The reply's first choice."""
+        """The reply's first choice. `json_object` asks for JSON of any shape, where the server has a way to."""
         model = call.analyst_model = self._model or call.model
-        dialect = known = self._dialects.get(model, _Dialect())
+        question = Question(messages, max_tokens, schema, json_object, logprobs)
+        known_to_think = self._dialect(model, call).thinks
+        choice = await self._answer(model, question, call)
+        if not _is_cut_off(choice):
+            return choice
+        if _was_thinking(choice) and not known_to_think:
+            self._remember(model, call, replace(self._dialect(model, call), thinks=True))
+            self._advise(model, "analyst_thinks_first")
+        elif question.is_form:
+            question = replace(question, max_tokens=max_tokens * _ROOM)
+        else:
+            return choice
+        choice = await self._answer(model, question, call)
+        if _is_cut_off(choice) and (question.is_form or _was_thinking(choice)):
+            raise AnalystError("invalid", "the reply was cut off by the token limit, also with more room")
+        return choice
+
+    async def _answer(self, model: str, question: Question, call: Call) -> dict[str, Any]:
+        """Only a refusal that names a field is remembered. Any other may be about this request's text alone."""
+        dialect = learned = known = self._dialect(model, call)
         while True:
-            body = {"model": model, "messages": messages} | _fields(dialect, max_tokens, schema, logprobs=logprobs)
+            sent = dialect.fields(question)
             try:
-                choice = await self._completions.choice(body, call, "analyst")
+                choice = await self._send(model, sent, call)
             except RejectedError as error:
-                simpler = _simpler(dialect, body, error.complaint) if error.upstream_status in (400, 422, 501) else None
+                if error.upstream_status not in _BAD_REQUEST:
+                    raise AnalystError("unavailable", str(error)) from error
+                if WINDOW_FULL.search(error.complaint):
+                    self._advise(model, "analyst_window_too_small")
+                    # Some servers count the limit on the reply against the window.
+                    simpler = replace(dialect, sampling=False) if "max_tokens" in sent else None
+                elif simpler := dialect.without_named(sent, error.complaint):
+                    learned = simpler if learned is dialect else learned
+                else:
+                    simpler = dialect.plainer(sent)
                 if simpler is None:
                     raise AnalystError("unavailable", str(error)) from error
                 dialect = simpler
-                continue
             except RefusedError as error:
-                raise AnalystError(
-                    "invalid" if error.code == "upstream_invalid" else "unavailable", str(error)
-                ) from error
-            only_thought = choice.get("finish_reason") == "length" and not spoken_text(choice["message"])
-            if only_thought and dialect.sampling and not choice.get("logprobs"):
-                dialect = replace(dialect, sampling=False)
-                continue
-            if dialect != known:
-                self._dialects[model] = dialect
-            return choice
+                cause = error.code == "upstream_invalid"
+                raise AnalystError("invalid" if cause else "unavailable", str(error)) from error
+            else:
+                if learned != known:
+                    self._remember(model, call, learned)
+                if self._effort and not learned.efforts:
+                    self._advise(model, "analyst_effort_refused")
+                return choice
+
+    async def _send(self, model: str, fields: dict[str, Any], call: Call) -> dict[str, Any]:
+        # Several questions of one call can be in flight, and this one's tokens are needed apart.
+        own = call.afresh()
+        try:
+            choice = await self._completions.choice({"model": model} | fields, own, "analyst")
+        finally:
+            call.usage += own.usage
+        if _met_the_window(own.usage, tokens_in(fields["messages"]), cut_off=_is_cut_off(choice)):
+            self._advise(model, "analyst_window_too_small")
+        return choice
+
+    def _dialect(self, model: str, call: Call) -> Dialect:
+        if known := self._dialects.get(hash((model, call.provider_key))):
+            return known
+        named = self._models.get(model)
+        names = f"{named.provider} {named.model or model}" if named else model
+        return Dialect((self._effort,) if self._effort else LOWEST_EFFORTS, bool(_NEEDS_CACHE_MARK.search(names)))
+
+    def _remember(self, model: str, call: Call, dialect: Dialect) -> None:
+        self._dialects[hash((model, call.provider_key))] = dialect
+
+    def _advise(self, model: str, event: str) -> None:
+        if (model, event) not in self.advice:
+            self.advice[model, event] = _ADVICE[event]
+            log.warning(event, model=model, advice=_ADVICE[event])
 
 
-def _fields(dialect: _Dialect, max_tokens: int, schema: dict[str, Any] | None, *, logprobs: bool) -> dict[str, Any]:
-    fields: dict[str, Any] = {"temperature": 0, "max_tokens": max_tokens} if dialect.sampling else {}
-    if logprobs and dialect.logprobs:
-        fields |= {"logprobs": True, "top_logprobs": 20}
-    if schema and _FORMATS[dialect.format] == "json_schema":
-        strict = {"name": schema["title"], "strict": True, "schema": schema}
-        fields["response_format"] = {"type": "json_schema", "json_schema": strict}
-    elif schema and _FORMATS[dialect.format] == "json_object":
-        fields["response_format"] = {"type": "json_object"}
-    return fields
+def _is_cut_off(choice: dict[str, Any]) -> bool:
+    return choice.get("finish_reason") == "length"
 
 
-def _simpler(dialect: _Dialect, body: dict[str, Any], complaint: str) -> _Dialect | None:
-    if dialect.sampling and any(name in complaint for name in _SAMPLING):
-        return replace(dialect, sampling=False)
-    if "logprobs" in body:
-        return replace(dialect, logprobs=False)
-    if "response_format" in body:
-        return replace(dialect, format=dialect.format + 1)
-    return None
+def _was_thinking(choice: dict[str, Any]) -> bool:
+    message = choice["message"]
+    if message.get("reasoning_content") or message.get("reasoning") or _OPENS_THINKING.match(text_of(message)):
+        return True
+    match choice.get("logprobs"):
+        case {"content": [{"token": str(first)}, *_]}:
+            return bool(_OPENS_THINKING.match(first))
+    return not spoken_text(message)
+
+
+def _met_the_window(usage: Usage, estimate: int, *, cut_off: bool) -> bool:
+    """Ollama silently cuts a prompt to its window, or to half of it. Only the tokens that it counts give that away."""
+    if usage.prompt < _SMALLEST_WINDOW:
+        return False
+    shortened = estimate > usage.prompt * (1 if _is_window_size(usage.prompt) else 2)
+    return shortened or (cut_off and _is_window_size(usage.prompt + usage.completion))
+
+
+def _is_window_size(tokens: int) -> bool:
+    return abs(tokens - round(tokens / 2048) * 2048) <= 4

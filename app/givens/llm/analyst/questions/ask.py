@@ -1,6 +1,7 @@
 """Closed questions, from `prompts/analyst/questions/`. Their worked examples stay in a server's prefix cache."""
 
 import math
+import re
 import tomllib
 from functools import cache
 from string import Template
@@ -17,6 +18,7 @@ from givens.service.ports import Call
 
 _MIN_MASS = 0.05
 """With less than this on all labels together, the model has not understood the question."""
+_SENTENCE_TOKENS = 16
 
 
 class _Question(BaseModel):
@@ -40,17 +42,18 @@ class Questions:
     async def odds(self, name: str, /, **values: str) -> dict[str, float]:
         """The probability of each label. Where the server gives no log probabilities, its one answer counts as sure."""
         question = _load(name)
-        choice = await self._client.ask(question.messages(values), self._call, 1, logprobs=True)
-        mass = dict.fromkeys(question.labels, 0.0)
-        for token, probability in _first_tokens(choice):
-            word = token.strip().strip('".*').casefold()
-            # A label can be longer than a token.
-            matches = [label for label in mass if word == label or (len(word) > 1 and label.startswith(word))]
-            if len(matches) == 1:
-                mass[matches[0]] += probability
+        messages = question.messages(values)
+        choice = await self._client.ask(messages, self._call, 1, logprobs=True)
+        ranked = _first_tokens(choice)
+        mass = _mass(question.labels, ranked or _said(question.labels, choice))
+        if not (ranked or any(mass.values())) and choice.get("finish_reason") == "length":
+            # The one token was not the label but what leads up to it, such as a quotation mark.
+            choice = await self._client.ask(messages, self._call, _SENTENCE_TOKENS)
+            mass = _mass(question.labels, _said(question.labels, choice))
         total = sum(mass.values())
         if not total > _MIN_MASS:
-            raise AnalystError("invalid", "the reply is none of the labels")
+            why = "" if ranked else ", and the server gives no log probabilities: set analyst_style to `json`"
+            raise AnalystError("invalid", f"the reply is none of the labels{why}")
         return {label: value / total for label, value in mass.items()}
 
     async def line(self, name: str, max_tokens: int, /, **values: str) -> str:
@@ -58,14 +61,31 @@ class Questions:
         return spoken_text(choice["message"]).partition("\n")[0].strip()
 
 
+def _mass(labels: list[str], tokens: list[tuple[str, float]]) -> dict[str, float]:
+    mass = dict.fromkeys(labels, 0.0)
+    for token, probability in tokens:
+        word = token.strip().strip('".*').casefold()
+        # A label can be longer than a token.
+        matches = [label for label in mass if word == label or (len(word) > 1 and label.startswith(word))]
+        if len(matches) == 1:
+            mass[matches[0]] += probability
+    return mass
+
+
 def _first_tokens(choice: dict[str, Any]) -> list[tuple[str, float]]:
     try:
-        ranked = [
+        return [
             (str(top["token"]), math.exp(top["logprob"])) for top in choice["logprobs"]["content"][0]["top_logprobs"]
         ]
     except (LookupError, TypeError, OverflowError):
-        ranked = []
-    return ranked or [(spoken_text(choice["message"]).partition(" ")[0], 1.0)]
+        return []
+
+
+def _said(labels: list[str], choice: dict[str, Any]) -> list[tuple[str, float]]:
+    """The reply's first word, or else the only label that it mentions."""
+    words = re.findall(r"\w+", spoken_text(choice["message"]).casefold())
+    mentioned = set(words) & set(labels)
+    return [(word, 1.0) for word in (mentioned if len(mentioned) == 1 else words[:1])]
 
 
 @cache
