@@ -2,12 +2,10 @@
 
 from math import ceil
 from typing import cast
-from urllib.parse import quote, urlencode
 
 from fastapi import FastAPI, Request, Response
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.service.errors import RefusedError, StoreError
@@ -86,8 +84,7 @@ class Guard:
 async def _refusal(request: Request, error: RefusedError | StoreError) -> Response:
     unknown = isinstance(error, RefusedError) and error.status == 401
     if unknown and "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
-        wanted = {"next": quote(request.scope["path"])} if request.method == "GET" else {}
-        return RedirectResponse(f"/sign-in?{urlencode(wanted)}", 303)
+        return sign_in.redirect(request)
     response = cast(Response, await request.app.exception_handlers[RefusedError](request, error))
     if unknown:
         response.headers["www-authenticate"] = "Bearer"

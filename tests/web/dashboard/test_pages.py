@@ -62,8 +62,8 @@ async def test_a_bad_address_gets_a_page_with_the_cause(proxy):
     for path, status, cause in (
         ("/sessions/nobody", 404, "There is no such session."),
         ("/sessions/trip/turns/999", 404, "There is no such turn."),
-        ("/sessions/trip?turn=-1", 422, "`turn` is not valid"),
-        ("/?range=forever", 422, "`range` is not valid"),
+        ("/sessions/trip?turn=-1", 422, "<code>turn</code> is not valid: it should be greater than or equal to 0."),
+        ("/?range=forever", 422, "<code>range</code> is not valid"),
         ("/sessions?since=0001-01-01T00:00%2B14:00&until=9999-12-31T23:59-14:00&action=", 200, "Lisbon"),
     ):
         found, page = await fetch(proxy, path)

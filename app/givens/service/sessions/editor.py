@@ -16,6 +16,7 @@ from givens.service.errors import RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports, Scope, Verdict
+from givens.service.sessions.copying import copy_of
 from givens.service.sessions.lookup import new_session_id
 from givens.service.sessions.verify import Agreement, compare
 from givens.service.sessions.writer import Writer
@@ -142,6 +143,13 @@ class Ledgers:
 
         key = await self._new(caller, new_session_id())
         await self._writer.change(key, apply)
+        return key.id
+
+    async def copy(self, caller: Caller, session_id: str, messages: list[Message]) -> str:
+        session = copy_of(await self.events(caller, session_id), messages)
+        key = await self._new(caller, new_session_id())
+        if session.unsaved:
+            await self._store.save(key, session, Entries(title=session.ledger.goal_text()))
         return key.id
 
     async def verify(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from givens.core.text.jsontext import dumps
 from givens.service.errors import RefusedError
@@ -20,13 +20,13 @@ from givens.web.api.shapes.stats import Sample
 from givens.web.api.shapes.turns import by_node
 from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, reference, words
-from givens.web.dashboard.rendering import PageRoute, link, page
+from givens.web.dashboard.rendering import link, page
 from givens.web.dashboard.transcript import transcript
 from givens.web.request_options import check_session_id
 from givens.web.security.access import Reader
 from givens.web.services import Served
 
-router = APIRouter(route_class=PageRoute, include_in_schema=False)
+router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 
 Range = Literal["1h", "24h", "7d", "30d", "1y"]
 _PAGE = 50

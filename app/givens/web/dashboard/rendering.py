@@ -1,21 +1,17 @@
 """Templates, and pages for what goes wrong."""
 
-from collections.abc import Callable, Coroutine
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
-from fastapi.routing import APIRoute
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from givens.core.chat import messages
 from givens.core.text.jsontext import printable
-from givens.service.errors import RefusedError, StoreError
+from givens.service.errors import RefusedError
 from givens.web.dashboard import formats, words
-from givens.web.errors import as_refusal
 from givens.web.security.access import may_edit, signed_in
 
 
@@ -24,20 +20,8 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
     return HTMLResponse(printable(_environment().get_template(template).render(common | context)), status)
 
 
-class PageRoute(APIRoute):
-    """Refuses with a page, since a person is reading."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
-
-        async def handle_or_explain(request: Request) -> Response:
-            try:
-                return await handle(request)
-            except (RefusedError, StoreError, RequestValidationError) as error:
-                refusal = as_refusal(error)
-                return page(request, "error.html", refusal.status, message=str(refusal))
-
-        return handle_or_explain
+def error_page(request: Request, refusal: RefusedError) -> Response:
+    return page(request, "error.html", refusal.status, refusal=refusal)
 
 
 def link(path: str, *queries: dict[str, Any], **more: Any) -> str:

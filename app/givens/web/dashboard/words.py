@@ -35,6 +35,16 @@ SOURCES = {
     "rest": "Edit",
 }
 OUTCOMES = {"held": "tool call held", "cut_off": "cut off", "failed": "no reply"}
+ADVICE = {
+    401: "Sign in, and try again.",
+    403: "Ask whoever runs this proxy for access.",
+    404: "Check the address. A session may have been erased, or may belong to another tenant.",
+    409: "Pick the session from the list.",
+    429: "Wait a minute, and reload the page.",
+    500: "Try again. If it goes on, look in the proxy's log.",
+    503: "Reload the page in a moment. If it goes on, check the database.",
+}
+"""What to do about a page that was refused, by its status."""
 RANGES = {
     "1h": ("Last hour", 3600),
     "24h": ("Last 24 hours", 86400),

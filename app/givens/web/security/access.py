@@ -18,6 +18,8 @@ from givens.web.security.cross_site import is_loopback, may_be_rebound
 Right: TypeAlias = Literal["chat", "read", "edit", "monitor"]
 
 COOKIE = "givens_key"
+PAYING_KEY = "x-givens-provider-key"
+"""A provider's key that pays for the calls to the upstream, and has no say in whose sessions are in reach."""
 VISITOR = "givens.visitor"
 """Where the guard leaves its finding in the ASGI scope."""
 
@@ -61,6 +63,8 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
     """Raises RefusedError."""
     secret, provider_key = _credentials(headers)
     caller = Caller(owner=hashed(provider_key)[:32], provider_key=provider_key) if provider_key else Caller()
+    if paying := headers.get(PAYING_KEY):
+        caller = replace(caller, provider_key=paying)
     in_use = await keyring.in_use()
     if in_use and secret is None:
         secret = cookie_parser(headers.get("cookie", "")).get(COOKIE)
@@ -104,7 +108,7 @@ async def chat_caller(request: Request) -> Caller:
 async def rest_caller(request: Request) -> Caller:
     """With a provider key, that key's sessions. With none, the whole tenant's, if the caller oversees it."""
     visitor = _visitor(request)
-    return replace(visitor.caller, sees_all=visitor.oversees and visitor.caller.provider_key is None)
+    return replace(visitor.caller, sees_all=visitor.oversees and visitor.caller.owner == Caller().owner)
 
 
 async def editing_caller(request: Request) -> Caller:

@@ -1,20 +1,28 @@
 """The dashboard's sign-in. The cookie holds the key itself, so it works on every replica until that is revoked."""
 
 import re
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote, urlencode
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from givens.web.dashboard.rendering import PageRoute, page
+from givens.web.dashboard.rendering import page
 from givens.web.security.access import COOKIE
 from givens.web.services import Served
 
-router = APIRouter(include_in_schema=False, route_class=PageRoute)
+router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 
 _SECONDS = 12 * 3600
 # Browsers take a backslash for a slash and skip tabs, either of which could turn a path into another site.
 _OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]*")
+
+
+def redirect(request: Request) -> Response:
+    """To the form, which leads back to the page that was asked for, filters and all."""
+    if request.method != "GET":
+        return RedirectResponse("/sign-in", 303)
+    path, query = quote(request.scope["path"]), quote(request.scope["query_string"], safe="%&=+")
+    return RedirectResponse(f"/sign-in?{urlencode({'next': f'{path}?{query}' if query else path})}", 303)
 
 
 @router.get("/sign-in")

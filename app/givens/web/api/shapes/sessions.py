@@ -93,7 +93,7 @@ class EvalTask(BaseModel):
 
     id: str
     kind: Literal["math", "text"]
-    question: str = Field(description="The brief: the whole task in one message.")
-    shards: list[str] = Field(description="The user's messages under the current goal.")
+    question: str = Field(description="The whole task in one message.")
+    shards: list[str] = Field(description="What the user said under the current goal, as far as it still holds.")
     system: str | None
     answer: str
