@@ -48,7 +48,7 @@ def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
     session.record(Heard(session.head, step.digest, step.said, tool_loop, command))
 
     for message, text in texts:
-        for index, segment in enumerate(cut(text)):
+        for index, segment in enumerate(cut(text, delimiters)):
             _add(session, segment, joined=index > 0)
         for part in attachments_of(message):
             _add(session, Segment(_name_of(part), "", fenced=True), joined=False, part=part)

@@ -22,6 +22,8 @@ class Step:
     digest: str
     last_digest: str
     """Of the last message alone: a client that summarises puts its summary in front of it."""
+    former_digest: str | None = None
+    """What version 0.1 stored, where that differs: it left out all that follows an unclosed context delimiter."""
 
     @property
     def said(self) -> tuple[Message, ...]:
@@ -70,15 +72,22 @@ def reply_step(messages: Sequence[Message]) -> Step:
 
 
 def _input_step(messages: Sequence[Message], delimiters: Delimiters) -> Step:
-    keys = [
-        None
-        if is_tool_result(message)
-        else [take_context(text_of(message), delimiters)[0].strip(), *attachments_of(message)]
-        for message in messages
-        if not is_system(message)
-    ]
+    said = [message for message in messages if not is_system(message)]
+    keys = [_input_key(message, take_context(text_of(message), delimiters)[0]) for message in said]
     whole = digest("input", keys)
-    return Step(False, tuple(messages), whole, whole if len(keys) == 1 else digest("input", keys[-1:]))
+    last = whole if len(keys) == 1 else digest("input", keys[-1:])
+    former = [_input_key(message, _before_unclosed(text_of(message), delimiters)) for message in said]
+    return Step(False, tuple(messages), whole, last, None if former == keys else digest("input", former))
+
+
+def _input_key(message: Message, own_words: str) -> list[Any] | None:
+    return None if is_tool_result(message) else [own_words.strip(), *attachments_of(message)]
+
+
+def _before_unclosed(text: str, delimiters: Delimiters) -> str:
+    for opening, closing in delimiters:
+        text = take_context(text, [(opening, closing)])[0].partition(opening)[0]
+    return text
 
 
 def _call_key(call: dict[str, Any]) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
+from math import isfinite
 from typing import Literal, TypeAlias
 
 from givens.core.chat.messages import Part
@@ -55,10 +56,10 @@ class Requirement:
         if self.type == "boolean":
             return value in ("true", "false")
         try:
-            _PARSERS[self.type](value)
+            parsed = _PARSERS[self.type](value)
         except ValueError:
             return False
-        return value not in ("", "nan", "inf", "infinity")
+        return isfinite(parsed) if isinstance(parsed, float) else bool(value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,15 @@ def locate(steps: Sequence[Step], nodes: dict[int, Node]) -> Position:
     for number, node in nodes.items():
         for value in node.digests:
             by_digest[value].append(number)
+    steps = [
+        replace(step, digest=step.former_digest)
+        if step.former_digest
+        and step.former_digest in by_digest
+        and step.digest not in by_digest
+        and at < len(steps) - 1
+        else step
+        for at, step in enumerate(steps)
+    ]
 
     position, at = Position(), len(steps) - 1
     while at >= 0:

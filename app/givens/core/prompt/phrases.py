@@ -1,16 +1,15 @@
 """The few phrases that Givens adds to the user's own words, from `prompts/phrases/LANGUAGE.toml`."""
 
 import tomllib
-import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 from pydantic import BaseModel, ConfigDict
 
 from givens.core.ledger.state import Ledger
 from givens.core.resources import prompt_path
-
-_SCRIPTS = {"HANGUL": "ko", "HIRAGANA": "ja", "KATAKANA": "ja", "CJK": "zh"}
+from givens.core.text.scripts import language_by_script
 
 
 class Phrases(BaseModel):
@@ -55,12 +54,11 @@ def phrases_for(ledger: Ledger) -> Phrases:
 
 
 def language_of(ledger: Ledger) -> str:
-    """What the analyst reported, or else what the script of the user's first words gives away."""
+    """What the analyst reported, or else what the script of most of the user's first words gives away."""
     if ledger.language:
         return ledger.language
-    first = next((item.text for item in ledger.items.values() if item.source.role == "user" and not item.fenced), "")
-    scripts = {unicodedata.name(character, "?").split()[0] for character in first[:80] if not character.isascii()}
-    return next((language for script, language in _SCRIPTS.items() if script in scripts), "en")
+    said = (item.text[:200] for item in ledger.items.values() if item.source.role == "user" and not item.fenced)
+    return language_by_script(" ".join(islice(said, 4))) or "en"
 
 
 @cache

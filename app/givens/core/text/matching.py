@@ -1,18 +1,56 @@
 """Checks on wording that need no understanding."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
-_WORD = re.compile(r"[^\W\d_]+")
+# These scripts put no space between words, or, in Korean, none before a particle: Thai, Lao, Tibetan, Myanmar, Khmer,
+# Hangul, kana and Han.
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3000-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uffdc\U00020000-\U0003ffff]"
+)
+_DIGIT_BEFORE = re.compile(r"(?<=\d)|(?<=\d[.,])")
+_DIGIT_AFTER = re.compile(r"[.,]?\d")
 
 
 def occurrences(words: str, text: str) -> list[int]:
     """Where `words` stand in `text`, but not as a part of a longer number or word: 5 is not in 75 or in 5.2."""
-    if not words.strip():
-        return []
-    before = r"(?<!\d)(?<!\d[.,])" if words[0].isdigit() else r"(?<![A-Za-z])" if _is_latin(words[0]) else ""
-    after = r"(?![.,]?\d)" if words[-1].isdigit() else r"(?![A-Za-z])" if _is_latin(words[-1]) else ""
-    return [found.start() for found in re.finditer(before + re.escape(words) + after, text)]
+    return list(_occurrences(words, text))
+
+
+def occurs(words: str, text: str) -> bool:
+    return next(_occurrences(words, text), None) is not None
+
+
+def _occurrences(words: str, text: str) -> Iterator[int]:
+    at = text.find(words) if words.strip() else -1
+    while at >= 0:
+        end = at + len(words)
+        runs_in = _DIGIT_BEFORE.match(text, at) if words[0].isdigit() else _one_word(text[at - 1 : at], words[0])
+        runs_on = _DIGIT_AFTER.match(text, end) if words[-1].isdigit() else _one_word(words[-1], text[end : end + 1])
+        if runs_in or runs_on:
+            end = at + 1
+        else:
+            yield at
+        at = text.find(words, end)
+
+
+def _one_word(left: str, right: str) -> bool:
+    """Whether two neighbouring characters belong to the same word. An accent or a vowel sign can be one of them."""
+    return all(side and unicodedata.category(side)[0] in "LM" and not _UNSPACED.match(side) for side in (left, right))
+
+
+def words_in(text: str) -> list[str]:
+    return _word().findall(text)
+
+
+@cache
+def _word() -> re.Pattern[str]:
+    """To `re`, a combining mark is no part of a word."""
+    marks = "".join(mark for mark in map(chr, range(0x300, 0x3100)) if unicodedata.category(mark)[0] == "M")
+    return re.compile(rf"[^\W\d_]+(?:[{marks}]+[^\W\d_]*)*")
 
 
 def numbers_in(text: str) -> list[str]:
@@ -21,14 +59,16 @@ def numbers_in(text: str) -> list[str]:
 
 def adds_nothing(restatement: str, source: str) -> bool:
     """Whether every number and name in `restatement` is also in `source`. A name is a capital within a sentence."""
-    names = [word for word in _WORD.findall(restatement)[1:] if word[0].isupper() and len(word) > 1]
+    names = [word for word in words_in(restatement)[1:] if word[0].isupper() and len(word) > 1]
     folded = source.casefold()
-    return set(numbers_in(restatement)) <= set(numbers_in(source)) and all(name.casefold() in folded for name in names)
+    return set(numbers_in(restatement)) <= set(numbers_in(source)) and all(
+        occurs(name.casefold(), folded) for name in names
+    )
 
 
 def says_again(new: str, old: str) -> bool:
     """Whether most words of the shorter text are in the other too."""
-    ours, theirs = (set(_WORD.findall(text.casefold())) for text in (new, old))
+    ours, theirs = (set(words_in(text.casefold())) for text in (new, old))
     return 2 * len(ours & theirs) > min(len(ours), len(theirs))
 
 
@@ -38,7 +78,3 @@ def clip(text: str, limit: int) -> str:
         return text
     head = (limit - 3) * 2 // 3
     return f"{text[:head]} … {text[len(text) - (limit - 3 - head) :]}"
-
-
-def _is_latin(character: str) -> bool:
-    return character.isascii() and character.isalpha()

@@ -1,28 +1,28 @@
 """Cut a user's text into the pieces that the analyst labels.
 
-Only layout is used: fences, line breaks and the marks that end a sentence. What a piece means is the analyst's job.
+Only layout is used: material, line breaks and the ends of sentences. What a piece means is the analyst's job.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias, cast
+
+from givens.core.text.material import material_in
+from givens.core.text.sentences import sentence_ends
 
 Command: TypeAlias = Literal["ledger", "restart", "proceed"]
 Delimiters: TypeAlias = Sequence[tuple[str, str]]
 
-MAX_SEGMENTS = 16
-"""A longer message is cut by line, then by paragraph, then into equal runs."""
+MAX_SEGMENTS = 40
+"""A longer message is cut by line, or by paragraph, or into equal runs."""
+_RUNS = 16
+_LINES_AT_EITHER_END = 100
+_KEPT_APART = 3
+"""Sentences at either end of a long message, since a request comes before or after what it is about."""
 
 _COMMAND = re.compile(r"\s*/(ledger|restart|proceed)(?:\s+|\Z)", re.IGNORECASE)
-# A fence that is never closed runs to the end, as in Markdown.
-_FENCE = re.compile(r"(`{3,}+|~{3,}+|\"{3}).*?(?:\1[`~]*|\Z)", re.DOTALL)
-_CUTS = (
-    # A stop after a short word may be an abbreviation or a list's number, so it does not end a sentence.
-    re.compile(r"\n|(?<=[。！？])(?![」』”）])|(?<=[!?؟।])(?=\s)|(?<=[^\s.]{3}\.)(?=\s)|(?<=[가-힣]\.)(?=\s)"),
-    re.compile(r"\n"),
-    re.compile(r"\n[ \t\r]*\n"),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,7 @@ class Segment:
     lead: str
     """The whitespace before it, with which neighbours are joined again exactly as they were written."""
     fenced: bool = False
+    """It is material: fenced, or plainly pasted."""
 
 
 def take_command(text: str) -> tuple[Command | None, str]:
@@ -40,13 +41,18 @@ def take_command(text: str) -> tuple[Command | None, str]:
 
 
 def take_context(text: str, delimiters: Delimiters) -> tuple[str, list[str]]:
-    """The user's own words, and the passages that the app put among them, delimiters included."""
+    """The user's own words, and the passages that the app put among them, delimiters included.
+
+    An opening that is never closed marks no passage: nothing says where the user's words begin again.
+    """
     passages = []
     for opening, closing in delimiters:
         own, at = [], 0
         while (start := text.find(opening, at)) >= 0:
             end = text.find(closing, start + len(opening))
-            end = len(text) if end < 0 else end + len(closing)
+            if end < 0:
+                break
+            end += len(closing)
             own.append(text[at:start])
             passages.append(text[start:end])
             at = end
@@ -54,18 +60,15 @@ def take_context(text: str, delimiters: Delimiters) -> tuple[str, list[str]]:
     return text, passages
 
 
-def cut(text: str) -> list[Segment]:
-    """Every character of `text` but its outer whitespace is in one segment or in one lead."""
-    fences = [found.span() for found in _FENCE.finditer(text)]
-    for pattern in _CUTS:
-        spans = list(_spans(text, fences, pattern))
-        if len(spans) <= MAX_SEGMENTS:
-            break
-    else:
-        spans = _merged(spans)
+def cut(text: str, delimiters: Delimiters = ()) -> list[Segment]:
+    """Every character of `text` but its outer whitespace is in one segment or in one lead.
+
+    What follows a context delimiter that was left open is material, up to the request at the end.
+    """
+    spans = list(_spans(text, material_in(text, (opening for opening, _ in delimiters))))
     segments: list[Segment] = []
     at = 0
-    for start, end, fenced in spans:
+    for start, end, fenced in spans if len(spans) <= MAX_SEGMENTS else _merged(text, spans):
         segments.append(Segment(text[start:end], text[at:start] if segments else "", fenced))
         at = end
     return segments
@@ -74,14 +77,29 @@ def cut(text: str) -> list[Segment]:
 _Span: TypeAlias = tuple[int, int, bool]
 
 
-def _spans(text: str, fences: list[tuple[int, int]], pattern: re.Pattern[str]) -> Iterator[_Span]:
+def _spans(text: str, material: list[tuple[int, int]]) -> Iterator[_Span]:
+    among_lines = "\n" in text.strip()
+    if len(material) > 2 * MAX_SEGMENTS:
+        inner = slice(MAX_SEGMENTS, -MAX_SEGMENTS)
+        material[inner] = [(material[inner][0][0], material[inner][-1][1])]
     at = 0
-    for fence_start, fence_end in [*fences, (len(text), len(text))]:
-        for end in [*(found.end() for found in pattern.finditer(text, at, fence_start)), fence_start]:
-            yield from _trimmed(text, at, end, fenced=False)
-            at = end
-        yield from _trimmed(text, fence_start, fence_end, fenced=True)
-        at = fence_end
+    for start, end in [*material, (len(text), len(text))]:
+        for line in _lines(text[at:start]):
+            ends = sentence_ends(line, among_lines=among_lines) if line.strip() else ()
+            for left, right in pairwise((0, *ends, len(line))):
+                yield from _trimmed(text, at + left, at + right, fenced=False)
+            at += len(line) + 1
+        yield from _trimmed(text, start, end, fenced=True)
+        at = end
+
+
+def _lines(text: str) -> list[str]:
+    """The middle of a very long text counts as one line, since it will be merged anyway."""
+    lines = text.split("\n")
+    if len(lines) > 2 * _LINES_AT_EITHER_END:
+        middle = slice(_LINES_AT_EITHER_END, -_LINES_AT_EITHER_END)
+        lines[middle] = ["\n".join(lines[middle])]
+    return lines
 
 
 def _trimmed(text: str, start: int, end: int, *, fenced: bool) -> Iterator[_Span]:
@@ -91,9 +109,22 @@ def _trimmed(text: str, start: int, end: int, *, fenced: bool) -> Iterator[_Span
         yield start, start + len(bare), fenced
 
 
-def _merged(spans: list[_Span]) -> list[_Span]:
-    """The first and last pieces stay apart, since a request comes before or after what it is about."""
-    first, *middle, last = spans
-    size = -(-len(middle) // (MAX_SEGMENTS - 2))
-    runs = (middle[at : at + size] for at in range(0, len(middle), size))
-    return [first, *((run[0][0], run[-1][1], any(span[2] for span in run)) for run in runs), last]
+def _merged(text: str, spans: list[_Span]) -> list[_Span]:
+    """Keep the cuts that matter most, a whole kind at a time. A cut is the index of the span that follows it."""
+    every = range(1, len(spans))
+    breaks = {at: text.count("\n", spans[at - 1][1], spans[at][0]) for at in every}
+    cuts = {*every[:_KEPT_APART], *every[-_KEPT_APART:]}
+    for kind, room in (
+        ([at for at in every if spans[at - 1][2] or spans[at][2]], MAX_SEGMENTS),
+        ([at for at in every if breaks[at] > 1], _RUNS),
+        ([at for at in every if breaks[at]], _RUNS),
+        (every, _RUNS),
+    ):
+        more = [at for at in kind if at not in cuts]
+        if len(cuts) + len(more) >= MAX_SEGMENTS:
+            count = room - 1 - len(cuts)
+            cuts.update(more[(2 * n + 1) * len(more) // (2 * count)] for n in range(count))
+            break
+        cuts.update(more)
+    runs = (spans[start:end] for start, end in pairwise((0, *sorted(cuts), len(spans))))
+    return [(run[0][0], run[-1][1], any(span[2] for span in run)) for run in runs]

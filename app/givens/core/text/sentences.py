@@ -1,0 +1,27 @@
+"""Where the sentences of one line end."""
+
+import re
+from collections.abc import Iterator
+
+from sentencex import get_sentence_boundaries
+
+_REACH = 4000
+"""Of a longer line only this much at either end is cut, which bounds the time. A request is at one of the ends."""
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LIST_NUMBER = re.compile(r"[\s#*>-]*(\d{1,3}|[a-z])\.\**\s*")
+
+
+def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
+    """The offsets after each sentence but the last. `among_lines`: the message has other lines, as a list does."""
+    windows = [(0, len(line))] if len(line) <= 2 * _REACH else [(0, _REACH), (len(line) - _REACH, len(line))]
+    in_list = among_lines
+    for offset, limit in windows:
+        # The library takes only valid Unicode. Its English rules know the marks of every script.
+        window = _SURROGATE.sub("\ufffd", line[offset:limit])
+        for found in get_sentence_boundaries("en", window)[:-1]:
+            number = _LIST_NUMBER.fullmatch(found["text"])
+            # "25. I live in Oslo." opens with an answer, and "1. Buy milk." with a list's number.
+            if number and (in_list or number[1] in "1a"):
+                in_list = True
+            else:
+                yield offset + found["end_index"]
