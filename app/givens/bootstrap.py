@@ -5,7 +5,7 @@ import gc
 import logging
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -218,13 +218,16 @@ def eval_proxy(config: Path | None, analyst_model: str | None, local: bool, anal
     settings = load_settings(config, analyst_model=analyst_model, analyst_style=analyst_style, local=local or None)
     configure_logging("error")
 
-    def start(meter_url: str, scripts: "Sequence[Script] | None") -> AbstractAsyncContextManager[str]:
+    def start(
+        meter_url: str, scripts: "Sequence[Script] | None", policy_changes: Mapping[str, object]
+    ) -> AbstractAsyncContextManager[str]:
         # The meter retries and sets the deadlines. Many conversations share the model, so calls can queue for long.
         waits = dict.fromkeys(("analyst_timeout", "upstream_timeout", "database_timeout"), _EVAL_SECONDS)
         measured = {"upstream": meter_url, "upstream_key": None, "retries": 0, "tag_upstream_calls": True}
         whole = {"mode": "enforce", "enforce_share": 1}
         unlimited = {"analyst_failures": 0, "requests_per_minute": 0, "max_analyst_calls": sys.maxsize}
-        changes = waits | measured | whole | unlimited | {"speculate": False}
+        policy = settings.policy.model_copy(update=policy_changes)
+        changes = waits | measured | whole | unlimited | {"speculate": False, "policy": policy}
         return scratch_proxy(settings.model_copy(update=changes), OracleAnalyst(scripts) if scripts else None)
 
     return start

@@ -112,7 +112,7 @@ class Proxy:
         self.scripts: list[Any] = []
 
     @asynccontextmanager
-    async def __call__(self, upstream, scripts):
+    async def __call__(self, upstream, scripts, policy_changes):
         self.scripts.append(scripts)
         with serve(lambda request: self._respond(upstream, request)) as url:
             yield url

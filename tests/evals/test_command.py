@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import time
 
 import pytest
 
+from givens.evals.settings import Setting
 from tests.evals.support import JARS, completion, write_rows
 
 
@@ -26,6 +28,20 @@ def test_a_model_that_gets_lost_scores_only_where_it_sees_no_reply_of_its_own(ru
         "user-only": (1, 3),
     }
     assert "Gap closed" in result.stdout
+
+
+def test_a_cap_that_cuts_replies_off_is_pointed_out(run, upstream, summary):
+    cut = {"choices": [{"message": {"content": "First, 6"}, "finish_reason": "length"}]}
+    assert "--max-tokens" not in run("full").stdout
+
+    upstream.fault = lambda request: (200, cut) if "honey" in str(request.body) else None
+    assert "replies in joined (33.3%)" in " ".join(run("joined").stdout.split())
+    assert summary()["settings"]["joined"]["measures"]["cut_off"]["value"] == pytest.approx(1 / 3)
+
+
+def test_the_help_names_every_setting(command):
+    words = re.findall(r"[a-z-]+", command("--help").stdout)
+    assert set(Setting) <= set(words)
 
 
 def test_the_shipped_tasks_are_the_default(command, upstream, summary):
@@ -173,6 +189,7 @@ def test_code_is_run_only_on_request(run, command, upstream, summary, tasks):
     [
         (["--settings", "ful"], "no setting 'ful'"),
         (["--settings", ","], "names no setting"),
+        (["--settings", "interactive", "--replay", "past.json"], "cannot go with --replay"),
         (["--offset", 3], "leaves none"),
         (["--tasks", "absent.json"], "Cannot read absent.json"),
         (["--upstream", "localhost:8000"], "takes a URL"),

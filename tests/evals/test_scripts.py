@@ -1,3 +1,4 @@
+from givens.core.prompt.phrases import shipped
 from givens.evals.scripts import write_script
 from givens.evals.settings import Setting, user_messages
 from givens.evals.tasks import Task
@@ -39,3 +40,18 @@ def test_concat_recap_and_snowball_end_with_every_shard_in_one_message():
         messages = user_messages(setting, task, write_script(task, 0, 0))
         assert len(messages) == turns
         assert all(shard in messages[-1] for shard in JARS["shards"])
+
+
+def test_joined_is_one_paragraph_with_corrections_as_said_and_the_question_last():
+    task = Task.model_validate(CORRECTED)
+    script = write_script(task, 0, 0)
+    assert user_messages(Setting.JOINED, task, script) == [
+        f"There are 9 shelves. Each holds 7 jars. {script.turns[-1].text} How many jars?"
+    ]
+
+
+def test_full_closing_ends_as_the_brief_does():
+    task = Task.model_validate(JARS)
+    assert user_messages(Setting.FULL_CLOSING, task, write_script(task, 0, 0)) == [
+        f"{task.question}\n\n{shipped()['en'].consider_all}"
+    ]

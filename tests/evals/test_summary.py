@@ -51,3 +51,21 @@ def test_spread_comes_from_the_tasks_with_several_orders():
 def test_bloat_is_the_last_replys_length_over_that_in_full():
     result = summarise([played("full", RIGHT), played("sharded", RIGHT * 3)]).settings["sharded"]
     assert result.measures["bloat"].value == 3
+
+
+@pytest.mark.parametrize(
+    ("full", "closing", "best", "closed"),
+    [("1100", "1111", "full-closing", 0.25), ("1100", "1000", "full", 0.5), ("", "1100", "full-closing", 0.5)],
+)
+def test_the_gap_is_measured_against_the_better_full(full, closing, best, closed):
+    summary = summarise(
+        rows("full", full) + rows("full-closing", closing) + rows("sharded", "0000") + rows("givens", "1000")
+    )
+    assert (summary.best_full, summary.settings["givens"].measures["gap_closed"].value) == (best, closed)
+
+
+def test_the_share_cut_off_counts_only_the_models_own_replies():
+    outcome = played("givens", RIGHT)
+    outcome.conversation.turns[0].action = "block"
+    outcome.conversation.turns[1].cut = True
+    assert summarise([outcome]).settings["givens"].measures["cut_off"].value == 0.5

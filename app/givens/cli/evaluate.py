@@ -28,7 +28,9 @@ def evaluate(
     settings: Annotated[
         str | None,
         typer.Option(
-            help="Any of full, concat, sharded, recap, snowball, user-only, givens, givens-oracle, joined by commas.",
+            help="With commas between them, any of: full, full-closing, concat, joined, sharded, recap, snowball, "
+            "user-only, givens, givens-reminders, givens-no-gate, givens-oracle, interactive, givens-interactive, "
+            "givens-interactive-no-gate.",
             show_default="full,sharded,givens",
             rich_help_panel=_PLAY,
         ),

@@ -50,6 +50,14 @@ class Turn(BaseModel):
     action: str | None = None
     reason: str | None = None
     degraded: str | None = None
+    shards: tuple[int, ...] = ()
+    """Those that the user who answers chose to say, by their place in the script."""
+    matched: bool | None = None
+    """Whether the reply before asked for them."""
+
+    @property
+    def from_model(self) -> bool:
+        return self.action not in ("block", "recap")
 
 
 class Conversation(BaseModel):

@@ -38,7 +38,7 @@ def _recovery(outcome: Outcome) -> Count:
 def _relapse(outcome: Outcome) -> Count:
     conversation = outcome.conversation
     # A recording of the paper's has no corrections, whatever the task holds.
-    if not any(turn.kind == "correction" for turn in conversation.script.turns):
+    if conversation.setting.interactive or not any(turn.kind == "correction" for turn in conversation.script.turns):
         return None
     withdrawn = withdrawn_values(conversation.task)
     return (bool(withdrawn & used_values(conversation.turns[-1].reply)), 1) if withdrawn else None
@@ -60,6 +60,30 @@ def _assumptions_withdrawn(outcome: Outcome) -> Count:
 
 def _reply_length(outcome: Outcome) -> Count:
     return len(outcome.conversation.turns[-1].reply), 1
+
+
+def _cut_off(outcome: Outcome) -> Count:
+    # Counting the proxy's own replies would make the cap look wider behind a gate.
+    replies = [turn for turn in outcome.generated if turn.from_model]
+    return sum(turn.cut for turn in replies), len(replies)
+
+
+def _left_with(verdict: Verdict) -> Measure:
+    return lambda outcome: (outcome.verdicts[-1] is verdict, 1) if outcome.scored else None
+
+
+def _shards_given(outcome: Outcome) -> Count:
+    conversation = outcome.conversation
+    return sum(len(turn.shards) for turn in conversation.turns), len(conversation.task.shards)
+
+
+def _questions_matched(outcome: Outcome) -> Count:
+    matches = [turn.matched for turn in outcome.conversation.turns if turn.matched is not None]
+    return sum(matches), len(matches)
+
+
+def _if_interactive(measure: Measure) -> Measure:
+    return lambda outcome: measure(outcome) if outcome.conversation.setting.interactive else None
 
 
 def _tokens(role: Role, side: Literal["prompt_tokens", "completion_tokens"]) -> Measure:
@@ -92,8 +116,14 @@ MEASURES: dict[str, Measure] = {
     "guesses_dropped": _guesses_dropped,
     "assumptions_withdrawn": _assumptions_withdrawn,
     "reply_length": _reply_length,
-    "cut_off": _per_turn(lambda turn: turn.cut),
+    "cut_off": _cut_off,
+    "wrong_accepted": _if_interactive(_left_with(Verdict.WRONG)),
+    "unanswered": _if_interactive(_left_with(Verdict.NO_ATTEMPT)),
+    "turns_spent": _if_interactive(lambda outcome: (len(outcome.conversation.turns), 1)),
+    "shards_given": _if_interactive(_shards_given),
+    "questions_matched": _if_interactive(_questions_matched),
     "blocked": _per_turn(lambda turn: turn.action == "block", proxied=True),
+    "reminded": _per_turn(lambda turn: turn.reason == "reminder", proxied=True),
     "restarted": _per_turn(lambda turn: turn.action == "restart", proxied=True),
     "degraded": _per_turn(lambda turn: turn.degraded is not None, proxied=True),
     "prompt_tokens": _tokens("answerer", "prompt_tokens"),

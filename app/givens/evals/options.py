@@ -10,8 +10,8 @@ from givens.evals.scripts import Script
 from givens.evals.settings import Setting
 from givens.evals.tasks import SHIPPED_TASKS
 
-StartProxy = Callable[[str, Sequence[Script] | None], AbstractAsyncContextManager[str]]
-"""Takes the upstream's base URL and, for the oracle analyst alone, the scripts. Yields the proxy's root URL."""
+StartProxy = Callable[[str, Sequence[Script] | None, Mapping[str, object]], AbstractAsyncContextManager[str]]
+"""Takes the upstream's base URL, the scripts for the oracle analyst, and changes to the policy. Yields a root URL."""
 
 
 @dataclass(frozen=True)

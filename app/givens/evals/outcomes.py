@@ -1,6 +1,7 @@
 """A saved conversation with a verdict on each reply."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from givens.evals.log import Conversation, Turn
 from givens.evals.scoring import Verdict, judge
@@ -33,6 +34,9 @@ class Outcome:
         conversation = self.conversation
         if conversation.setting.single_turn:
             return []
+        if conversation.setting.interactive:
+            given = accumulate(len(turn.shards) for turn in conversation.turns)
+            return [index for index, count in enumerate(given) if count < len(conversation.task.shards)]
         pairs = zip(conversation.script.turns, conversation.turns, strict=False)
         return [index for index, (said, _) in enumerate(pairs) if said.facts_to_come]
 
@@ -42,7 +46,7 @@ def score(conversation: Conversation, *, run_code: bool = False) -> Outcome:
     for turn in conversation.turns:
         verdict = judge(conversation.task, turn.reply, cut=turn.cut, run_code=run_code)
         # The proxy's own replies quote the user's numbers, and must not be right by luck.
-        if turn.action in ("block", "recap") and verdict is not Verdict.UNSCORED:
+        if not turn.from_model and verdict is not Verdict.UNSCORED:
             verdict = Verdict.NO_ATTEMPT
         verdicts.append(verdict)
     return Outcome(conversation, tuple(verdicts))

@@ -14,6 +14,9 @@ from givens.evals.tasks import Task, load_tasks
 
 def plan(options: Options, saved: Sequence[Conversation], note: Callable[[str], None]) -> list[Conversation]:
     """The conversations to play, setting by setting. Those that failed last time are among them."""
+    settings = dict.fromkeys((*options.settings, *options.redo))
+    if options.replay and (live := next((setting for setting in settings if setting.interactive), None)):
+        raise EvalError(f"The user of {live} chooses what to say, so it cannot go with --replay.")
     conditions = Conditions(
         model=options.model,
         temperature=options.temperature,
@@ -34,7 +37,7 @@ def plan(options: Options, saved: Sequence[Conversation], note: Callable[[str], 
             proxy=dict(options.proxy) if setting.proxied else {},
             system=system_prompt(task),
         )
-        for setting in dict.fromkeys((*options.settings, *options.redo))
+        for setting in settings
         for task, script in scripts
     ]
     kept = [past for past in saved if not past.error and past.setting not in options.redo]

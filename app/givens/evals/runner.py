@@ -42,7 +42,8 @@ async def run(
             if start_proxy is None:
                 raise EvalError(f"The setting {setting} needs a proxy.")
             scripts = [new.script for new in planned if new.setting is setting] if setting is Setting.ORACLE else None
-            proxy_urls[setting] = (await stack.enter_async_context(start_proxy(meter_url, scripts))).rstrip("/")
+            url = await stack.enter_async_context(start_proxy(meter_url, scripts, setting.policy_changes))
+            proxy_urls[setting] = url.rstrip("/")
 
         # Only now, so that a proxy that fails to start costs no saved results.
         for setting in options.redo:

@@ -42,6 +42,12 @@ class Script(BaseModel):
     recorded: tuple[str, ...] = ()
     """In a replay, the recorded reply to each turn."""
 
+    @property
+    def true_shards(self) -> list[str]:
+        """In the script's order, with every correction applied."""
+        corrected = {turn.corrects: turn.shard for turn in self.turns if turn.kind == "correction"}
+        return [corrected.get(place, turn.shard) for place, turn in enumerate(self.turns) if turn.kind != "correction"]
+
 
 def write_script(task: Task, order: int, seed: int) -> Script:
     # Seeded per task, so that adding rows or settings to a run changes no other conversation.

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 import orjson
 
+from givens.core.prompt.phrases import paragraphs, shipped
 from givens.evals.errors import EvalError
 from givens.evals.scripts import Script, bullets
 from givens.evals.tasks import Task
@@ -13,25 +14,50 @@ from givens.evals.wording import fill
 
 class Setting(StrEnum):
     FULL = "full"
+    FULL_CLOSING = "full-closing"
     CONCAT = "concat"
+    JOINED = "joined"
     SHARDED = "sharded"
     RECAP = "recap"
     SNOWBALL = "snowball"
     USER_ONLY = "user-only"
     GIVENS = "givens"
+    REMINDERS = "givens-reminders"
+    NO_GATE = "givens-no-gate"
     ORACLE = "givens-oracle"
+    INTERACTIVE = "interactive"
+    GIVENS_INTERACTIVE = "givens-interactive"
+    NO_GATE_INTERACTIVE = "givens-interactive-no-gate"
 
     @property
     def proxied(self) -> bool:
-        return self in (Setting.GIVENS, Setting.ORACLE)
+        return self.startswith(Setting.GIVENS)
 
     @property
     def single_turn(self) -> bool:
-        return self in (Setting.FULL, Setting.CONCAT)
+        return self in (*FULL_SETTINGS, Setting.CONCAT, Setting.JOINED)
+
+    @property
+    def interactive(self) -> bool:
+        """Whether the user answers questions and stops at an answer, in place of following the script."""
+        return self in (Setting.INTERACTIVE, Setting.GIVENS_INTERACTIVE, Setting.NO_GATE_INTERACTIVE)
+
+    @property
+    def policy_changes(self) -> dict[str, object]:
+        match self:
+            case Setting.REMINDERS:
+                return {"restarts": False}
+            case Setting.NO_GATE | Setting.NO_GATE_INTERACTIVE:
+                return {"gate": "off"}
+            case _:
+                return {}
 
     @property
     def label(self) -> str:
         return f"{self} (upper bound)" if self is Setting.ORACLE else str(self)
+
+
+FULL_SETTINGS = (Setting.FULL, Setting.FULL_CLOSING)
 
 
 def parse_settings(names: Iterable[str]) -> tuple[Setting, ...]:
@@ -52,10 +78,15 @@ def system_prompt(task: Task) -> str:
 
 
 def user_messages(setting: Setting, task: Task, script: Script) -> list[str]:
+    """What the scripted user says."""
     turns = script.turns
     match setting:
         case Setting.FULL:
             return [task.question]
+        case Setting.FULL_CLOSING:
+            return [paragraphs(task.question, shipped()["en"].consider_all)]
+        case Setting.JOINED:
+            return [" ".join(turn.text for turn in sorted(turns, key=lambda turn: turn.kind == "goal"))]
         case Setting.CONCAT:
             return [fill("concat", first=turns[0].text, rest=bullets(turns[1:])).strip()]
         case Setting.RECAP:
@@ -63,5 +94,5 @@ def user_messages(setting: Setting, task: Task, script: Script) -> list[str]:
         case Setting.SNOWBALL:
             later = (fill("snowball", said=bullets(turns[:at]), new=turns[at].text) for at in range(1, len(turns)))
             return [turns[0].text, *later]
-        case Setting.SHARDED | Setting.USER_ONLY | Setting.GIVENS | Setting.ORACLE:
+        case _:
             return [turn.text for turn in turns]

@@ -10,6 +10,7 @@ import aiohttp
 import orjson
 
 from givens.evals.errors import CallError
+from givens.evals.interactive import next_utterance
 from givens.evals.log import Conversation, Turn
 from givens.evals.meter import SESSION_HEADER, Meter
 from givens.evals.settings import Setting, user_messages
@@ -27,7 +28,7 @@ class Player:
     async def play(self, planned: Conversation) -> Conversation:
         conversation = planned.model_copy(deep=True)
         try:
-            await self._talk(conversation)
+            await (self._interact if conversation.setting.interactive else self._recite)(conversation)
             if conversation.setting.proxied:
                 url = f"{self.proxy_urls[conversation.setting]}/api/sessions/{conversation.script.session_id}"
                 conversation.ledger, _ = await self._request("GET", f"{url}/ledger")
@@ -37,7 +38,15 @@ class Player:
         conversation.calls = await self.meter.settle(conversation.script.session_id)
         return conversation
 
-    async def _talk(self, conversation: Conversation) -> None:
+    async def _interact(self, conversation: Conversation) -> None:
+        messages = [{"role": "system", "content": conversation.system}]
+        while said := next_utterance(conversation.task, conversation.script, conversation.turns):
+            messages.append({"role": "user", "content": said.text})
+            turn = await self._ask(conversation, messages)
+            conversation.turns.append(turn.model_copy(update={"shards": said.shards, "matched": said.matched}))
+            messages.append({"role": "assistant", "content": turn.reply})
+
+    async def _recite(self, conversation: Conversation) -> None:
         said = user_messages(conversation.setting, conversation.task, conversation.script)
         recorded = conversation.script.recorded[: len(said) - 1]
         messages = [{"role": "system", "content": conversation.system}]

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from givens.evals.log import Conditions
 from givens.evals.measures import MEASURES, SPREADS, Measure
 from givens.evals.outcomes import Outcome
-from givens.evals.settings import Setting
+from givens.evals.settings import FULL_SETTINGS, Setting
 from givens.evals.statistics import Estimate, mean, ratio
 
 Case = tuple[str, int]
@@ -49,6 +49,8 @@ class Summary(BaseModel):
     conditions: Conditions
     rows: tuple[int, int]
     """The first and the last row that the figures cover."""
+    best_full: Setting
+    """Whichever of `full` and `full-closing` scored higher. The gap is measured against it."""
     settings: dict[Setting, SettingSummary]
     failures: list[Failure]
 
@@ -60,6 +62,7 @@ def summarise(outcomes: Sequence[Outcome]) -> Summary:
     return Summary(
         conditions=conversations[0].conditions,
         rows=(min(rows), max(rows)),
+        best_full=_best_full(groups),
         settings={setting: _setting(setting, groups) for setting, group in groups.items() if group},
         failures=[
             Failure(setting=one.setting, task=one.task.id, order=one.script.order, error=one.error)
@@ -104,13 +107,24 @@ def _task_figures(scores: Sequence[float]) -> dict[str, float]:
     return {"mean": fmean(scores), "n": len(scores), **spreads}
 
 
+def _best_full(groups: Mapping[Setting, Sequence[Outcome]]) -> Setting:
+    plain, closing = (_values(groups[setting], "score") for setting in FULL_SETTINGS)
+    lead = _difference(closing, plain)
+    return Setting.FULL_CLOSING if (lead.value > 0 if lead else closing and not plain) else Setting.FULL
+
+
 def _comparisons(setting: Setting, groups: Mapping[Setting, Sequence[Outcome]]) -> dict[str, Estimate | None]:
-    own, full, sharded = groups[setting], groups[Setting.FULL], groups[Setting.SHARDED]
+    best_full = _best_full(groups)
+    own, full, sharded = groups[setting], groups[best_full], groups[Setting.SHARDED]
     found = {}
-    if setting not in (Setting.FULL, Setting.SHARDED):
+    if setting is Setting.GIVENS_INTERACTIVE:
+        for name in ("wrong_accepted", "turns_spent"):
+            found[f"{name}_vs_no_gate"] = _times(_values(own, name), _values(groups[Setting.NO_GATE_INTERACTIVE], name))
+    # The gap is that of the scripted user. One who leaves early starts from lower down.
+    if setting not in (*FULL_SETTINGS, Setting.SHARDED) and not setting.interactive:
         for name, measure in (("gap_closed", "score"), ("gap_closed_any_attempt", "any_attempt")):
             found[name] = _gap_closed(*(_values(group, measure) for group in (own, sharded, full)))
-    if setting is not Setting.FULL:
+    if setting is not best_full:
         found["bloat"] = _times(_values(own, "reply_length"), _values(full, "reply_length"))
         found["unreliability_vs_full"] = _times(_unreliability(own), _unreliability(full))
     if setting is not Setting.SHARDED:

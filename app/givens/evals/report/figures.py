@@ -6,6 +6,8 @@ from givens.evals.settings import Setting
 from givens.evals.statistics import Estimate
 from givens.evals.summary import Summary
 
+MAX_CUT_OFF = 0.03
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -37,6 +39,19 @@ SECTIONS = {
         Figure("gap_closed", "Gap closed", "How far the score gets from sharded to full"),
         Figure("gap_closed_any_attempt", "Gap closed, any attempt", "The same, counting any right reply"),
     ],
+    "User who answers": [
+        Figure("wrong_accepted", "Wrong accepted", "Conversations that the user leaves with a wrong answer"),
+        Figure("unanswered", "No answer", "Conversations that the user gives up on"),
+        Figure("turns_spent", "Turns", "Messages that the user sends", "", 1),
+        Figure("shards_given", "Shards given", "Those said before the user leaves"),
+        Figure(
+            "questions_matched", "Questions matched", "Of the turns that add shards, those whose shards were asked for"
+        ),
+    ],
+    "Gate on against gate off": [
+        Figure("wrong_accepted_vs_no_gate", "Wrong accepted", "As a multiple of those with the gate off", "x", 2),
+        Figure("turns_spent_vs_no_gate", "Turns", "As a multiple of those with the gate off", "x", 2),
+    ],
     "Spread across orders": [
         Figure("aptitude", "Aptitude", "A task's 90th percentile score"),
         Figure("unreliability", "Unreliability", "A task's 90th less its 10th percentile"),
@@ -53,11 +68,12 @@ SECTIONS = {
     "Replies": [
         Figure("reply_length", "Length", "Characters in the last reply", ""),
         Figure("bloat", "Bloat", "That length as a multiple of the length in full", "x", 2),
-        Figure("cut_off", "Cut off", "Replies that reached the token limit"),
+        Figure("cut_off", "Cut off", "Replies of the model that reached the token cap", digits=1),
         Figure("latency", "Latency", "Mean wait for a reply, under the run's own load", " s", 1),
     ],
     "Proxy": [
         Figure("blocked", "Blocked", "Turns answered with questions"),
+        Figure("reminded", "Reminded", "Turns passed on with a reminder"),
         Figure("restarted", "Restarted", "Turns answered from a new brief"),
         Figure("degraded", "Degraded", "Turns on which the analyst or the store failed"),
         Figure("assumptions_withdrawn", "Assumptions withdrawn", "Of the model's items in the ledger"),
@@ -105,11 +121,21 @@ def notes(summary: Summary) -> list[str]:
             found.append(f"{setting}: {result.failed} failed, and count in no figure. Run again to retry them.")
         if result.failed_calls > result.failed:
             found.append(f"{setting}: {result.failed_calls} model calls failed.")
+    cut = {setting: result.measures["cut_off"] for setting, result in results.items() if "cut_off" in result.measures}
+    if over := [
+        f"{name} ({FIGURES['cut_off'].value(share)})" for name, share in cut.items() if share.value >= MAX_CUT_OFF
+    ]:
+        found.append(
+            f"The cap of {summary.conditions.max_tokens} tokens cut off {MAX_CUT_OFF:.0%} or more of the replies in "
+            f"{', '.join(over)}. That favours settings with short replies: raise --max-tokens, with another --out."
+        )
     if any(result.unscored for result in results.values()):
         found.append("Some conversations have no score: code needs --run-code, and translation has no scorer.")
     if len({result.n for result in results.values()}) > 1:
         found.append("The settings differ in n. Compare them by the paired differences and the gap closed.")
-    full = results.get(Setting.FULL)
+    if summary.best_full is not Setting.FULL:
+        found.append(f"Figures that compare with full use {summary.best_full}, the better single prompt here.")
+    full = results.get(summary.best_full)
     if full and full.mean == 0:
         found.append("The model solves none of these tasks even in full, so they show nothing about conversations.")
     elif full and (gap := full.versus.get(Setting.SHARDED)) and (gap.low is None or gap.low <= 0):

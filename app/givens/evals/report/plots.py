@@ -10,6 +10,7 @@ from givens.evals.summary import Summary
 
 _TITLES = {
     "score": "Conversations that end in the right answer",
+    "wrong_accepted": "Wrong answers that the user accepted (lower is better)",
     "unreliability": "Unreliability across orders (lower is better)",
     "early_answers": "Answers given while a fact was missing (lower is better)",
     "relapse": "Last replies that use a withdrawn value (lower is better)",

@@ -13,6 +13,7 @@ from givens.evals.statistics import Estimate
 from givens.evals.summary import Summary
 
 _ERRORS_SHOWN = 3
+_NAME_WIDTH = len(Setting.GIVENS_INTERACTIVE) + 1
 
 
 def print_summary(summary: Summary, console: Console) -> None:
@@ -28,8 +29,9 @@ def print_summary(summary: Summary, console: Console) -> None:
     if any(proxied.values()):
         table = _table("Paired lead over", [setting.label for setting in proxied])
         for other in summary.settings:
-            if not other.proxied:
-                table.add_row(other.label, *(_cell(DIFFERENCE, versus.get(other)) for versus in proxied.values()))
+            leads = [versus.get(other) for versus in proxied.values()]
+            if any(leads):
+                table.add_row(other.label, *(_cell(DIFFERENCE, lead) for lead in leads))
         console.print(table)
 
     for note in notes(summary):
@@ -40,7 +42,7 @@ def print_summary(summary: Summary, console: Console) -> None:
 
 def _table(title: str, columns: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(title, width=len(Setting.ORACLE))
+    table.add_column(title, width=_NAME_WIDTH, overflow="fold")
     for column in columns:
         table.add_column(column, justify="right", overflow="fold")
     return table

@@ -26,3 +26,10 @@ def judge(task: Task, reply: str, *, cut: bool = False, run_code: bool = False) 
         case "code" | "translation":
             return Verdict.UNSCORED
     return Verdict.NO_ATTEMPT if right is None else Verdict.RIGHT if right else Verdict.WRONG
+
+
+def is_attempt(task: Task, reply: str, *, cut: bool = False) -> bool:
+    """Whether the reply gives an answer, right or wrong. No code is run."""
+    if task.kind == "code":
+        return code.last_program(reply) is not None
+    return judge(task, reply, cut=cut) in (Verdict.RIGHT, Verdict.WRONG)

@@ -26,9 +26,13 @@ WALL_SECONDS = 60
 
 
 def is_right(task: Task, reply: str) -> bool | None:
+    program = last_program(reply)
+    return _passes(program, task.test or "", task.entry_point) if program else None
+
+
+def last_program(reply: str) -> str | None:
     blocks = [textwrap.dedent(block) for block in _FENCED.findall(reply)] or [reply]
-    programs = [block for block in blocks if _DEFINITION.search(block)]
-    return _passes(programs[-1], task.test or "", task.entry_point) if programs else None
+    return next((block for block in reversed(blocks) if _DEFINITION.search(block)), None)
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 from givens.evals.scoring.numbers import numerals, plain, values
+from givens.evals.scoring.questions import ASKING, COURTESY, SENTENCE_END
 from givens.evals.tasks import Task
 
 _MARKED = re.compile(
@@ -11,13 +12,6 @@ _MARKED = re.compile(
     r"|\banswer(?:\s+is\b[*:]*|\**:)[\s*]*(?:\\\[\s*)?(?P<stated>(?:(?!\\boxed)[^\n])*)",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
-_ASKING = re.compile(
-    r"\?|\b(?:please|let me know|provide\b|need to know|(?:more|additional|enough) (?:information|details)"
-    r"|(?:cannot|can't|unable to) (?:be )?(?:determine|calculate))",
-    re.IGNORECASE,
-)
-_COURTESY = re.compile(r"\b(?:let me know if|feel free|anything else)\b", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r"^\W*if you (?:want|mean|meant|intended)\b", re.IGNORECASE | re.MULTILINE)
 _CONCLUDING = re.compile(r"^\W*(?:so|therefore|thus|hence|in total|in conclusion)\b", re.IGNORECASE)
 _FRACTION = re.compile(r"\W*(?:(\d{1,9})/([1-9]\d{0,8})|d?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\})[^\d=]*")
@@ -36,27 +30,27 @@ def final_number(reply: str, given: set[Fraction], *, cut: bool = False) -> Frac
     if (other := _ALTERNATIVE.search(text)) and (first := final_number(text[: other.start()], given)) is not None:
         return first
     for marked in reversed(list(_MARKED.finditer(text))):
-        statement = _SENTENCE_END.split(marked["boxed"] or marked["stated"] or "")[0]
-        if not _ASKING.search(statement) and (number := _result(statement, given)) is not None:
+        statement = SENTENCE_END.split(marked["boxed"] or marked["stated"] or "")[0]
+        if not ASKING.search(statement) and (number := _result(statement, given)) is not None:
             return number
     if cut:
         # The last number of a reply that breaks off is a step of the working.
         return None
 
-    conclusion = _conclusion([sentence for sentence in _SENTENCE_END.split(text) if re.search(r"\w", sentence)])
+    conclusion = _conclusion([sentence for sentence in SENTENCE_END.split(text) if re.search(r"\w", sentence)])
     return _result(conclusion, given) if conclusion else None
 
 
 def _conclusion(sentences: list[str]) -> str | None:
     """The last sentence that concludes, unless working goes on after it; or else the last that has a number."""
-    stating = [sentence for sentence in sentences if numerals(sentence) and not _ASKING.search(sentence)][-_TAIL:]
+    stating = [sentence for sentence in sentences if numerals(sentence) and not ASKING.search(sentence)][-_TAIL:]
     for sentence in reversed(stating):
         if _CONCLUDING.match(sentence) or _bold(sentence):
             return sentence
         if "=" in sentence:
             break
     # Numbers in a reply that asks for more are only the facts so far.
-    asks = any(_ASKING.search(sentence) and not _COURTESY.search(sentence) for sentence in sentences[-_TAIL:])
+    asks = any(ASKING.search(sentence) and not COURTESY.search(sentence) for sentence in sentences[-_TAIL:])
     return stating[-1] if stating and not asks else None
 
 
