@@ -15,7 +15,7 @@ import time
 from contextlib import ExitStack
 
 import aiohttp
-import asyncpg
+import psycopg
 
 from givens.bootstrap import migrate
 from givens.settings import load_settings
@@ -90,12 +90,12 @@ WHERE sums.session = pk
 
 async def fill(url: str, turns: int) -> None:
     await migrate(load_settings(database=url))
-    connection = await asyncpg.connect(url)
+    connection = await psycopg.AsyncConnection.connect(url, autocommit=True, cursor_factory=psycopg.AsyncRawCursor)
     try:
-        if await connection.fetchval("SELECT count(*) FROM sessions"):
+        if await (await connection.execute("SELECT 1 FROM sessions LIMIT 1")).fetchone():
             return
         await connection.execute("SELECT setseed(0.5)")
-        await connection.execute(SESSIONS, turns // TURNS_PER_SESSION, int(time.time()))
+        await connection.execute(SESSIONS, [turns // TURNS_PER_SESSION, int(time.time())])
         # Turns that arrive on time fire no trigger.
         await connection.execute(f"SET session_replication_role = replica; {TURNS}; {COUNTERS}")
         await connection.execute("UPDATE tallied SET until = 0")

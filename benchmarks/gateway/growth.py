@@ -5,8 +5,8 @@ import random
 import time
 from statistics import median
 
-import asyncpg
 import orjson
+import psycopg
 
 from benchmarks.gateway import servers
 from benchmarks.gateway.client import RELAY, Conversation, connect, post, whole
@@ -22,12 +22,12 @@ _STREAMS, _STREAM_SECONDS = 500, 60
 _STORED = """
     SELECT (SELECT sum(octet_length(events) + coalesce(octet_length(links), 0)) FROM commits WHERE session = pk)
          + (SELECT sum(octet_length(detail)) FROM turns WHERE session = pk)
-    FROM sessions WHERE id = $1"""
+    FROM sessions WHERE id = %s"""
 
 
 async def long_session(report: Report, givens: Server, database: str, *, one_goal: bool) -> None:
     """Each figure is the median of the ten turns up to the one named: 1 to 10 stand for turn 5."""
-    connection = await asyncpg.connect(database)
+    connection = await psycopg.AsyncConnection.connect(database, autocommit=True)
     async with connect() as http:
 
         async def turn(talk: Conversation, timed: bool = True) -> tuple[float, float]:
@@ -49,7 +49,7 @@ async def long_session(report: Report, givens: Server, database: str, *, one_goa
         for number in range(1, _TURNS + 1):
             late.append(await turn(talk, timed=number >= _TURNS - _WINDOW))
             if number % (_TURNS // 2) == 0:
-                stored.append(await connection.fetchval(_STORED, talk.id))
+                stored.append((await (await connection.execute(_STORED, [talk.id])).fetchone())[0])
         longer = await sending(talk) - short
     await connection.close()
 

@@ -13,7 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import asyncpg
+import psycopg
 
 from tests.support.databases import postgres_programs
 
@@ -47,7 +47,7 @@ class Release:
         if _kind(url) == "sqlite":
             _file(url).write_bytes(content)
         else:
-            connection = await asyncpg.connect(url)
+            connection = await psycopg.AsyncConnection.connect(url, autocommit=True)
             try:
                 await connection.execute(content.decode())
             finally:

@@ -13,8 +13,10 @@ from benchmarks.gateway.faults import survive
 from givens.bootstrap import migrated
 from givens.core.ledger.events import Heard
 from givens.core.ledger.session import replay
+from givens.service.keys import new_key
 from givens.service.ports import Caller
 from givens.settings import load_settings
+from givens.store.keys import SqlKeys
 from givens.store.sql import SqlStore
 from tests.support.databases import Cable, running_postgres
 from tests.support.operations import CHAT, HELLO, bearer, until
@@ -99,6 +101,21 @@ async def test_declared_prerequisites_and_keys_hold_while_the_database_is_away(s
     assert (await proxy.request("POST", CHAT, HELLO, headers=key)).status == 200
     assert (await proxy.request("GET", "/api/sessions", headers=key)).status == 503
     assert not await ready(proxy)
+
+
+@pytest.mark.postgres
+async def test_a_good_key_that_cannot_be_looked_up_gets_503_and_not_401(start_proxy, postgres):
+    url = await postgres.new_database()
+    async with Cable(url) as cable, migrated(load_settings(database=url)) as database:
+        proxy = await start_proxy(database=cable.url)
+        cable.fail("cut")
+        secret, key = new_key("default", "chat")
+        await SqlKeys(database).add(key)
+        assert (await proxy.request("POST", CHAT, HELLO, headers=bearer(secret))).status == 503
+
+        cable.mend()
+        await until(lambda: ready(proxy))
+        assert (await proxy.request("POST", CHAT, HELLO, headers=bearer(secret))).status == 200
 
 
 @pytest.mark.postgres

@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
+import sqlite3
 import sys
+from contextlib import closing, contextmanager
 
-import asyncpg
+import psycopg
 import pytest
 import structlog
 from aiohttp import web
 
-from givens.bootstrap import configure_logging
+from givens.bootstrap import configure_logging, migrated
+from givens.settings import load_settings
 from tests.support.operations import CHAT, HELLO, bearer, until
 from tests.support.upstream import turn
 
@@ -19,9 +22,9 @@ WORD, PROVIDER_KEY = "zebrafish", "sk-aardvark"
 async def everything_stored(url, folder):
     if url.startswith("sqlite"):
         return b"".join(file.read_bytes() for file in folder.glob("givens.db*")).decode("latin-1")
-    connection = await asyncpg.connect(url)
-    tables = await connection.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    rows = [tuple(row) for [name] in tables for row in await connection.fetch(f"SELECT * FROM {name}")]
+    connection = await psycopg.AsyncConnection.connect(url, autocommit=True)
+    tables = await connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    rows = [await (await connection.execute(f"SELECT * FROM {name}")).fetchall() for [name] in await tables.fetchall()]
     await connection.close()
     return str(rows)
 
@@ -37,6 +40,53 @@ async def test_erasure_leaves_no_trace_of_a_sessions_text(stored_proxy, database
     stored = await everything_stored(database_url, tmp_path)
     assert WORD not in stored
     assert "walrus" in stored
+
+
+@contextmanager
+def long_read(folder):
+    """Such as a backup. It goes on seeing the database as it was."""
+    with closing(sqlite3.connect(folder / "givens.db", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM commits").fetchall()
+        yield reader
+
+
+async def is_gone(folder):
+    # In a process of its own, since closing a file drops every lock that the process holds on it.
+    search = await asyncio.create_subprocess_exec("grep", "-q", WORD, *folder.glob("givens.db*"))
+    return await search.wait() == 1
+
+
+async def test_erasure_waits_for_a_short_read_and_then_leaves_no_trace(proxy, tmp_path):
+    chat = proxy.conversation()
+    await chat.say(f"Name my {WORD}.")
+    with long_read(tmp_path) as reader:
+        asyncio.get_running_loop().call_later(0.3, reader.execute, "COMMIT")
+        assert (await proxy.request("DELETE", chat.path)).status < 300
+        assert await is_gone(tmp_path)
+
+
+async def test_erasure_during_a_long_read_succeeds_holds_up_no_turn_and_leaves_no_trace_after_it(start_proxy, tmp_path):
+    proxy = await start_proxy(database_timeout=1)
+    chat = proxy.conversation()
+    await chat.say(f"Name my {WORD}.")
+    with long_read(tmp_path):
+        assert (await proxy.request("DELETE", chat.path)).status < 300
+        assert (await proxy.request("GET", chat.path)).status == 404
+        assert (await proxy.conversation("other").say("Hello.")).degraded is None
+        assert not await is_gone(tmp_path)
+    await until(lambda: is_gone(tmp_path))
+
+
+async def test_an_erasure_that_a_stopped_process_left_unfinished_is_finished_at_the_next_start(start_proxy, tmp_path):
+    async with migrated(load_settings(database=f"sqlite:///{tmp_path}/givens.db")) as database:
+        async with database.writing() as connection:
+            await connection.exec_driver_sql(f"INSERT INTO anchors (key, shared) VALUES ('{WORD}', false)")
+        async with database.writing() as connection:
+            await connection.exec_driver_sql("DELETE FROM anchors")
+        assert not await is_gone(tmp_path)
+        await start_proxy()
+        await until(lambda: is_gone(tmp_path))
 
 
 async def test_an_idle_session_expires_and_one_in_use_does_not(start_proxy, database_url, tmp_path, monkeypatch):

@@ -10,9 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import asyncpg
+import psycopg
 import pytest
 from yarl import URL
+
+# Postgres and PgBouncer refuse to run as root.
+SERVER_USER = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
 
 
 def free_port():
@@ -28,10 +31,9 @@ def postgres_programs():
 class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder, self.port = programs, folder, free_port()
-        # Postgres refuses to run as root.
-        self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(folder, self._user)
+        self.data = Path(folder, "data")
+        if SERVER_USER:
+            shutil.chown(folder, SERVER_USER)
         self._run("initdb", "--auth=trust", "--username=givens", "--encoding=UTF8", "--no-sync")
 
     @property
@@ -50,14 +52,14 @@ class Postgres:
 
     async def new_database(self):
         name = f"test_{secrets.token_hex(6)}"
-        connection = await asyncpg.connect(self.url())
+        connection = await psycopg.AsyncConnection.connect(self.url(), autocommit=True)
         await connection.execute(f"CREATE DATABASE {name}")
         await connection.close()
         return self.url(name)
 
     def _run(self, program, *arguments, check=True):
         command = [self._programs / program, "--pgdata", f"{self._folder}/data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=check, capture_output=True)
+        subprocess.run(command, user=SERVER_USER, cwd=self._folder, check=check, capture_output=True)
 
 
 class Cable:

@@ -56,6 +56,7 @@ class Keyring:
         self._keys: dict[str, AccessKey] = {}
         self._stamp: Hashable = None
         self._tried_at = float("-inf")
+        self._behind = False
         self._lock = asyncio.Lock()
 
     async def in_use(self) -> bool:
@@ -67,9 +68,12 @@ class Keyring:
         return bool(self._keys)
 
     async def find(self, secret: str) -> AccessKey | None:
+        """Raises StoreError if the key may be a new one, and the database cannot say."""
         name = hashed(secret)
         if name not in self._keys and secret.startswith(PREFIX):
             await self.refresh()
+            if self._behind and name not in self._keys:
+                raise StoreError("The access key cannot be checked, since the database does not answer.")
         key = self._keys.get(name)
         return key if key and key.revoked_at is None else None
 
@@ -81,9 +85,12 @@ class Keyring:
                 return
             await asyncio.sleep(max(0, self._tried_at + _SHORTEST_PAUSE - time.monotonic()))
             self._tried_at = time.monotonic()
+            # It stays set if the caller hangs up, so that those who share this query do not trust it.
+            self._behind = True
             with suppress(StoreError):
                 if (stamp := await self._store.stamp()) != self._stamp:
                     self._keys, self._stamp = {key.hash: key for key in await self._store.all()}, stamp
+                self._behind = False
 
     async def follow(self) -> None:
         """Runs until it is cancelled."""

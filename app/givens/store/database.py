@@ -12,22 +12,25 @@ from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from givens.service.errors import ClashError, StoreError
+from givens.store.postgres import configure_postgres, psycopg_url
+from givens.store.scrubbing import Scrubber
 
 _PRAGMAS = ("busy_timeout=5000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON")
+# At a deadline psycopg asks the server to cancel, and would wait ten seconds for one that has gone silent.
+_CANCEL_SECONDS = 0.25
 
 
 def parse_url(address: str) -> URL:
     """Raises ValueError."""
     try:
-        url = make_url(address)
+        url = make_url(address.strip())
     except (ArgumentError, ValueError):
         raise ValueError("it must look like sqlite:///PATH or postgresql://USER@HOST/NAME") from None
-    backend = url.get_backend_name()
+    backend = url.get_backend_name().lower()
     if backend == "sqlite" and url.database and url.database != ":memory:":
         return url.set(drivername="sqlite+aiosqlite", database=str(Path(url.database).expanduser()))
     if backend in ("postgresql", "postgres"):
-        query = {"ssl" if name == "sslmode" else name: value for name, value in url.query.items()}
-        return url.set(drivername="postgresql+asyncpg", query=query)
+        return psycopg_url(url)
     raise ValueError("it must name a file as sqlite:///PATH, or start with postgresql://")
 
 
@@ -43,13 +46,16 @@ class Database:
             pool_size=connections,
             max_overflow=0,
             pool_timeout=None,
+            **({} if self.is_sqlite else {"use_native_hstore": False}),
         )
         # SQLite has one writer. Waiting for it here is quicker than its own polling.
         self._write_lock: AbstractAsyncContextManager[Any] = asyncio.Lock() if self.is_sqlite else nullcontext()
-        if self.is_sqlite:
-            event.listen(self.engine.sync_engine, "connect", _configure_sqlite)
+        self._scrubber = Scrubber(Path(self.url.database or ""), self._write_lock) if self.is_sqlite else None
+        event.listen(self.engine.sync_engine, "connect", _configure_sqlite if self.is_sqlite else configure_postgres)
 
     async def __aenter__(self) -> Self:
+        if self._scrubber:
+            self._scrubber.resume()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -66,16 +72,15 @@ class Database:
     @asynccontextmanager
     async def reading(self, seconds: float | None = None) -> AsyncIterator[AsyncConnection]:
         """Each statement is a transaction of its own."""
+        seconds = seconds or self._timeout
+        last_resort = None if self.is_sqlite else seconds + _CANCEL_SECONDS
         try:
-            async with asyncio.timeout(seconds or self._timeout), self.engine.connect() as connection:
+            async with asyncio.timeout(last_resort), asyncio.timeout(seconds), self.engine.connect() as connection:
                 yield connection
         except IntegrityError as error:
             raise ClashError from error
-        except Exception as error:
-            # asyncpg's own errors are not wrapped while it is still connecting.
-            if isinstance(error, SQLAlchemyError | OSError) or type(error).__module__.startswith("asyncpg"):
-                raise StoreError(f"Cannot use the database at {self.name}: {_cause(error)}.") from error
-            raise
+        except (SQLAlchemyError, OSError) as error:
+            raise StoreError(f"Cannot use the database at {self.name}: {_cause(error)}.") from error
 
     @asynccontextmanager
     async def writing(self, *, atomic: bool = True, seconds: float | None = None) -> AsyncIterator[AsyncConnection]:
@@ -101,12 +106,13 @@ class Database:
             await connection.execute(text("SELECT 1"))
 
     async def scrub(self) -> None:
-        """SQLite zeroes what is deleted, but its write-ahead log keeps the old pages until it is emptied."""
-        if self.is_sqlite:
-            async with self.writing(atomic=False) as connection:
-                await connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        """After an erasure. It waits for readers that still see the erased text, but never fails because of one."""
+        if self._scrubber:
+            await self._scrubber.scrub(self._timeout)
 
     async def close(self) -> None:
+        if self._scrubber:
+            await self._scrubber.close()
         await self.engine.dispose()
 
 
