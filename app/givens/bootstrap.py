@@ -22,6 +22,8 @@ from givens.llm.analyst.questions.analyst import QuestionAnalyst
 from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.background import running
+from givens.service.budget import Budget
+from givens.service.cost.prices import listed_prices
 from givens.service.keys import Keyring
 from givens.service.ports import Analyst, Answerer
 from givens.service.sessions.editor import Ledgers
@@ -29,6 +31,7 @@ from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
 from givens.service.turn.engine import TurnOptions, Turns
 from givens.settings import Settings, SettingsError, load_settings
+from givens.store.accounts import SqlAccounts
 from givens.store.database import Database
 from givens.store.keys import SqlKeys
 from givens.store.memory import MemoryStore
@@ -73,15 +76,38 @@ async def open_services(settings: Settings, analyst: Analyst | None = None) -> A
         store, completions, keyring = SqlStore(database), Completions(relay), Keyring(SqlKeys(database))
         writer = Writer(store, settings.max_items)
         guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
-        turns = Turns(store, writer, guarded, completions, _turn_options(settings))
+        budget = await stack.enter_async_context(_budget(settings, database))
+        turns = Turns(store, writer, guarded, completions, _turn_options(settings), budget.is_spent)
+        turns.observers.append(budget.observe)
+        turns.reading_observers.append(budget.analysed)
         stack.push_async_callback(turns.background.drain, _DRAIN_SECONDS)
-        ledgers = Ledgers(store, SqlReports(database), writer, completions, settings.window)
+        shapes = {None: settings.policy.shape} | {name: policy.shape for name, policy in settings.profiles.items()}
+        reports = SqlReports(database, settings.price_list())
+        ledgers = Ledgers(store, reports, writer, completions, settings.window, shapes)
 
         await keyring.refresh()
         await stack.enter_async_context(running(keyring.follow()))
         if settings.retention_days:
             await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
         yield Services(settings, turns, ledgers, relay, database.ping, keyring)
+
+
+@asynccontextmanager
+async def _budget(settings: Settings, database: Database) -> AsyncIterator[Budget]:
+    tokens, dollars = settings.analyst_budget_tokens, settings.analyst_budget_usd
+    budget = Budget(SqlAccounts(database), settings.price_list(), tokens, dollars)
+    if tokens is None and dollars is None:
+        yield budget
+        return
+    if dollars is not None:
+        # Or the first request would wait for it.
+        listed_prices()
+    await budget.share()
+    try:
+        async with running(budget.follow()):
+            yield budget
+    finally:
+        await budget.share()
 
 
 def _turn_options(settings: Settings) -> TurnOptions:
@@ -192,6 +218,9 @@ async def embedded_proxy(settings: Settings, analyst: Analyst | None = None) -> 
     )
     server = _Embedded(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        # Connections inherit this. asyncio sets it only on a socket whose protocol was named, and without it each
+        # response on a kept connection waits some 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         serving = asyncio.create_task(server.serve([listener]))
         try:

@@ -22,8 +22,7 @@ async def upgraded(start_proxy, database_url, record):
 
 
 async def read(proxy, path, key):
-    # On a connection that is kept, each answer of the embedded proxy takes some 40 ms longer.
-    answer = await proxy.request("GET", path, headers={"X-Givens-Key": key, "Connection": "close"})
+    answer = await proxy.request("GET", path, headers={"X-Givens-Key": key})
     assert answer.status == 200, (path, answer.body)
     return answer.json
 

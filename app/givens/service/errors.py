@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+_REFS_NAMED = 5
+
 
 class RefusedError(Exception):
     """The request cannot be served. The message is one sentence, fit to show to whoever sent it."""
@@ -9,6 +11,13 @@ class RefusedError(Exception):
     def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
         self.status, self.code, self.param = status, code, param
+
+
+class AmbiguousSessionError(RefusedError):
+    def __init__(self, refs: list[str]) -> None:
+        listed = ", ".join(refs[:_REFS_NAMED]) + (" and more" if refs[_REFS_NAMED:] else "")
+        super().__init__(409, "ambiguous_session", f"Several sessions have this id, so name one by its ref: {listed}.")
+        self.refs = refs
 
 
 class StoreError(Exception):

@@ -10,6 +10,7 @@ from givens.core.chat.messages import Message
 from givens.core.ledger.events import Entry
 from givens.core.ledger.session import Session
 from givens.service.records import LateReading, TurnRecord, Usage
+from givens.service.refs import ref_for
 
 DEFAULT_TENANT = "default"
 """The operator's own, which also holds the sessions from before any access key existed."""
@@ -28,11 +29,20 @@ class Caller:
     access_key: str | None = None
     """The id of the Givens access key that was used, if any."""
 
+    @property
+    def payer(self) -> str:
+        """Whose budget a request draws on."""
+        return self.access_key or self.owner
+
 
 @dataclass(frozen=True, slots=True)
 class SessionKey:
     pk: int
     id: str
+
+    @property
+    def ref(self) -> str:
+        return ref_for(self.pk, self.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +67,13 @@ class Entries:
 class Store(Protocol):
     """Every method raises StoreError if the database cannot be used."""
 
-    async def find(self, caller: Caller, session_id: str) -> SessionKey | None: ...
+    async def find(self, caller: Caller, session_id: str) -> SessionKey | None:
+        """By id or by ref. Of several, the one that was used last."""
+
+    async def find_all(self, caller: Caller, session_id: str) -> list[SessionKey]: ...
 
     async def open(self, caller: Caller, session_id: str) -> SessionKey:
-        """The caller's own session by that id: found, claimed or created."""
+        """The caller's own session by that id: found, claimed or created. A ref never creates one."""
 
     async def load(self, key: SessionKey, *, fresh: bool = True) -> Session:
         """A copy to work on. Unless `fresh`, it may be behind, which `save` will notice."""

@@ -72,6 +72,11 @@ class Tokens:
     analyst_cached: int = 0
     analyst_completion: int = 0
 
+    @property
+    def of_analyst(self) -> Usage:
+        prompt = self.analyst - self.analyst_completion
+        return Usage(self.analyst_calls, prompt, self.analyst_cached, self.analyst_completion)
+
     def with_analyst(self, usage: Usage) -> "Tokens":
         return replace(
             self,
@@ -126,10 +131,21 @@ class TurnRecord:
     """Why the analyst failed, in its provider's words."""
     breaches: tuple[Breach, ...] | None = None
     """How the reply broke the ledger. None until it has been checked."""
+    payer: str = ""
+    """Whose budget it drew on."""
+
+    def counts(self, mark: str) -> bool:
+        """In either mode."""
+        return mark in self.counted or f"shadow {mark}" in self.counted
+
+    def degrades(self, reading: LateReading) -> bool:
+        """Whether `reading` makes one more degraded turn. A repeated request counts for nothing."""
+        return bool(reading.degraded and self.counted and not self.degraded)
 
     def with_reading(self, reading: LateReading) -> "TurnRecord":
         return replace(
             self,
+            counted=(*self.counted, "degraded") if self.degrades(reading) else self.counted,
             tokens=self.tokens.with_analyst(reading.usage),
             analyst_model=reading.model or self.analyst_model,
             breaches=self.breaches if reading.breaches is None else reading.breaches,
@@ -148,3 +164,5 @@ class SessionRow:
     blocks: int
     restarts: int
     degraded: int
+    reminders: int
+    ref: str

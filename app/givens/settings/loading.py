@@ -36,7 +36,7 @@ class SettingsError(Exception):
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Settings(BaseSettings, OperationSettings, ProviderSettings, MonitoringSettings, CostSettings):
+class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, MonitoringSettings):
     model_config = SettingsConfigDict(
         env_prefix="GIVENS_",
         env_nested_delimiter="__",

@@ -7,14 +7,12 @@ from typing import Any
 from sqlalchemy import bindparam, case, func, insert, or_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from givens.core.text.jsontext import printable
 from givens.service.ports import Entries
-from givens.service.records import TurnRecord
 from givens.store.database import Database
 from givens.store.report_columns import report_columns
 from givens.store.tables import anchors, commits, sessions, snapshots, turns
 
-_COUNTERS = {"turns": "turn", "blocks": "block", "restarts": "restart", "degraded": "degraded"}
+_COUNTERS = {"turns": "turn", "blocks": "block", "restarts": "restart", "degraded": "degraded", "reminders": "reminder"}
 _TOUCH = (
     update(sessions)
     .where(sessions.c.pk == bindparam("key"))
@@ -50,7 +48,9 @@ class Appender:
             whose = await _touch(connection, pk, also) if also else {}
             await connection.execute(_APPEND, commit)
             if also and also.record:
-                await connection.execute(_ADD_TURN, _turn_row(also.record) | whose | {"session": pk, "detail": detail})
+                await connection.execute(
+                    _ADD_TURN, report_columns(also.record) | whose | {"session": pk, "detail": detail}
+                )
             if also:
                 await self._anchor(connection, pk, also.anchors)
             if snapshot:
@@ -75,22 +75,3 @@ async def _touch(connection: AsyncConnection, pk: int, also: Entries) -> dict[st
     touch: dict[str, Any] = {f"more_{name}": int(mark in counted) for name, mark in _COUNTERS.items()}
     touch |= {"key": pk, "updated_at": time.time()} | ({"title": also.title} if also.title else {})
     return dict((await connection.execute(_TOUCH, touch)).mappings().first() or {})
-
-
-def _turn_row(record: TurnRecord) -> dict[str, Any]:
-    return {
-        "seq": record.seq,
-        "at": record.at,
-        "mode": record.mode,
-        "action": record.decision.action,
-        "reason": record.decision.reason,
-        "model": printable(record.model),
-        "profile": record.profile,
-        "counts_turn": "turn" in record.counted,
-        "counts_action": any(mark.endswith(record.decision.action) for mark in record.counted),
-        "counts_degraded": "degraded" in record.counted,
-        "tokens_received": record.tokens.received,
-        "tokens_sent": record.tokens.sent,
-        "tokens_analyst": record.tokens.analyst,
-        "added_ms": record.added_ms,
-    } | report_columns(record)

@@ -93,7 +93,7 @@ def encode_record(record: TurnRecord, known: frozenset[str]) -> tuple[str, dict[
     return encode(detail), new
 
 
-def decode_record(text: str, links: Mapping[str, Any], analyst_tokens: int) -> TurnRecord:
+def decode_record(text: str, links: Mapping[str, Any]) -> TurnRecord:
     def follow(end: str) -> list[Any]:
         values = []
         while end:
@@ -104,7 +104,6 @@ def decode_record(text: str, links: Mapping[str, Any], analyst_tokens: int) -> T
     detail = loads(text)
     lists: dict[str, Any] = {name: (ends := detail.pop(name)) and follow(ends[0]) + follow(ends[1]) for name in _LISTS}
     [detail["options"]] = follow(detail["options"])
-    detail["tokens"]["analyst"] = analyst_tokens
     return replace(_records().validate_python(detail), **lists)
 
 

@@ -17,6 +17,7 @@ from givens.store import codec, deltas
 from givens.store.appending import Appender
 from givens.store.codec import Folded
 from givens.store.database import Database
+from givens.store.report_columns import LATE, with_late
 from givens.store.tables import commits, snapshots, turns
 
 CACHE_BYTES = 24 * 2**20
@@ -102,14 +103,14 @@ class Logs:
             await self._appender.mark(key.pk, anchors)
 
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]:
-        query = select(turns.c.detail, turns.c.tokens_analyst).where(turns.c.session == key.pk)
+        query = select(turns.c.detail, *turns.c[LATE]).where(turns.c.session == key.pk)
         query = query.order_by(turns.c.seq.desc()).limit(1) if last_only else query.order_by(turns.c.seq)
         async with self._database.reading() as connection:
             rows = (await connection.execute(query)).all()
             stored = list(await connection.scalars(_LINKS, {"pk": key.pk}))
         links = {name: link for text in deltas.restore_all(stored)[0] for name, link in loads(text).items()}
         # With no links, the session was erased between the two queries.
-        return [codec.decode_record(row.detail, links, row.tokens_analyst) for row in rows] if links else []
+        return [with_late(codec.decode_record(row.detail, links), row) for row in rows] if links else []
 
     async def _catch_up(self, pk: int, known: Folded | None) -> Folded:
         async with self._database.reading() as connection:

@@ -30,9 +30,13 @@ class MemoryStore:
     async def find(self, caller: Caller, session_id: str) -> SessionKey | None:
         return self._find(caller, session_id)
 
+    async def find_all(self, caller: Caller, session_id: str) -> list[SessionKey]:
+        return [key] if (key := self._find(caller, session_id)) else []
+
     async def open(self, caller: Caller, session_id: str) -> SessionKey:
         if (key := self._find(caller, session_id)) is None:
             key = self._keys[caller.tenant, caller.owner, session_id] = SessionKey(next(self._numbers), session_id)
+            self._keys[caller.tenant, caller.owner, key.ref] = key
             self._sessions[key] = _Stored()
         return key
 

@@ -6,16 +6,21 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Executable, Row, Subquery, func, select, tuple_, update
+from sqlalchemy import Executable, Row, Select, Subquery, func, select, text, tuple_, update
 
+from givens.core.text.jsontext import loads, printable
+from givens.service.cost.bill import Bill, Spending, add_up
+from givens.service.cost.prices import Prices
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import Caller, SessionKey
-from givens.service.records import SessionRow
+from givens.service.records import SessionRow, Usage
+from givens.service.refs import ref_for
 from givens.service.reports.queries import Scope, Search, Verdict
-from givens.service.reports.statistics import Group, Question, Stats, summarise
+from givens.service.reports.statistics import AnalystFailure, Group, Question, Stats, summarise
 from givens.store.database import Database
+from givens.store.report_columns import analyst_usage
 from givens.store.searching import BLOCK, RARE, ending_of, of_kind, requests_in, sessions_matching, visible
-from givens.store.tables import COUNTS, sessions, turns
+from givens.store.tables import BILL_COUNTS, COUNTS, IS_FAILURE, sessions, turns
 from givens.store.tallies import DAY, HOUR, Tallies, bucket
 
 __all__ = ["SqlReports", "visible"]
@@ -25,12 +30,13 @@ BLOCKS_FOR_QUESTIONS = 10_000
 _STEPS = (60, 300, HOUR, 6 * HOUR, DAY, 7 * DAY)
 _MAX_POINTS = 100
 _SECONDS = 30
-_SERIES = ("turns", "actions", "degraded")
+_MODELS = ("model", "routed_to", "analyst_model")
+_SERIES = ("turns", "actions", "degraded", "reminded")
 
 
 class SqlReports:
-    def __init__(self, database: Database) -> None:
-        self._database, self._tallies = database, Tallies(database)
+    def __init__(self, database: Database, prices: Prices | None = None) -> None:
+        self._database, self._tallies, self._prices = database, Tallies(database), prices or Prices()
         # Reports share the pool with the proxy's requests, and must not drain it.
         self._slots = asyncio.Semaphore(3)
 
@@ -57,25 +63,36 @@ class SqlReports:
         step = next((step for step in _STEPS if length <= step * _MAX_POINTS), _STEPS[-1]) if since else DAY
 
         def grouped(rows: Subquery, counts: Sequence[str], *more: Any) -> Executable:
-            keys = (rows.c.mode, rows.c.action, rows.c.reason, *more)
-            sums = (func.sum(rows.c[name]) for name in counts)
-            return select(*keys, *sums).where(*visible(rows, caller), *of_kind(rows, scope)).group_by(*keys)
+            return _grouped(rows, counts, *more).where(*visible(rows, caller), *of_kind(rows, scope))
 
         whole = self._tallies.within(since, until, ready, (DAY, HOUR), COUNTS)
         timed = self._tallies.within(since, until, ready, [span for span in (DAY, HOUR) if span <= step], _SERIES)
-        totals, series, asked, count = await asyncio.gather(
-            self._all(grouped(whole, COUNTS, whole.c.model, whole.c.profile)),
+        totals, series, asked, count, failure = await asyncio.gather(
+            self._all(grouped(whole, COUNTS, whole.c.profile, *whole.c[_MODELS])),
             self._all(grouped(timed, _SERIES, bucket(timed.c.start, step))),
             self._all(_questions(caller, scope)),
             self._count_sessions(caller, scope),
+            self._last_failure(caller, scope),
         )
         return summarise(
             count,
             [_group(row, COUNTS, model=row.model, profile=row.profile) for row in totals],
             [_group(row, _SERIES, start=row[3]) for row in series],
             step,
-            [Question(text or "", blocks, needless) for text, blocks, needless in asked],
+            [Question(lines or "", blocks, needless) for lines, blocks, needless in asked],
+            await self._bill(totals),
+            failure,
         )
+
+    async def bill(self, key: SessionKey) -> Bill:
+        rows = self._tallies.facts(BILL_COUNTS).where(turns.c.session == key.pk).subquery()
+        return await self._bill(await self._all(_grouped(rows, BILL_COUNTS, *rows.c[_MODELS])))
+
+    async def last_profile(self, key: SessionKey) -> str | None:
+        query = select(turns.c.profile).where(turns.c.session == key.pk).order_by(turns.c.seq.desc()).limit(1)
+        async with self._database.reading() as connection:
+            profile: str | None = await connection.scalar(query)
+        return profile
 
     async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, int]]:
         query = select(sessions.c.pk, sessions.c.id, turns.c.seq).join_from(turns, sessions)
@@ -96,6 +113,16 @@ class SqlReports:
     async def catch_up(self) -> None:
         await self._tallies.catch_up()
 
+    async def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
+        # The first bill reads the table of prices.
+        return await asyncio.to_thread(add_up, [_spending(row) for row in rows], self._prices)
+
+    async def _last_failure(self, caller: Caller, scope: Scope) -> AnalystFailure | None:
+        query = select(sessions.c.pk, sessions.c.id, *turns.c["at", "degraded", "failure", "analyst_model"])
+        query = query.join_from(turns, sessions).where(*requests_in(caller, scope), text(IS_FAILURE))
+        rows = await self._all(query.order_by(turns.c.at.desc()).limit(1))
+        return _failure(rows[0]) if rows else None
+
     async def _count_sessions(self, caller: Caller, scope: Scope) -> int | None:
         if of_kind(turns, scope):
             # Sessions cannot be summed from tallies, and this would read every turn in the range.
@@ -108,6 +135,23 @@ class SqlReports:
     async def _all(self, query: Executable) -> Sequence[Row[Any]]:
         async with self._slots, self._database.reading(_SECONDS) as connection:
             return (await connection.execute(query)).all()
+
+
+def _grouped(rows: Subquery, counts: Sequence[str], *more: Any) -> Select[Any]:
+    keys = (rows.c.mode, rows.c.action, rows.c.reason, *more)
+    return select(*keys, *(func.sum(rows.c[name]).label(name) for name in counts)).group_by(*keys)
+
+
+def _spending(row: Row[Any]) -> Spending:
+    answer = Usage(*map(round, (row.answers, row.answer_prompt, row.answer_cached, row.answer_completion)))
+    restarted, direct = (row.mode, row.action) == ("enforce", "restart"), (row.direct_calls, row.direct_prompt)
+    analyst = analyst_usage(row._mapping)
+    return Spending(row.model, row.routed_to, row.analyst_model, restarted, answer, analyst, *map(round, direct))
+
+
+def _failure(row: Row[Any]) -> AnalystFailure:
+    detail = printable(loads(row.failure))
+    return AnalystFailure(row.at, row.degraded, detail, row.analyst_model, row.id, ref_for(row.pk, row.id))
 
 
 def _questions(caller: Caller, scope: Scope) -> Executable:
@@ -132,6 +176,5 @@ def _cursor(after: str) -> tuple[float, int]:
 
 
 def _session_row(row: Row[Any]) -> SessionRow:
-    return SessionRow(
-        row.id, row.created_at, row.updated_at, row.title, row.turns, row.blocks, row.restarts, row.degraded
-    )
+    counts = (row.turns, row.blocks, row.restarts, row.degraded, row.reminders)
+    return SessionRow(row.id, row.created_at, row.updated_at, row.title, *counts, ref_for(row.pk, row.id))

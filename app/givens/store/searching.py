@@ -8,7 +8,7 @@ from givens.core.text.jsontext import printable
 from givens.service.ports import UNCLAIMED, Caller
 from givens.service.reports.queries import Ending, Scope, Search
 from givens.service.reports.statistics import ABANDONED_AFTER
-from givens.store.tables import IS_BLOCK, IS_RARE, sessions, turns
+from givens.store.tables import IS_BLOCK, IS_BREACH, IS_RARE, sessions, turns
 
 Conditions = list[ColumnElement[bool]]
 
@@ -79,6 +79,9 @@ def _request_matching(search: Search) -> Conditions:
             "needless": c.needless,
             "assumption_withdrawn": c.assumptions_withdrawn > 0,
             "sampled": c.sampled,
+            "reminded": c.reminded,
+            "breach": and_(text(IS_BREACH)),
         }
         found.append(marks[search.mark])
-    return [*found, RARE] if search.mark or search.action == "recap" else found
+    rare = search.mark not in (None, "reminded", "breach") or search.action == "recap"
+    return [*found, RARE] if rare else found

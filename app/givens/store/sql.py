@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, bindparam, delete, select, update
 
 from givens.core.ledger.session import Session
-from givens.service.errors import StoreError
+from givens.service.errors import StoreError, not_found
 from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
 from givens.service.records import LateReading
+from givens.service.refs import number_in
 from givens.store.database import Database
 from givens.store.logs import Logs
+from givens.store.readings import add_reading
 from givens.store.reports import visible
-from givens.store.tables import anchors, sessions, turns
+from givens.store.tables import anchors, sessions
 
 _OWN = (
     select(sessions.c.pk, sessions.c.owner)
@@ -26,11 +29,7 @@ _ANCHORS = (
     .select_from(anchors.outerjoin(sessions))
     .where(anchors.c.key.in_(bindparam("keys", expanding=True)))
 )
-_ADD_TOKENS = (
-    update(turns)
-    .where(turns.c.session == bindparam("pk"), turns.c.seq == bindparam("number"))
-    .values(tokens_analyst=turns.c.tokens_analyst + bindparam("more"))
-)
+_MOST_NAMESAKES = 1000
 
 
 class SqlStore(Logs):
@@ -40,13 +39,21 @@ class SqlStore(Logs):
         self._create = database.upsert(sessions).on_conflict_do_nothing().returning(sessions.c.pk)
 
     async def find(self, caller: Caller, session_id: str) -> SessionKey | None:
-        # Where several owners use one id, whoever sees them all gets the one that was used last.
-        query = select(sessions.c.pk).where(*visible(sessions, caller), sessions.c.id == session_id)
+        return next(iter(await self.find_all(caller, session_id)), None)
+
+    async def find_all(self, caller: Caller, session_id: str) -> list[SessionKey]:
+        """The last used first."""
+        pk = number_in(session_id)
+        named = sessions.c.id == session_id if pk is None else sessions.c.pk == pk
+        query = select(sessions.c.pk, sessions.c.id).where(*visible(sessions, caller), named)
         async with self._database.reading() as connection:
-            pk = await connection.scalar(query.order_by(sessions.c.updated_at.desc()).limit(1))
-        return None if pk is None else SessionKey(pk, session_id)
+            rows = await connection.execute(query.order_by(sessions.c.updated_at.desc()).limit(_MOST_NAMESAKES))
+        keys = [SessionKey(*row) for row in rows]
+        return keys if pk is None else [key for key in keys if key.ref == session_id]
 
     async def open(self, caller: Caller, session_id: str) -> SessionKey:
+        if number_in(session_id) is not None:
+            return await self._open_ref(caller, session_id)
         name = {"tenant": caller.tenant, "owner": caller.owner, "id": session_id}
         # More than one round only if another request creates or claims the session in between.
         for _ in range(3):
@@ -71,8 +78,7 @@ class SqlStore(Logs):
         }
 
     async def add_reading(self, key: SessionKey, seq: int, reading: LateReading) -> None:
-        async with self._database.writing(atomic=False) as connection:
-            await connection.execute(_ADD_TOKENS, {"pk": key.pk, "number": seq, "more": reading.usage.tokens})
+        await add_reading(self._database, key.pk, seq, reading)
 
     async def erase(self, key: SessionKey) -> None:
         await self._erase(sessions.c.pk == key.pk)
@@ -94,6 +100,14 @@ class SqlStore(Logs):
         if doomed:
             await self._database.scrub()
         return len(doomed)
+
+    async def _open_ref(self, caller: Caller, ref: str) -> SessionKey:
+        caller = replace(caller, sees_all=False)
+        key = await self.find(caller, ref)
+        if key is None or await self.open(caller, key.id) != key:
+            raise not_found("session")
+        self._names[caller.tenant, caller.owner, ref] = key.pk
+        return key
 
     async def _take(self, name: dict[str, str], unclaimed: int | None) -> int | None:
         async with self._database.writing(atomic=False) as connection:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -32,6 +33,13 @@ def _partial(name: str, condition: str) -> Index:
 # A query must hold one of these word for word if SQLite is to use its index.
 IS_BLOCK = "action = 'block'"
 IS_RARE = "(counts_degraded OR sampled OR needless OR assumptions_withdrawn > 0 OR action = 'recap')"
+IS_BREACH = "broke"
+IS_FAILURE = "failure IS NOT NULL"
+
+_BILLED = (
+    "answer_prompt", "answer_cached", "answer_completion", "direct_prompt",
+    "analyst_calls", "analyst_cached", "analyst_completion",
+)  # fmt: skip
 
 sessions = Table(
     "sessions",
@@ -41,11 +49,12 @@ sessions = Table(
     Column("owner", Text, nullable=False),
     Column("id", Text, nullable=False),
     Column("title", Text, nullable=False, server_default=""),
+    Column("keywords", Text, nullable=False, server_default=""),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
     *(
         Column(name, Integer, nullable=False, server_default="0")
-        for name in ("turns", "blocks", "restarts", "degraded")
+        for name in ("turns", "blocks", "restarts", "degraded", "reminders")
     ),
     Index("sessions_by_id", "tenant", "id", "owner", unique=True),
     Index("sessions_by_time", "tenant", "updated_at", "pk"),
@@ -63,6 +72,8 @@ commits = Table(
     Column("events", Text, nullable=False),
     # The ends of prompts that no earlier request of the session had: see `codec.encode_record`.
     Column("links", Text),
+    # The long texts that this commit was the first to hold: see `texts.py`.
+    Column("texts", LargeBinary),
 )
 
 snapshots = Table(
@@ -99,16 +110,25 @@ turns = Table(
     Column("ending", Text),
     Column("assumptions_withdrawn", Integer, nullable=False, server_default="0"),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in ("sampled", "needless")),
+    *(Column(name, Boolean, nullable=False, server_default=false()) for name in ("reminded", "waited")),
+    *(Column(name, Integer, nullable=False, server_default="0") for name in _BILLED),
+    # Null until the reply has been checked.
+    Column("broke", Boolean),
+    *(Column(name, Text) for name in ("routed_to", "analyst_model", "breaches", "degraded", "failure")),
     Index("turns_by_time", "at"),
     _partial("turns_blocked", IS_BLOCK),
     _partial("turns_rare", IS_RARE),
+    _partial("turns_broke", IS_BREACH),
+    _partial("turns_failed", IS_FAILURE),
 )
 
 LATENCY_BOUNDS = (2, 5, 10, 25, 50, 100, 250, 500, 750, 1000, 1500, 2500, 5000, 10_000, 30_000)
 """In milliseconds."""
+BILL_COUNTS = ("answers", "direct_calls", "tokens_analyst", *_BILLED)
 COUNTS = (
     "requests", "turns", "actions", "degraded", "answered", "waived", "abandoned", "needless", "assumptions_withdrawn",
-    "tokens_received", "tokens_sent", "tokens_analyst", "added_us", *(f"within_{bound}" for bound in LATENCY_BOUNDS),
+    "reminded", "waited", "checked", "broke", "tokens_received", "tokens_sent", *BILL_COUNTS,
+    "added_us", *(f"within_{bound}" for bound in LATENCY_BOUNDS),
 )  # fmt: skip
 
 # Sums of `turns` for each hour and day that is over: see `tallies.py`. They hold no user's text.
@@ -117,7 +137,7 @@ tallies = Table(
     metadata,
     *(Column(name, BigInteger, nullable=False) for name in ("span", "start")),
     *(Column(name, Text, nullable=False) for name in ("tenant", "owner", "mode", "action", "reason", "model")),
-    Column("profile", Text),
+    *(Column(name, Text) for name in ("profile", "routed_to", "analyst_model")),
     *(Column(name, Double, nullable=False) for name in COUNTS),
     Index("tallies_by_time", "span", "start"),
 )
@@ -127,6 +147,14 @@ tallied = Table("tallied", metadata, Column("until", BigInteger, nullable=False)
 
 # Triggers add a row here whenever a turn that may have been tallied is added, changed or erased.
 stale_hours = Table("stale_hours", metadata, Column("start", BigInteger, nullable=False))
+
+analyst_spending = Table(
+    "analyst_spending",
+    metadata,
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    Column("payer", Text, primary_key=True),
+    *(Column(name, Double, nullable=False) for name in ("tokens", "dollars", "at")),
+)
 
 anchors = Table(
     "anchors",

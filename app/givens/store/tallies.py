@@ -34,7 +34,7 @@ from givens.store.database import Database
 from givens.store.tables import COUNTS, LATENCY_BOUNDS, stale_hours, tallied, tallies, turns
 
 HOUR, DAY = 3600, 86400
-DIMENSIONS = ("tenant", "owner", "mode", "action", "reason", "model", "profile")
+DIMENSIONS = ("tenant", "owner", "mode", "action", "reason", "model", "profile", "routed_to", "analyst_model")
 _SECONDS_FOR_A_DAY = 120
 _STATE = select(tallied.c.until, select(func.min(stale_hours.c.start)).scalar_subquery())
 
@@ -102,6 +102,9 @@ class Tallies:
         await _replace(connection, DAY, day, day + DAY, hours.subquery())
 
     def _facts(self, start: float, end: float, counts: Sequence[str]) -> Select[Any]:
+        return self.facts(counts).where(turns.c.at >= float(start), turns.c.at < float(end))
+
+    def facts(self, counts: Sequence[str]) -> Select[Any]:
         """Each request as a tally of its own."""
         c, one = turns.c, _number(1)
         unsettled = and_(c.action == "block", c.ending.is_(None), c.at < time.time() - ABANDONED_AFTER)
@@ -113,6 +116,12 @@ class Tallies:
             "waived": c.counts_action & (c.ending == "waived"),
             "abandoned": c.counts_action & unsettled,
             "needless": c.counts_action & c.needless,
+            "reminded": c.reminded,
+            "waited": c.waited,
+            "checked": c.broke.is_not(None),
+            "broke": c.broke,
+            "answers": c.answer_prompt > _number(0),
+            "direct_calls": c.direct_prompt > _number(0),
         } | {f"within_{bound}": c.added_ms <= _number(bound) for bound in LATENCY_BOUNDS}
         values: dict[str, ColumnElement[Any]] = {"requests": one, "added_us": c.added_ms * _number(1000)}
         values |= {name: case((flag, one), else_=_number(0)) for name, flag in flags.items()}
@@ -120,7 +129,7 @@ class Tallies:
             self._second.label("start"),
             *(c[name] for name in DIMENSIONS),
             *(values[name].label(name) if name in values else c[name] for name in counts),
-        ).where(c.at >= float(start), c.at < float(end))
+        )
 
 
 def bucket(start: ColumnElement[int], step: int) -> ColumnElement[int]:

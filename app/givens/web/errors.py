@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from givens.core.text.jsontext import dumps, printable
 from givens.formats.registry import format_for
-from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.errors import AmbiguousSessionError, ClashError, RefusedError, StoreError
 from givens.web.dashboard.rendering import error_page
 
 _PROBLEMS = {
@@ -39,6 +39,8 @@ async def _respond(request: Request, error: Exception) -> Response:
         response.headers.update(headers or {})
         return response
     body = format_for(request.scope["path"].removeprefix("/v1/"), request.headers).error(refusal)
+    if isinstance(refusal, AmbiguousSessionError):
+        body["error"]["refs"] = refusal.refs
     return Response(dumps(body), refusal.status, headers, "application/json")
 
 

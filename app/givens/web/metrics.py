@@ -15,7 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from givens.core.ledger.events import Reason
 from givens.core.text.jsontext import printable
 from givens.formats.registry import FORMATS
-from givens.service.records import LateReading, TurnRecord
+from givens.service.cost.bill import spending_of
+from givens.service.records import Breach, LateReading, TurnRecord, Usage
 from givens.settings import Settings
 
 router = APIRouter(tags=["Health"])
@@ -25,7 +26,15 @@ _MODEL_LENGTH = 100
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _NEVER_RESTARTS = ("none", "reminder", "bypass", "tool_loop", "prerequisites")
 _ROUTES = frozenset(f"/v1/{path}" for path in FORMATS)
-_CAUSES = ("analyst_unavailable", "analyst_timeout", "analyst_invalid", "analyst_busy", "store", "over_budget")
+_CAUSES = (
+    "analyst_unavailable",
+    "analyst_timeout",
+    "analyst_invalid",
+    "analyst_busy",
+    "analyst_budget",
+    "store",
+    "over_budget",
+)
 
 
 class Metrics:
@@ -39,6 +48,12 @@ class Metrics:
         self._turns = counter("turns", "Users' turns. A repeated request counts once.", "mode", "model", "profile")
         self._blocks = counter("gate_blocks", "Turns that the gate blocked.", "profile")
         self._restarts = counter("restarts", "Restarts from a brief.", "reason", "profile")
+        self._reminders = counter("reminders", "Turns that went out with a reminder.", "profile")
+        self._waited = counter("waited_turns", "Enforced turns that waited for the analyst.")
+        self._checked = counter("replies_checked", "Replies that were checked against the ledger.", "mode")
+        self._broke = counter("replies_breaking_ledger", "Those of them that broke it.", "mode")
+        self._late = counter("analyst_late_failures", "Readings that failed after their response had ended.", "cause")
+        self._usage = counter("model_tokens", "Tokens of both modes, as the bill counts them.", "role", "type")
         self._recaps = counter("recaps", "Recaps given in place of an answer.")
         self._shadow = counter("shadow_decisions", "What shadow mode would have done.", "action")
         self._degraded = counter("degraded_turns", "Recorded turns that went without some of the proxy's help.")
@@ -52,13 +67,19 @@ class Metrics:
         # A series that appears with its first event hides that event from rate().
         for profile in ("", *settings.profiles):
             self._blocks.labels(profile)
+            self._reminders.labels(profile)
             for reason in get_args(Reason):
                 if reason not in _NEVER_RESTARTS:
                     self._restarts.labels(reason, profile)
         for cause in _CAUSES:
             self._causes.labels(cause)
-        for action in ("block", "restart"):
+            if cause.startswith("analyst"):
+                self._late.labels(cause)
+        for action in ("block", "restart", "reminder"):
             self._shadow.labels(action)
+        for mode in ("enforce", "shadow"):
+            self._checked.labels(mode)
+            self._broke.labels(mode)
 
     def observe(self, record: TurnRecord) -> None:
         counted, profile, action = record.counted, record.profile or "", record.decision.action
@@ -68,6 +89,12 @@ class Metrics:
             self._blocks.labels(profile).inc()
         if "restart" in counted:
             self._restarts.labels(record.decision.reason, profile).inc()
+        if "reminder" in counted:
+            self._reminders.labels(profile).inc()
+        if "shadow reminder" in counted:
+            self._shadow.labels("reminder").inc()
+        if "turn" in counted and record.waited and record.mode == "enforce":
+            self._waited.inc()
         if "recap" in counted:
             self._recaps.inc()
         if f"shadow {action}" in counted:
@@ -81,10 +108,21 @@ class Metrics:
             self._tokens.labels("received").inc(record.tokens.received)
             self._tokens.labels("sent").inc(record.tokens.sent)
             self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
+        spent = spending_of(record)
+        self._use("answerer", spent.answer)
+        self._use("analyst", spent.analyst)
+        self._check(record.mode, record.breaches)
 
     def analysed(self, record: TurnRecord, reading: LateReading) -> None:
         if record.mode == "enforce":
             self._tokens.labels("analyst").inc(max(0, reading.usage.tokens))
+        self._use("analyst", reading.usage)
+        if record.breaches is None:
+            self._check(record.mode, reading.breaches)
+        if reading.degraded:
+            self._late.labels(reading.degraded if reading.degraded in _CAUSES else _OTHER).inc()
+        if record.degrades(reading):
+            self._degraded.inc()
 
     def responded(self, path: str, status: int, degraded: str) -> None:
         self._requests.labels(path if path in _ROUTES else _OTHER, f"{status // 100}xx").inc()
@@ -97,6 +135,17 @@ class Metrics:
         together = CollectorRegistry()
         MultiProcessCollector(together)  # type: ignore[no-untyped-call]
         return generate_latest(together)
+
+    def _use(self, role: str, usage: Usage) -> None:
+        kinds = {"input": usage.prompt - usage.cached, "cached_input": usage.cached, "output": usage.completion}
+        for kind, tokens in kinds.items():
+            if tokens > 0:
+                self._usage.labels(role, kind).inc(tokens)
+
+    def _check(self, mode: str, breaches: tuple[Breach, ...] | None) -> None:
+        if breaches is not None:
+            self._checked.labels(mode).inc()
+            self._broke.labels(mode).inc(bool(breaches))
 
     def _model(self, record: TurnRecord) -> str:
         """A name earns a label once a model has answered to it, so mistyped ones take no room."""

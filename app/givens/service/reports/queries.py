@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from givens.core.ledger.events import Action, Reason
+from givens.service.cost.bill import Bill
 from givens.service.ports import Caller, SessionKey
 from givens.service.records import SessionRow
 from givens.service.reports.statistics import Stats
 
 Ending: TypeAlias = Literal["answered", "waived", "abandoned", "open"]
-Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled"]
+Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled", "reminded", "breach"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,11 @@ class Reports(Protocol):
     ) -> tuple[list[SessionRow], str | None]: ...
 
     async def stats(self, caller: Caller, scope: Scope) -> Stats: ...
+
+    async def bill(self, key: SessionKey) -> Bill: ...
+
+    async def last_profile(self, key: SessionKey) -> str | None:
+        """Of the session's latest request."""
 
     async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, int]]:
         """The latest shadow requests that were answered both ways, each by its session and `seq`."""

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TypeVar
 
+from givens.service.cost.bill import Bill
+
 K = TypeVar("K")
 
 ABANDONED_AFTER = 1800
@@ -38,6 +40,8 @@ class Counts:
     shadow_blocks: int
     shadow_restarts: int
     shadow_restarts_by_reason: dict[str, int]
+    reminders: int
+    shadow_reminders: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +85,25 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
+class Breaches:
+    """Of the replies that were `checked` against the ledger, how many `broke` it."""
+
+    checked: int
+    broke: int
+    share: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class AnalystFailure:
+    at: float
+    cause: str | None
+    detail: str
+    model: str | None
+    session: str
+    ref: str
+
+
+@dataclass(frozen=True, slots=True)
 class Stats(Counts):
     sessions: int | None
     block_endings: BlockEndings
@@ -96,10 +119,24 @@ class Stats(Counts):
     questions_from: int
     step: int
     series: list[Point]
+    requests: int
+    """In enforce mode, repeated ones too."""
+    waited: int
+    """The turns that waited for the analyst."""
+    breaches: Breaches
+    shadow_breaches: Breaches
+    analyst_failure: AnalystFailure | None
+    bill: Bill
 
 
 def summarise(
-    sessions: int | None, groups: Sequence[Group], over_time: Sequence[Group], step: int, asked: Sequence[Question]
+    sessions: int | None,
+    groups: Sequence[Group],
+    over_time: Sequence[Group],
+    step: int,
+    asked: Sequence[Question],
+    bill: Bill,
+    failure: AnalystFailure | None,
 ) -> Stats:
     """Each of `asked` holds all the questions of a block, one to a line."""
     enforced, shadowed = _in(groups, "enforce"), _in(groups, "shadow")
@@ -122,6 +159,12 @@ def summarise(
         questions_from=sum(block.count for block in asked),
         step=step,
         series=[Point(**asdict(_counts(points[start])), start=start) for start in sorted(points)],
+        requests=_sum(enforced, "requests"),
+        waited=_sum(enforced, "waited"),
+        breaches=_breaches(enforced),
+        shadow_breaches=_breaches(shadowed),
+        analyst_failure=failure,
+        bill=bill,
     )
 
 
@@ -157,7 +200,14 @@ def _counts(groups: Sequence[Group]) -> Counts:
         shadow_blocks=_sum(_in(groups, "shadow", "block"), "actions"),
         shadow_restarts=sum(shadow_restarts.values()),
         shadow_restarts_by_reason=shadow_restarts,
+        reminders=_sum(_in(groups, "enforce"), "reminded"),
+        shadow_reminders=_sum(_in(groups, "shadow"), "reminded"),
     )
+
+
+def _breaches(groups: Sequence[Group]) -> Breaches:
+    checked, broke = _sum(groups, "checked"), _sum(groups, "broke")
+    return Breaches(checked, broke, broke / checked if checked else None)
 
 
 def _shares(groups: Sequence[Group], name: Callable[[Group], str | None]) -> list[Share]:

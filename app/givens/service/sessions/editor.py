@@ -1,18 +1,19 @@
 """What people can do with a session over REST."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from givens.core.chat.messages import Message, is_system, without_native
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Decision, Edited, Entry, Inserted, RestartAsked, TurnRead
+from givens.core.ledger.events import Decision, Edited, Entry, Inserted, RestartAsked, ShapeFixed, TurnRead
 from givens.core.ledger.ids import item_id
-from givens.core.ledger.items import Item, Status
+from givens.core.ledger.items import Item, Shape, Status
 from givens.core.ledger.session import Session, ledger_at
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import brief, proxy_replies
-from givens.service.errors import RefusedError, not_found
+from givens.service.cost.bill import Bill
+from givens.service.errors import AmbiguousSessionError, RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports, Scope, Verdict
@@ -26,34 +27,46 @@ from givens.service.sessions.writer import Writer
 class Versioned:
     version: int
     ledger: Ledger
+    profile_shape: Shape | None = None
+    """As the policy of the session's latest request fixes it."""
 
 
 class Ledgers:
     def __init__(
-        self, store: Store, reports: Reports, writer: Writer, answerer: Answerer, window: Callable[[str], int | None]
+        self,
+        store: Store,
+        reports: Reports,
+        writer: Writer,
+        answerer: Answerer,
+        window: Callable[[str], int | None],
+        shapes: Mapping[str | None, Shape | None],
     ) -> None:
+        """`shapes` has the shape that each profile fixes. The default policy's is under None."""
         self._store, self._writer, self._answerer, self._window = store, writer, answerer, window
-        self.reports = reports
+        self.reports, self._shapes = reports, shapes
 
     async def create(self, caller: Caller, session_id: str) -> SessionRow:
-        key = await self._store.find(caller, session_id) or await self._new(caller, session_id)
+        key = await self._only(caller, session_id) or await self._new(caller, session_id)
         return await self.reports.row(key)
 
     async def row(self, caller: Caller, session_id: str) -> SessionRow:
         return await self.reports.row(await self.key(caller, session_id))
 
+    async def bill(self, caller: Caller, session_id: str) -> Bill:
+        return await self.reports.bill(await self.key(caller, session_id))
+
     async def erase(self, caller: Caller, session_id: str) -> None:
-        await self._store.erase(await self.key(caller, session_id))
+        await self._store.erase(await self.exact_key(caller, session_id))
 
     async def ledger(self, caller: Caller, session_id: str, turn: int | None = None) -> Versioned:
         """As it stands, or as it stood when `turn` of the present branch had ended."""
         key = await self.key(caller, session_id)
-        session = await self._store.load(key)
+        session, shape = await self._store.load(key), await self._profile_shape(key)
         later = [node for node, said in session.ledger.path.items() if turn is not None and said.turn > turn]
         if not later:
-            return Versioned(session.version, session.ledger)
+            return Versioned(session.version, session.ledger, shape)
         log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
-        return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log))
+        return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log), shape)
 
     async def items_at(self, caller: Caller, session_id: str, node: int) -> dict[str, Item]:
         """As they stood when the request at `node` was last decided, on whichever branch that is."""
@@ -67,13 +80,13 @@ class Ledgers:
         return await self._store.turns(key), await self.reports.verdicts(key)
 
     async def mark_needless(self, caller: Caller, session_id: str, node: int, needless: bool) -> None:
-        if not await self.reports.mark_needless(await self.key(caller, session_id), node, needless):
+        if not await self.reports.mark_needless(await self.exact_key(caller, session_id), node, needless):
             raise not_found("block")
 
-    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[str, TurnRecord]]:
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
         found = await self.reports.samples(caller, scope, limit)
         records = {key: await self._store.turns(key) for key in {key for key, _ in found}}
-        return [(key.id, record) for key, seq in found for record in records[key] if record.seq == seq]
+        return [(key, record) for key, seq in found for record in records[key] if record.seq == seq]
 
     async def events(self, caller: Caller, session_id: str) -> list[Entry]:
         return await self._store.log(await self.key(caller, session_id))
@@ -96,16 +109,17 @@ class Ledgers:
         blocking: bool,
         standing: bool,
         version: int | None,
+        topic: str = "",
     ) -> tuple[int, Item]:
         async def apply(session: Session) -> None:
             _expect(session, version)
             seq, ledger = session.next_seq, session.ledger
             item = lifecycle.entered(
-                seq, ledger.turn.number, ledger.goal, status, text, blocking=blocking, standing=standing
+                seq, ledger.turn.number, ledger.goal, status, text, blocking=blocking, standing=standing, topic=topic
             )
             session.record(Inserted(item))
 
-        session = await self._writer.change(await self.key(caller, session_id), apply)
+        session = await self._writer.change(await self.exact_key(caller, session_id), apply)
         return session.version, session.ledger.items[item_id(session.version)]
 
     async def edit(self, caller: Caller, session_id: str, change: Edited, version: int | None) -> tuple[int, Item]:
@@ -120,17 +134,34 @@ class Ledgers:
                 raise RefusedError(422, "invalid_value", "A withdrawn item cannot be reworded.", "text")
             session.record(change)
 
-        session = await self._writer.change(await self.key(caller, session_id), apply)
+        session = await self._writer.change(await self.exact_key(caller, session_id), apply)
         return session.version, session.ledger.items[change.item]
+
+    async def fix_shape(
+        self, caller: Caller, session_id: str, goal: str | None, shape: Shape | None, version: int | None
+    ) -> Versioned:
+        """With no `goal`, of the current one. With no `shape`, it is left to Givens again."""
+
+        async def apply(session: Session) -> None:
+            _expect(session, version)
+            known = session.ledger.goals.get(goal or session.ledger.goal)
+            if known is None:
+                raise not_found("goal")
+            if known.fixed_shape != shape:
+                session.record(ShapeFixed(known.id, shape))
+
+        key = await self.exact_key(caller, session_id)
+        session = await self._writer.change(key, apply)
+        return Versioned(session.version, session.ledger, await self._profile_shape(key))
 
     async def restart(self, caller: Caller, session_id: str) -> int:
         async def apply(session: Session) -> None:
             session.record(RestartAsked())
 
-        return (await self._writer.change(await self.key(caller, session_id), apply)).version
+        return (await self._writer.change(await self.exact_key(caller, session_id), apply)).version
 
-    async def branch(self, caller: Caller, session_id: str) -> str:
-        source = await self.key(caller, session_id)
+    async def branch(self, caller: Caller, session_id: str) -> SessionKey:
+        source = await self.exact_key(caller, session_id)
         ledger, title = (await self._store.load(source)).ledger, (await self.reports.row(source)).title
         confirmed = in_order(
             [item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark"]
@@ -143,19 +174,19 @@ class Ledgers:
 
         key = await self._new(caller, new_session_id())
         await self._writer.change(key, apply)
-        return key.id
+        return key
 
-    async def copy(self, caller: Caller, session_id: str, messages: list[Message]) -> str:
-        session = copy_of(await self.events(caller, session_id), messages)
+    async def copy(self, caller: Caller, session_id: str, messages: list[Message]) -> SessionKey:
+        session = copy_of(await self._store.log(await self.exact_key(caller, session_id)), messages)
         key = await self._new(caller, new_session_id())
         if session.unsaved:
             await self._store.save(key, session, Entries(title=session.ledger.goal_text()))
-        return key.id
+        return key
 
     async def verify(
         self, caller: Caller, session_id: str, runs: int, model: str | None
     ) -> tuple[list[str], Agreement]:
-        key = await self.key(caller, session_id)
+        key = await self.exact_key(caller, session_id)
         messages, last = await self._brief(key)
         if not (await self._store.load(key)).ledger.current():
             raise RefusedError(422, "empty_brief", "This session's ledger is empty, so there is nothing to run.")
@@ -173,9 +204,25 @@ class Ledgers:
         return answers, compare(answers)
 
     async def key(self, caller: Caller, session_id: str) -> SessionKey:
+        """To read from. Of several sessions with one id, the one that was used last."""
         if key := await self._store.find(caller, session_id):
             return key
         raise not_found("session")
+
+    async def exact_key(self, caller: Caller, session_id: str) -> SessionKey:
+        """To write to, or to erase."""
+        if key := await self._only(caller, session_id):
+            return key
+        raise not_found("session")
+
+    async def _only(self, caller: Caller, session_id: str) -> SessionKey | None:
+        keys = await self._store.find_all(caller, session_id)
+        if len(keys) > 1:
+            raise AmbiguousSessionError([key.ref for key in keys])
+        return keys[0] if keys else None
+
+    async def _profile_shape(self, key: SessionKey) -> Shape | None:
+        return self._shapes.get(await self.reports.last_profile(key)) if any(self._shapes.values()) else None
 
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)

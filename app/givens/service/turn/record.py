@@ -171,6 +171,7 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
         ).with_analyst(plan.call.usage),
         analyst_model=plan.call.analyst_model,
         failure=plan.call.failure,
+        payer=plan.request.caller.payer,
         added_ms=plan.added_ms,
         received=received,
         prompt=received if shadow else None if forward is None else changed or received,

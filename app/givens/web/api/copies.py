@@ -31,4 +31,5 @@ async def copy(services: Served, caller: Editor, session_id: SessionId, body: Co
     """The copy has the turns that `messages` share with the session, their whole ledger, and every edit. The decisions
     stay with the original, so they count once."""
     messages = [message.model_dump() for message in body.messages]
-    return respond(Created(id=await services.ledgers.copy(caller, session_id, messages)), 201)
+    key = await services.ledgers.copy(caller, session_id, messages)
+    return respond(Created(id=key.id, ref=key.ref), 201)

@@ -17,14 +17,16 @@ router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Sessions"])
 @router.get("/export", response_model=Export, summary="The session with its ledger, turns and log")
 async def export(services: Served, caller: Reader, session_id: SessionId) -> Response:
     ledgers = services.ledgers
+    key = await ledgers.key(caller, session_id)
+    session_id = key.ref
     now, (records, verdicts) = await ledgers.ledger(caller, session_id), await ledgers.turns(caller, session_id)
     whole = Export(
         session=SessionOut.of(await ledgers.row(caller, session_id)),
-        ledger=LedgerOut.of(now.version, now.ledger),
+        ledger=LedgerOut.of(now.version, now.ledger, now.profile_shape),
         turns=[TurnOut.of(attempts, verdicts) for attempts in by_node(records).values()],
         events=[EventOut.of(entry) for entry in await ledgers.events(caller, session_id)],
     )
-    return download(respond(whole), session_id, "json")
+    return download(respond(whole), key.id, "json")
 
 
 def download(response: Response, session_id: str, suffix: str) -> Response:

@@ -37,7 +37,7 @@ async def read_ledger(
     turn: Annotated[int | None, Query(ge=0, description="A turn's `number`, on the present branch.")] = None,
 ) -> Response:
     found = await services.ledgers.ledger(caller, session_id, turn)
-    return respond(LedgerOut.of(found.version, found.ledger), version=found.version)
+    return respond(LedgerOut.of(found.version, found.ledger, found.profile_shape), version=found.version)
 
 
 @router.post("/items", response_model=ItemOut, status_code=201, summary="Add an item")
@@ -45,7 +45,14 @@ async def add_item(
     services: Served, caller: Editor, session_id: SessionId, new: NewItem, expected: Expected
 ) -> Response:
     version, item = await services.ledgers.add(
-        caller, session_id, new.status, new.text, blocking=new.blocking, standing=new.standing, version=expected
+        caller,
+        session_id,
+        new.status,
+        new.text,
+        blocking=new.blocking,
+        standing=new.standing,
+        version=expected,
+        topic=new.topic or "",
     )
     return respond(ItemOut.of(item), 201, version)
 

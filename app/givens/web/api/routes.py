@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from givens.web.api import copies, exports, items, sessions, stats, tasks, turns
+from givens.web.api import copies, exports, goals, items, sessions, stats, tasks, turns
 from givens.web.api.shapes.common import REFUSALS
 
 router = APIRouter(responses=REFUSALS)
-for part in (sessions, copies, exports, tasks, items, turns, stats):
+for part in (sessions, copies, exports, tasks, items, goals, turns, stats):
     router.include_router(part.router)

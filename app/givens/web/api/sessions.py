@@ -51,6 +51,11 @@ async def read_recap(services: Served, caller: Reader, session_id: SessionId) ->
     return respond(shapes.Recap(recap=await services.ledgers.recap(caller, session_id)))
 
 
+@router.get("/{session_id}/bill", response_model=shapes.BillOut, summary="Its tokens and their cost")
+async def read_bill(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.BillOut(await services.ledgers.bill(caller, session_id)))
+
+
 @router.post("/{session_id}/restart", response_model=shapes.Restarting, summary="Make the next turn a restart")
 async def restart(services: Served, caller: Editor, session_id: SessionId) -> Response:
     return respond(shapes.Restarting(version=await services.ledgers.restart(caller, session_id)))
@@ -63,7 +68,8 @@ async def restart(services: Served, caller: Editor, session_id: SessionId) -> Re
     summary="Start a session that inherits only what is confirmed",
 )
 async def branch(services: Served, caller: Editor, session_id: SessionId) -> Response:
-    return respond(shapes.Created(id=await services.ledgers.branch(caller, session_id)), 201)
+    key = await services.ledgers.branch(caller, session_id)
+    return respond(shapes.Created(id=key.id, ref=key.ref), 201)
 
 
 @router.post(

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from givens.formats import sse
 from givens.service.errors import RefusedError, StoreError, not_found
-from givens.service.ports import Caller
+from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.editor import Ledgers
 from givens.web.api.shapes.common import MAX_NUMBER, SessionId, respond
 from givens.web.api.shapes.ledger import LedgerOut
@@ -98,8 +98,8 @@ async def stream(
 ) -> Response:
     """Server-sent events. `ledger` comes at once and after each change, and its id is the version. Before it comes an
     `entry` for each new event of the log. `erased` is the last. A browser's `EventSource` reconnects by itself."""
-    await services.ledgers.key(caller, session_id)
-    changes = _changes(services.ledgers, caller, session_id, after if last_event_id is None else last_event_id, seconds)
+    key = await services.ledgers.key(caller, session_id)
+    changes = _changes(services.ledgers, caller, key, after if last_event_id is None else last_event_id, seconds)
     return StreamingResponse(changes, media_type=_STREAM, headers={"x-accel-buffering": "no"})
 
 
@@ -111,22 +111,21 @@ async def turn_at(ledgers: Ledgers, caller: Caller, session_id: str, node: int) 
 
 
 async def _changes(
-    ledgers: Ledgers, caller: Caller, session_id: str, after: int | None, seconds: float
+    ledgers: Ledgers, caller: Caller, key: SessionKey, after: int | None, seconds: float
 ) -> AsyncIterator[bytes]:
     """It asks the database, since the change may be another worker's or another replica's."""
     spoke, shown = time.monotonic(), None
     end = spoke + seconds
     yield b"retry: 1000\n\n"
     try:
-        key = await ledgers.key(caller, session_id)
-        while await ledgers.key(caller, session_id) == key:
-            now = await ledgers.ledger(caller, session_id)
+        while True:
+            now = await ledgers.ledger(caller, key.ref)
             if now.version != shown:
                 if after is not None and after < now.version:
-                    log = await ledgers.events(caller, session_id)
+                    log = await ledgers.events(caller, key.ref)
                     for entry in (entry for entry in log if after < entry.seq <= now.version):
                         yield sse.event(EventOut.of(entry).model_dump(), "entry")
-                ledger = LedgerOut.of(now.version, now.ledger).model_dump()
+                ledger = LedgerOut.of(now.version, now.ledger, now.profile_shape).model_dump()
                 yield f"id: {now.version}\n".encode() + sse.event(ledger, "ledger")
                 after, shown, spoke = now.version, now.version, time.monotonic()
             elif time.monotonic() > spoke + _PING_SECONDS:
@@ -140,4 +139,4 @@ async def _changes(
         return
     except RefusedError:
         pass
-    yield sse.event({"id": session_id}, "erased")
+    yield sse.event({"id": key.id, "ref": key.ref}, "erased")

@@ -13,7 +13,9 @@ MAX_TEXT_LENGTH = 100_000
 MAX_NUMBER = 2**31 - 1
 
 
-async def _session_id(session_id: Annotated[str, Path(description="As in `X-Session-Id`.", examples=["trip"])]) -> str:
+async def _session_id(
+    session_id: Annotated[str, Path(description="As in `X-Session-Id`, or a session's `ref`.", examples=["trip"])],
+) -> str:
     return check_session_id(session_id)
 
 
@@ -52,6 +54,7 @@ class Problem(BaseModel):
     type: str
     param: str | None
     code: str
+    refs: list[str] = Field([], description="With `ambiguous_session`, the sessions that have the id.")
 
 
 class Refusal(BaseModel):

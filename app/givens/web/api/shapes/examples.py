@@ -6,6 +6,7 @@ Example = dict[str, Any]
 
 _AT = "2026-03-02T09:30:00.000+00:00"
 _GOAL = "What does the hotel cost at 120 euros a night?"
+_REF = "ref_7_4be1c09a53d2"
 _QUESTION = "How many nights?"
 _BRIEF = f"{_QUESTION} → 3\n\n{_GOAL}"
 
@@ -18,6 +19,7 @@ ITEM: Example = {
     "question": None,
     "source": {"turn": 0, "role": "rest", "quote": _QUESTION},
     "blocking": True,
+    "topic": None,
     "depends_on": [],
     "replaced_by": None,
     "sorted": True,
@@ -27,24 +29,30 @@ ITEM: Example = {
     "removed": None,
     "cause": None,
 }
+GOAL_CHANGE: Example = {"shape": "problem"}
+GOAL: Example = {"id": "g1", "text": None, "current": True, "shape": "problem", "shape_source": "person", "items": []}
 LEDGER: Example = {
     "version": 1,
     "goal": None,
+    "shape": "problem",
+    "shape_source": "person",
     "confirmed": [],
     "unconfirmed": [ITEM],
     "assumptions": [],
     "withdrawn": [],
-    "goals": [{"id": "g1", "text": None, "current": True, "items": []}],
+    "goals": [GOAL],
     "drafts": [],
 }
 SESSION: Example = {
     "id": "trip",
+    "ref": _REF,
     "title": _GOAL,
     "created_at": _AT,
     "updated_at": _AT,
     "turns": 1,
     "blocks": 1,
     "restarts": 0,
+    "reminders": 0,
     "degraded": 0,
 }
 SESSION_PAGE: Example = {"sessions": [SESSION], "next": None}
@@ -57,6 +65,10 @@ TURN: Example = {
     "reason": "prerequisites",
     "items": ["i1"],
     "questions": [_QUESTION],
+    "shape": "problem",
+    "reminder": None,
+    "waited": True,
+    "breaches": None,
     "outcome": "complete",
     "ending": "open",
     "needless": False,
@@ -64,6 +76,8 @@ TURN: Example = {
     "routed_to": None,
     "profile": None,
     "degraded": None,
+    "failure": None,
+    "analyst_model": "gpt-4o-mini",
     "tokens": {"received": 18, "sent": 0, "prompt": None, "completion": None, "analyst": 900},
     "added_ms": 640.0,
     "received": [{"role": "user", "content": _GOAL}],
@@ -76,7 +90,7 @@ TURN: Example = {
 EVENT: Example = {"seq": 7, "node": None, "type": "edited", "item": "i1", "status": "confirmed", "text": "3"}
 BRIEF: Example = {"messages": [{"role": "user", "content": _BRIEF}]}
 RECAP: Example = {"recap": f"Goal: {_GOAL}\n\nConfirmed:\n- {_QUESTION} → 3"}
-CREATED: Example = {"id": "5b1f0c7e9d2a4c68"}
+CREATED: Example = {"id": "5b1f0c7e9d2a4c68", "ref": "ref_8_90d3f6a1b27c"}
 RESTARTING: Example = {"version": 8}
 VERIFY: Example = {"runs": 2}
 VERIFICATION: Example = {
@@ -107,6 +121,16 @@ _COUNTS: Example = {
     "shadow_blocks": 0,
     "shadow_restarts": 0,
     "shadow_restarts_by_reason": {},
+    "reminders": 0,
+    "shadow_reminders": 0,
+}
+BILL: Example = {
+    "answerer": {"calls": 1, "prompt": 24, "cached": 0, "completion": 10, "cost": 0.0000096},
+    "analyst": {"calls": 2, "prompt": 1700, "cached": 0, "completion": 100, "cost": 0.000315},
+    "without_proxy": {"calls": 2, "prompt": 62, "cached": 0, "completion": 20, "cost": 0.0000213},
+    "cost": 0.0003246,
+    "unpriced": [],
+    "currency": "USD",
 }
 STATS: Example = _COUNTS | {
     "sessions": 1,
@@ -123,9 +147,16 @@ STATS: Example = _COUNTS | {
     "questions_from": 1,
     "step": 86400,
     "series": [_COUNTS | {"start": 1772409600}],
+    "requests": 2,
+    "waited": 2,
+    "breaches": {"checked": 1, "broke": 0, "share": 0.0},
+    "shadow_breaches": {"checked": 0, "broke": 0, "share": None},
+    "analyst_failure": None,
+    "bill": BILL,
 }
 SAMPLE: Example = {
     "session": "trip",
+    "ref": _REF,
     "number": 2,
     "node": 9,
     "at": _AT,

@@ -1,13 +1,15 @@
 """A ledger, its items and its drafts."""
 
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, Field, model_validator
 
-from givens.core.ledger.items import Draft, Item, Status
+from givens.core.ledger.items import Draft, Goal, Item, Shape, Status
 from givens.core.ledger.state import Ledger, in_order
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import Input, Text, example
+
+ShapeSource: TypeAlias = Literal["person", "profile", "found", "default"]
 
 
 class NewItem(Input):
@@ -17,11 +19,14 @@ class NewItem(Input):
     text: Text
     blocking: bool = Field(False, description="Makes an unconfirmed item a declared prerequisite.")
     standing: bool = Field(False, description="It holds for every goal of the session.")
+    topic: Text | None = Field(None, description="The kind of request that a prerequisite is for. By default, all.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.blocking and self.status != "unconfirmed":
             raise ValueError("only an unconfirmed item can block")
+        if self.topic and not self.blocking:
+            raise ValueError("only a blocking item has a topic")
         return self
 
 
@@ -39,6 +44,12 @@ class ItemChange(Input):
         return self
 
 
+class GoalChange(Input):
+    model_config = example(examples.GOAL_CHANGE)
+
+    shape: Shape | None = Field(description="Null leaves it to the profile, or to what Givens finds.")
+
+
 class SourceOut(BaseModel):
     turn: int
     role: str
@@ -54,6 +65,7 @@ class ItemOut(BaseModel):
     question: str | None = Field(description="The question or offer that it answers.")
     source: SourceOut
     blocking: bool
+    topic: str | None = Field(description="The kind of request that a prerequisite is for. Null for all.")
     depends_on: list[str]
     replaced_by: str | None
     sorted: bool = Field(description="False for a user's text that the analyst did not sort.")
@@ -72,6 +84,7 @@ class ItemOut(BaseModel):
             question=item.about,
             source=SourceOut(turn=item.source.turn, role=item.source.role, quote=item.source.quote),
             blocking=item.is_prerequisite,
+            topic=(item.requirement.topic or None) if item.requirement else None,
             depends_on=list(item.depends_on),
             replaced_by=item.replaced_by or item.met_by,
             sorted=item.kind != "unsorted",
@@ -98,9 +111,13 @@ class DraftOut(BaseModel):
 
 
 class GoalOut(BaseModel):
+    model_config = example(examples.GOAL)
+
     id: str
     text: str | None
     current: bool
+    shape: Shape
+    shape_source: ShapeSource = Field(description="Who set the shape. By `default` it is `dialogue`.")
     items: list[ItemOut] = Field(description="Empty for the current goal, whose items are in the four lists.")
 
 
@@ -109,6 +126,8 @@ class LedgerOut(BaseModel):
 
     version: int
     goal: str | None
+    shape: Shape = Field(description="Of the current goal.")
+    shape_source: ShapeSource
     confirmed: list[ItemOut]
     unconfirmed: list[ItemOut]
     assumptions: list[ItemOut]
@@ -117,7 +136,7 @@ class LedgerOut(BaseModel):
     drafts: list[DraftOut]
 
     @classmethod
-    def of(cls, version: int, ledger: Ledger) -> Self:
+    def of(cls, version: int, ledger: Ledger, profile_shape: Shape | None = None) -> Self:
         # A user's own words stay in view even once a later answer has settled them.
         shown = in_order([item for item in ledger.items.values() if item.live or item.is_stated])
         by_goal: dict[str | None, list[ItemOut]] = {}
@@ -130,11 +149,20 @@ class LedgerOut(BaseModel):
         def goal(id_: str) -> GoalOut:
             items = by_goal.get(id_, [])
             text = ledger.goal_text() if id_ == ledger.goal else next((item.text for item in items), None)
-            return GoalOut(id=id_, text=text, current=id_ == ledger.goal, items=items)
+            return GoalOut(
+                id=id_,
+                text=text,
+                current=id_ == ledger.goal,
+                shape=ledger.shape(profile_shape, id_),
+                shape_source=_shape_source(ledger.goals[id_], profile_shape),
+                items=items,
+            )
 
         return cls(
             version=version,
             goal=ledger.goal_text(),
+            shape=ledger.shape(profile_shape),
+            shape_source=_shape_source(ledger.goals[ledger.goal], profile_shape),
             confirmed=current("confirmed"),
             unconfirmed=current("unconfirmed"),
             assumptions=current("assumption"),
@@ -142,3 +170,7 @@ class LedgerOut(BaseModel):
             goals=[goal(id_) for id_ in ledger.goals],
             drafts=[DraftOut.of(draft) for draft in ledger.drafts.values()],
         )
+
+
+def _shape_source(goal: Goal, profile_shape: Shape | None) -> ShapeSource:
+    return "person" if goal.fixed_shape else "profile" if profile_shape else "found" if goal.shape else "default"

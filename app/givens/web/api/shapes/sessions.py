@@ -3,9 +3,10 @@
 from dataclasses import asdict
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from givens.core.chat.messages import Message
+from givens.service.cost.bill import Bill
 from givens.service.records import SessionRow
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import Input, Text, example, timestamp
@@ -17,12 +18,14 @@ class SessionOut(BaseModel):
     model_config = example(examples.SESSION)
 
     id: str
+    ref: str = Field(description="Names this session alone, and works wherever an id does.")
     title: str
     created_at: str
     updated_at: str
     turns: int
     blocks: int
     restarts: int
+    reminders: int
     degraded: int
 
     @classmethod
@@ -57,10 +60,15 @@ class Recap(BaseModel):
     recap: str
 
 
+class BillOut(RootModel[Bill]):
+    model_config = example(examples.BILL)
+
+
 class Created(BaseModel):
     model_config = example(examples.CREATED)
 
     id: str
+    ref: str
 
 
 class Restarting(BaseModel):

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, RootModel
 
 from givens.core.chat.messages import spoken_text, text_of
 from givens.core.ledger.events import Reason
+from givens.service.ports import SessionKey
 from givens.service.records import TurnRecord
 from givens.service.reports.statistics import Stats
 from givens.web.api.shapes import examples
@@ -18,6 +19,7 @@ class StatsOut(RootModel[Stats]):
 
 class Sample(BaseModel):
     session: str
+    ref: str
     number: int
     node: int
     at: str
@@ -27,9 +29,10 @@ class Sample(BaseModel):
     shadow_answer: str = Field(description="What the model said to the brief.")
 
     @classmethod
-    def of(cls, session: str, record: TurnRecord) -> Self:
+    def of(cls, session: SessionKey, record: TurnRecord) -> Self:
         return cls(
-            session=session,
+            session=session.id,
+            ref=session.ref,
             number=record.number,
             node=record.node,
             at=timestamp(record.at),

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Action, Entry, Reason
-from givens.service.records import Mode, Outcome, Tokens, TurnRecord
+from givens.core.ledger.items import Shape
+from givens.service.records import Breach, Mode, Outcome, Tokens, TurnRecord
 from givens.service.reports.queries import Ending, Verdict
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import example, timestamp
@@ -21,11 +22,17 @@ class RequestOut(BaseModel):
     reason: Reason
     items: list[str] = Field(description="The items behind the decision.")
     questions: list[str]
+    shape: Shape | None = Field(description="Of the goal, when this was decided.")
+    reminder: str | None = Field(description="The note that followed the user's words.")
+    waited: bool = Field(description="It waited for the analyst before it went out.")
+    breaches: list[Breach] | None = Field(description="How the reply broke the ledger. Null until it is checked.")
     outcome: Outcome
     model: str
     routed_to: str | None
     profile: str | None
     degraded: str | None
+    failure: str | None = Field(description="Why the analyst failed.")
+    analyst_model: str | None
     tokens: Tokens
     added_ms: float
     received: list[Message] = Field(description="What the client sent.")
@@ -43,6 +50,7 @@ class RequestOut(BaseModel):
             "action": decision.action,
             "reason": decision.reason,
             "items": decision.items,
+            "shape": decision.shape,
         }
 
 

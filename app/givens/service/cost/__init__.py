@@ -1,0 +1,1 @@
+"""What requests cost, in tokens and in money."""
