@@ -17,11 +17,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replaying import rows_of, service_with
+from replaying import pipeline_with
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Label, Proposal, ReplyProposal
 from givens.core.gate.policy import Policy, Prerequisite, ToolPolicy
+from givens.evals.rows import read_rows
 from givens.service.ports import Call, Caller
 from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Hold, Reply, TurnRequest
@@ -132,16 +133,16 @@ def _why(slot: str, value: str, state: dict[str, list[str]], history: list[Row])
 
 async def main(schema: list[Row], dialogues: list[Row]) -> int:
     intents, oracle, slipped = list(intents_of(schema)), Oracle(), 0
-    async with service_with(oracle) as turns:
-        for level in LEVELS:
-            counts: Counter[str] = Counter()
-            for dialogue in dialogues:
-                for intent in (intent for intent in intents if intent.service in dialogue["services"]):
-                    counts += await replay(turns, oracle, dialogue, intent, level)
-            slipped += counts.setdefault("incomplete, passed", 0)
-            print(f"Tool policy {level}: {len(dialogues)} dialogues, with an oracle for the analyst")
-            for name, count in sorted(counts.items()):
-                print(f"  {name:72}{count:6}")
+    turns = pipeline_with(oracle).turns
+    for level in LEVELS:
+        counts: Counter[str] = Counter()
+        for dialogue in dialogues:
+            for intent in (intent for intent in intents if intent.service in dialogue["services"]):
+                counts += await replay(turns, oracle, dialogue, intent, level)
+        slipped += counts.setdefault("incomplete, passed", 0)
+        print(f"Tool policy {level}: {len(dialogues)} dialogues, with an oracle for the analyst")
+        for name, count in sorted(counts.items()):
+            print(f"  {name:72}{count:6}")
     return int(slipped > 0)
 
 
@@ -150,4 +151,4 @@ if __name__ == "__main__":
     parser.add_argument("schema", type=Path, help="the services, with their slots and intents")
     parser.add_argument("dialogues", type=Path, help="JSON lines with the true state after each user turn")
     options = parser.parse_args()
-    sys.exit(asyncio.run(main(json.loads(options.schema.read_bytes()), rows_of(options.dialogues))))
+    sys.exit(asyncio.run(main(json.loads(options.schema.read_bytes()), read_rows(options.dialogues))))

@@ -13,31 +13,37 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from replaying import rows_of, service_with
+from replaying import play_with
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Label, Proposal, ReplyProposal
-from givens.core.chat.messages import Message, is_system, text_of
+from givens.core.chat.messages import Message, is_system, spoken_text, text_of
+from givens.core.gate.policy import Policy
+from givens.evals.replay.conversations import Conversation, exchanges_of
+from givens.evals.rows import read_rows
 from givens.service.errors import AnalystError
-from givens.service.ports import Call, Caller
-from givens.service.turn.engine import Turns
-from givens.service.turn.plan import Chat, Reply, TurnRequest
+from givens.service.ports import Call
 
 FAULTS = ("user's messages missing", "assistant's lines present")
+RESTART = {"role": "user", "content": "/restart"}
 _TELLING_LINE = 12
+_ENDS = 200
 
 
 class Scripted:
     """The first turn is the goal and the others are conditions. A reply is an attempt if the recording says so."""
 
-    def __init__(self) -> None:
-        self.reply_kind = ""
+    def __init__(self, recorded: list[dict[str, Any]]) -> None:
+        self._attempts = [spoken_text(message) for message in recorded if message.get("kind") == "answer_attempt"]
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         return Proposal(tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments))
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
-        return ReplyProposal("attempt" if self.reply_kind == "answer_attempt" else "talk")
+        # A long reply is shown without its middle.
+        start, end = reading.reply[:_ENDS], reading.reply[-_ENDS:]
+        attempt = any(text.startswith(start) and text.endswith(end) for text in self._attempts)
+        return ReplyProposal("attempt" if attempt else "talk")
 
     async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return []
@@ -51,24 +57,15 @@ class Failing(Scripted):
         raise AnalystError("unavailable", "it is down")
 
 
-async def replay(turns: Turns, analyst: Scripted, session: str, recorded: list[dict[str, Any]]) -> Counter[str]:
-    counts = Counter(conversations=1)
-    messages = [{"role": message["role"], "content": message["content"]} for message in recorded]
-    for at, message in enumerate(messages):
-        if message["role"] != "user":
-            continue
-        plan = await turns.begin(TurnRequest(Chat("recorded", messages[: at + 1]), Caller(), session))
-        counts.update(turns=1, degraded=int(bool(plan.degraded)))
-        if plan.decision.action == "restart":
-            counts.update(check(plan.prompt.messages or [], messages[: at + 1]))
-        if at + 1 < len(messages):
-            analyst.reply_kind = recorded[at + 1].get("kind", "")
-            await turns.finish(plan, Reply([messages[at + 1]], complete=True))
-            await turns.background.drain(60)
-
-    asked = [*messages, {"role": "user", "content": "/restart"}]
-    plan = await turns.begin(TurnRequest(Chat("recorded", asked), Caller(), session))
-    counts.update(check(plan.prompt.messages or [], messages))
+async def replay(analyst: Scripted, recorded: list[dict[str, Any]]) -> Counter[str]:
+    exchanges = exchanges_of({"messages": [*recorded, RESTART]})
+    played = await play_with(analyst, Conversation("", 0, "", exchanges), Policy(shape="problem"))
+    counts = Counter(conversations=1, turns=len(exchanges) - 1)
+    for outcome in played.outcomes:
+        counts.update(degraded=int(bool(outcome.record.degraded)))
+        if outcome.record.decision.action == "restart":
+            history = [message for message in outcome.exchange.chat.messages if message != RESTART]
+            counts.update(check(outcome.sent or [], history))
     return counts
 
 
@@ -89,14 +86,13 @@ def check(prompt: list[Message], history: list[Message]) -> dict[str, int]:
 
 
 async def main(paths: list[Path]) -> int:
-    conversations = [row["messages"] for path in paths for row in rows_of(path) if row["setting"] == "sharded"]
+    conversations = [row["messages"] for path in paths for row in read_rows(path) if row["setting"] == "sharded"]
     faults = 0
-    for analyst in (Scripted(), Failing()):
+    for analyst in (Scripted, Failing):
         counts: Counter[str] = Counter()
-        async with service_with(analyst) as turns:
-            for number, messages in enumerate(conversations):
-                counts.update(await replay(turns, analyst, f"recorded-{number}", messages))
-        print(f"{type(analyst).__name__} analyst")
+        for messages in conversations:
+            counts.update(await replay(analyst(messages), messages))
+        print(f"{analyst.__name__} analyst")
         for name, count in counts.items():
             print(f"  {name:28}{count:7}")
         faults += sum(counts[name] for name in FAULTS)

@@ -1,28 +1,27 @@
-"""What the replays share: the real service on a database that is thrown away, with no model behind it."""
+"""What the replays share: the real pipeline in memory, with a scripted analyst and no model behind it."""
 
-import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Sequence
 from typing import Any
 
-from givens.bootstrap import configure_logging, migrate, open_services
-from givens.service.ports import Analyst
-from givens.service.turn.engine import Turns
-from givens.settings import load_settings
+from givens.bootstrap import configure_logging, memory_pipeline
+from givens.core.chat.messages import Message
+from givens.core.gate.policy import Policy
+from givens.evals.playback import Pipeline
+from givens.evals.replay.conversations import Conversation
+from givens.evals.replay.playing import Played, Player
+from givens.service.ports import Analyst, Call
+
+configure_logging("error")
 
 
-@asynccontextmanager
-async def service_with(analyst: Analyst) -> AsyncIterator[Turns]:
-    configure_logging("error")
-    with TemporaryDirectory(prefix="givens-") as folder:
-        settings = load_settings(database=f"sqlite:///{folder}/givens.db", analyst_failures=0)
-        await migrate(settings)
-        async with open_services(settings, analyst) as services:
-            yield services.turns
+class _NoModel:
+    async def answer(self, messages: Sequence[Message], options: dict[str, Any], call: Call) -> str:
+        raise AssertionError("A replay has its replies already.")
 
 
-def rows_of(path: Path) -> list[dict[str, Any]]:
-    with path.open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines if line.strip()]
+def pipeline_with(analyst: Analyst) -> Pipeline:
+    return memory_pipeline(analyst, _NoModel())
+
+
+async def play_with(analyst: Analyst, conversation: Conversation, policy: Policy | None = None) -> Played:
+    return await Player(lambda: pipeline_with(analyst), policy or Policy()).play(conversation, "replay")

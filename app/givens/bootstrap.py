@@ -46,6 +46,7 @@ from givens.web.services import Services
 if TYPE_CHECKING:
     from givens.evals.options import StartProxy
     from givens.evals.playback import Pipeline
+    from givens.evals.replay.run import Models
     from givens.evals.scripts import Script
 
 _DRAIN_SECONDS = 5
@@ -148,11 +149,28 @@ async def metered_pipelines(settings: Settings, meter_url: str) -> AsyncIterator
         await relay.close()
 
 
+@asynccontextmanager
+async def replay_models(settings: Settings, cache: Path, retries: int) -> AsyncIterator["Models"]:
+    """Models are reached as `serve` reaches them, behind a cache that also does the retrying."""
+    from givens.evals.cache import Cache
+    from givens.evals.replay.calls import CachedUpstream
+    from givens.evals.replay.run import Models
+
+    configure_logging("error")
+    async with AsyncExitStack() as stack:
+        relay = Relay(settings.model_copy(update={"retries": 0}))
+        stack.push_async_callback(relay.close)
+        upstream = CachedUpstream(relay, Cache(cache), retries)
+        stack.push_async_callback(upstream.close)
+        completions = Completions(upstream)
+        yield Models(partial(memory_pipeline, build_analyst(settings, completions), completions), completions, upstream)
+
+
 def memory_pipeline(analyst: Analyst, answerer: Answerer) -> "Pipeline":
-    from givens.evals.playback import Pipeline
+    from givens.evals.playback import WAIT_SECONDS, Pipeline
 
     store = MemoryStore()
-    return Pipeline(Turns(store, Writer(store), analyst, answerer, TurnOptions(analyst_timeout=_EVAL_SECONDS)), store)
+    return Pipeline(Turns(store, Writer(store), analyst, answerer, TurnOptions(analyst_timeout=WAIT_SECONDS)), store)
 
 
 def open_database(settings: Settings) -> Database:

@@ -10,12 +10,14 @@ from givens.cli.analyst import evaluate_analyst
 from givens.cli.chat import chat
 from givens.cli.demo import demo
 from givens.cli.evaluate import evaluate
+from givens.cli.replay import replay
 from givens.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
 app.command()(demo)
 app.command()(chat)
+app.command()(replay)
 app.command("eval")(evaluate)
 app.command("eval-analyst")(evaluate_analyst)
 app.add_typer(database.app, name="db")

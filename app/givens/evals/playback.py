@@ -7,10 +7,12 @@ from givens.core.gate.policy import Policy
 from givens.core.ledger.state import Ledger
 from givens.service.errors import AnalystError
 from givens.service.ports import Caller, Store
+from givens.service.records import TurnRecord
 from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Decided, Forward, Reply, Respond, TurnRequest
 
-_WAIT_SECONDS = 3600
+WAIT_SECONDS = 86_400
+"""Nobody is waiting for a recorded turn, so only the limit on each model call applies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,9 @@ class Pipeline:
 
     turns: Turns
     store: Store
+
+    async def records(self, session_id: str, *, last_only: bool = False) -> list[TurnRecord]:
+        return await self.store.turns(await self.store.open(Caller(), session_id), last_only=last_only)
 
 
 @dataclass(slots=True)
@@ -46,15 +51,14 @@ class Playback:
         self.messages.append({"role": "assistant", "content": text})
         if isinstance(plan := self.plans[-1], Forward):
             await self.pipeline.turns.finish(plan, Reply(self.messages[-1:], complete=True))
-            await self.pipeline.turns.background.drain(_WAIT_SECONDS)
+            await self.pipeline.turns.background.drain(WAIT_SECONDS)
 
     async def ledger(self) -> Ledger:
         store = self.pipeline.store
         return (await store.load(await store.open(Caller(), self.session_id))).ledger
 
     async def analyst_tokens(self) -> int:
-        store = self.pipeline.store
-        records = await store.turns(await store.open(Caller(), self.session_id))
+        records = await self.pipeline.records(self.session_id)
         recorded = {record.node for record in records}
         unrecorded = (plan.call.usage.tokens for plan in self.plans if plan.place.node not in recorded)
         return sum(record.tokens.analyst for record in records) + sum(unrecorded)

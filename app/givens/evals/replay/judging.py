@@ -1,0 +1,107 @@
+"""Answer each changed turn with and without Givens, and have a model compare the answers blind, in both orders."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from random import Random
+from typing import Any, TypeAlias
+
+from givens.core.chat.messages import Message, attachments_of, calls_of, spoken_text, text_of
+from givens.core.resources import prompt_path
+from givens.core.text.jsontext import dumps
+from givens.evals.replay.calls import CachedUpstream
+from givens.evals.replay.playing import Comparison, Outcome
+from givens.service.errors import RefusedError
+from givens.service.ports import Answerer, Call
+
+Job: TypeAlias = Callable[[], Awaitable[None]]
+
+_VERDICT = re.compile(r"verdict\W*?[:=]\W*(?:answer[ _])?(a|b|tie)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """Its jobs are shuffled, so that not even the order of the requests tells which side is which."""
+
+    model: str
+    answerer: Answerer
+    upstream: CachedUpstream
+    max_tokens: int | None = None
+
+    def answering(self, outcomes: Sequence[Outcome]) -> list[Job]:
+        jobs: list[Job] = []
+        for number, outcome in enumerate(outcomes):
+            outcome.comparison = Comparison(with_givens=outcome.spoken or "")
+            sides = (False, True) if outcome.spoken is None else (False,)
+            jobs += [partial(self._answer, outcome, f"answer-{number}-{ours}", ours=ours) for ours in sides]
+        return _shuffled(jobs)
+
+    def judging(self, outcomes: Sequence[Outcome]) -> list[Job]:
+        """Two answers that are the same are a tie, and need no judge."""
+        jobs: list[Job] = [
+            partial(self._compare, outcome, f"verdict-{number}-{first}", ours_first=first)
+            for number, outcome in enumerate(outcomes)
+            if (pair := outcome.comparison) and not pair.failure and pair.with_givens != pair.without
+            for first in (True, False)
+        ]
+        return _shuffled(jobs)
+
+    async def _answer(self, outcome: Outcome, session: str, *, ours: bool) -> None:
+        chat, pair = outcome.exchange.chat, outcome.comparison
+        assert pair is not None
+        options = chat.options | {"model": chat.model}
+        if self.max_tokens:
+            options["max_completion_tokens" if "max_completion_tokens" in options else "max_tokens"] = self.max_tokens
+        if ours and outcome.override:
+            options |= outcome.override.model_dump(exclude_none=True)
+        if ours:
+            pair.with_givens = await self._ask(outcome.sent or [], options, session, pair)
+        else:
+            pair.without = await self._ask(chat.messages, options, session, pair)
+
+    async def _compare(self, outcome: Outcome, session: str, *, ours_first: bool) -> None:
+        chat, pair = outcome.exchange.chat, outcome.comparison
+        assert pair is not None
+        a, b = (pair.with_givens, pair.without) if ours_first else (pair.without, pair.with_givens)
+        tools = {"tools": chat.tools} if chat.tools else {}
+        # As JSON, nothing in the conversation can pass for a part of the instructions, or for the other answer.
+        shown = dumps(tools | {"conversation": list(map(_shown, chat.messages)), "answer_a": a, "answer_b": b})
+        messages = [{"role": "system", "content": _instructions()}, {"role": "user", "content": shown.decode()}]
+        reply = await self._ask(messages, {"model": self.model}, session, pair)
+        if not (verdicts := _VERDICT.findall(reply)):
+            pair.failure = pair.failure or "The judge's reply holds no verdict."
+            return
+        ours = "a" if ours_first else "b"
+        at = 0 if ours_first else len(pair.scores)
+        pair.scores.insert(at, {ours: 1, "tie": 0}.get(verdicts[-1].lower(), -1))
+        pair.reasons.insert(at, f"With Givens as {ours.upper()}: {reply}")
+
+    async def _ask(self, messages: Sequence[Message], options: dict[str, Any], session: str, pair: Comparison) -> str:
+        try:
+            return await self.answerer.answer(messages, options, Call(session, options["model"]))
+        except RefusedError as error:
+            pair.failure = self.upstream.outage(session) or str(error)
+            return ""
+        finally:
+            self.upstream.take(session)
+
+
+def _shown(message: Message) -> dict[str, Any]:
+    shown = {
+        "role": message["role"],
+        "name": message.get("name"),
+        "text": spoken_text(message) if message["role"] == "assistant" else text_of(message),
+        "attachments": [part["type"] for part in attachments_of(message)],
+        "tool_calls": [call.get("function") or call.get("custom") for call in calls_of(message)],
+    }
+    return {name: value for name, value in shown.items() if value}
+
+
+def _shuffled(jobs: list[Job]) -> list[Job]:
+    return Random(0).sample(jobs, len(jobs))
+
+
+@cache
+def _instructions() -> str:
+    return prompt_path("replay/judge.md").read_text("utf-8")

@@ -1,0 +1,107 @@
+"""A whole replay: play the conversations, judge the changed turns, and write the reports."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from givens.core.gate.policy import Policy
+from givens.evals.errors import CallError, EvalError
+from givens.evals.playback import Pipeline
+from givens.evals.replay.calls import CachedUpstream
+from givens.evals.replay.conversations import Conversation
+from givens.evals.replay.judging import Job, Judge
+from givens.evals.replay.playing import Played, Player
+from givens.evals.replay.report import write_reports
+from givens.evals.replay.summary import Conditions, Failure, Summary, summarise
+from givens.evals.replay.usage import meter
+from givens.service.errors import RefusedError
+from givens.service.ports import Answerer
+
+_LINES_OF_PROGRESS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    """The way to every model of a replay. `bootstrap.replay_models` makes it."""
+
+    new_pipeline: Callable[[], Pipeline]
+    answerer: Answerer
+    upstream: CachedUpstream
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    out: Path
+    conditions: Conditions
+    policy: Policy
+    window: Callable[[str], int | None]
+    concurrency: int
+    max_tokens: int | None = None
+
+
+async def replay(conversations: Sequence[Conversation], options: Options, models: Models, console: Console) -> Summary:
+    """A run resumes by playing everything again: the calls that were answered come from the cache."""
+    played, failures = await _play(conversations, options, models, console)
+    if options.conditions.judge:
+        judge = Judge(options.conditions.judge, models.answerer, models.upstream, options.max_tokens)
+        changed = [outcome for one in played for outcome in one.turns if outcome.changed]
+        await _work("Answering", judge.answering(changed), options.concurrency, console)
+        await _work("Judging", judge.judging(changed), options.concurrency, console)
+    console.print(f"Model calls: {models.upstream.made:,} made, {models.upstream.reused:,} from the cache.")
+    metered = meter(played)
+    summary = summarise(played, metered, options.conditions, failures)
+    write_reports(options.out, summary, played, metered)
+    return summary
+
+
+async def _play(
+    conversations: Sequence[Conversation], options: Options, models: Models, console: Console
+) -> tuple[list[Played], list[Failure]]:
+    player = Player(models.new_pipeline, options.policy, options.window, models.upstream)
+    played: dict[int, Played] = {}
+    failures: list[Failure] = []
+
+    async def play(number: int, conversation: Conversation) -> None:
+        try:
+            played[number] = await player.play(conversation, f"replay-{number}")
+        except (CallError, RefusedError) as error:
+            failures.append(Failure(file=conversation.file, row=conversation.row, error=str(error)))
+            # With a wrong key or address, every other conversation would fail in the same way, and as slowly.
+            if isinstance(error, CallError) and not models.upstream.made and len(failures) >= options.concurrency:
+                raise EvalError(str(error)) from error
+
+    jobs: list[Job] = [partial(play, number, conversation) for number, conversation in enumerate(conversations)]
+    await _work("Playing", jobs, options.concurrency, console)
+    if not played:
+        raise EvalError(failures[0].error)
+    return [played[number] for number in sorted(played)], failures
+
+
+async def _work(title: str, jobs: Sequence[Job], concurrency: int, console: Console) -> None:
+    waiting, done = iter(jobs), 0
+
+    async def worker() -> None:
+        nonlocal done
+        for job in waiting:
+            await job()
+            done += 1
+            progress.advance(bar)
+            if not console.is_terminal and (done == len(jobs) or not done % (len(jobs) // _LINES_OF_PROGRESS + 1)):
+                console.print(f"{title}: {done:,} of {len(jobs):,}")
+            # A job that is answered from the cache never waits, and Ctrl-C needs a turn too.
+            await asyncio.sleep(0)
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not (console.is_terminal and jobs)) as progress:
+        bar = progress.add_task(title, total=len(jobs))
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in jobs[:concurrency]:
+                    group.create_task(worker())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None

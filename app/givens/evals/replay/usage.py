@@ -1,0 +1,73 @@
+"""The tokens of each request, with Givens and with no proxy.
+
+The recorded replies are played back, so the answering model's tokens are estimates, made in the same way for both.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from givens.core.chat.messages import Message, tokens_in, tokens_in_text
+from givens.core.text.jsontext import dumps
+from givens.evals.replay.calls import ModelCall
+from givens.evals.replay.playing import Outcome, Played
+from givens.service.records import Usage
+
+_SHORTEST_CACHED = 1024
+"""In tokens. OpenAI and Anthropic cache no shorter prefix."""
+
+
+@dataclass(frozen=True, slots=True)
+class Metered:
+    outcome: Outcome
+    no_proxy: Usage
+    answerer: Usage
+    analyst: Usage
+    analyst_cacheable: int
+    """What the provider cached, or more where a call begins with the same system message as an earlier one."""
+    later: bool
+    """It is not the conversation's first request."""
+    extends: bool | None
+    """Its prompt begins with the whole of the one before. None unless there are two to compare."""
+
+
+def meter(played: Sequence[Played]) -> list[list[Metered]]:
+    openings: set[str] = set()
+    return [list(_meter(one.outcomes, openings)) for one in played]
+
+
+def _meter(outcomes: Sequence[Outcome], openings: set[str]) -> Iterator[Metered]:
+    received: list[Message] = []
+    sent: list[Message] = []
+    for outcome in outcomes:
+        messages = outcome.exchange.chat.messages
+        yield Metered(
+            outcome=outcome,
+            no_proxy=_usage(outcome, messages, received),
+            answerer=_usage(outcome, outcome.sent, sent) if outcome.sent else Usage(),
+            analyst=sum((call.usage for call in outcome.analyst_calls), Usage()),
+            analyst_cacheable=sum(_cacheable(call, openings) for call in outcome.analyst_calls),
+            later=bool(received),
+            extends=_shared(outcome.sent, sent) == len(sent) if sent and outcome.sent else None,
+        )
+        received, sent = messages, outcome.sent or sent
+
+
+def _usage(outcome: Outcome, prompt: list[Message], before: list[Message]) -> Usage:
+    chat, reply = outcome.exchange.chat, outcome.exchange.reply
+    tools = tokens_in_text(dumps(chat.tools).decode()) if chat.tools else 0
+    repeated = tools + tokens_in(prompt[: _shared(prompt, before)]) if before else 0
+    cached = repeated if repeated >= _SHORTEST_CACHED else 0
+    return Usage(1, tools + tokens_in(prompt), cached, tokens_in([reply]) if reply else 0)
+
+
+def _shared(prompt: list[Message], before: list[Message]) -> int:
+    """How many messages at the start are the same, byte for byte."""
+    same = (one is other or dumps(one) == dumps(other) for one, other in zip(prompt, before, strict=False))
+    return sum(takewhile(bool, same))
+
+
+def _cacheable(call: ModelCall, openings: set[str]) -> int:
+    seen = call.opening in openings
+    openings.add(call.opening)
+    return max(call.usage.cached, call.opening_tokens if seen else 0)

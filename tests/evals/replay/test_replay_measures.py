@@ -1,0 +1,41 @@
+import pytest
+from aiohttp import web
+
+from givens.core.chat.messages import tokens_in
+from givens.evals.replay.measures import Measure
+from tests.evals.replay.support import assistant, user
+from tests.evals.support import completion
+
+SHARE = Measure("share", "A share", count=int, among=lambda _: 1)
+
+
+def test_a_share_of_nothing_still_has_an_upper_bound():
+    figure = SHARE.figure([[0] * 5] * 20)
+    assert (figure.value, figure.n, figure.conversations) == (0, 100, 20)
+    assert (figure.low, figure.high) == pytest.approx((0, 0.037), abs=0.001)
+
+
+def test_turns_that_fail_together_give_a_wider_interval():
+    spread, clustered = SHARE.figure([[1, 0] * 5] * 10), SHARE.figure([[1] * 10, [0] * 10] * 5)
+    assert spread.value == clustered.value == 0.5
+    assert clustered.high - clustered.low > 2 * (spread.high - spread.low)
+
+
+async def test_the_analyst_s_tokens_are_the_provider_s_and_a_repeated_system_message_counts_as_cached(replay, upstream):
+    asked = []
+
+    async def respond(request):
+        asked.append((await request.json())["messages"])
+        usage = {"prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": {"cached_tokens": 10}}
+        return web.json_response(completion("{}") | {"usage": usage})
+
+    upstream.routes["/v1/chat/completions"] = respond
+    rows = [{"model": "model", "messages": [user(f"Is {n} odd?"), assistant("Yes.")]} for n in (3, 5)]
+    run = await replay(rows)
+    chat, calls = sum(tokens_in(row["messages"]) for row in rows), len(asked)
+    repeats = [now for at, now in enumerate(asked) if any(now[0] == before[0] for before in asked[:at])]
+    cached = sum(1000 * tokens_in(one[:1]) // tokens_in(one) - 10 for one in repeats)
+    assert cached > 0
+    assert run.counts["analyst_tokens"] == (1050 * calls, chat)
+    assert run.counts["analyst_tokens_uncached"] == (1040 * calls, chat)
+    assert run.counts["analyst_tokens_uncached_estimate"] == (1040 * calls - cached, chat)
