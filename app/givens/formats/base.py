@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from givens.core.chat.messages import NATIVE, Message
+from givens.core.chat.messages import EDITED, MOVED, NATIVE, Message
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.errors import openai_error
@@ -128,6 +128,14 @@ def native_of(message: Message, wire_format: str) -> Body:
     """Empty if the message came in another format, or was built by the core."""
     native: Body = message.get(NATIVE, {}).get(wire_format, {})
     return native
+
+
+def is_edited(message: Message) -> bool:
+    return EDITED in message.get(NATIVE, ())
+
+
+def is_moved(message: Message) -> bool:
+    return MOVED in message.get(NATIVE, ())
 
 
 def invalid(param: str, problem: str) -> RefusedError:

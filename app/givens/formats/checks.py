@@ -1,6 +1,6 @@
 """Read values out of JSON that anyone may have written."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from givens.core.text.jsontext import loads
@@ -46,12 +46,20 @@ def as_dict(value: Any) -> Body:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def as_count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 2**31 else None
 
 
 def present(fields: Body) -> Body:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def without(fields: Body, names: Container[str]) -> Body:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def arguments_of(function: Body) -> Body:

@@ -13,6 +13,10 @@ NATIVE = "_givens_native"
 """The key under which an adapter keeps a message as the client sent it, to send it on unchanged."""
 RAN = "ran"
 """Under `NATIVE`: the calls that the provider ran itself during a reply, each with `name`, `input` and `output`."""
+EDITED = "edited"
+"""Under `NATIVE`: the content has changed, so the adapter takes only the other fields from the client's copy."""
+MOVED = "moved"
+"""Under `NATIVE`: what stands before the message has changed, which voids a signature on its reasoning."""
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
 # Both err on the high side, so that a prompt which is thought to fit does.
@@ -64,6 +68,20 @@ def without_native(message: Message) -> Message:
     return {key: value for key, value in message.items() if key != NATIVE}
 
 
+def with_content(message: Message, content: str | list[Part] | None) -> Message:
+    """A copy that says something else, and keeps every other field that the client sent."""
+    return _flagged(message, EDITED) | {"content": content}
+
+
+def moved(message: Message) -> Message:
+    """A client's message, for use in a brief."""
+    return _flagged(message, MOVED) if message["role"] == "assistant" else message
+
+
+def _flagged(message: Message, flag: str) -> Message:
+    return message | {NATIVE: message[NATIVE] | {flag: True}} if NATIVE in message else message
+
+
 def wrapped(message: Message, before: str, after: str) -> Message:
     """A copy of a user message with text added at either end."""
     content = message.get("content") or ""
@@ -72,7 +90,7 @@ def wrapped(message: Message, before: str, after: str) -> Message:
         content = [*head, *content, *tail]
     else:
         content = "\n\n".join(filter(None, (before, content, after)))
-    return without_native(message) | {"content": content}
+    return with_content(message, content)
 
 
 def tokens_in_text(text: str) -> int:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import ModelOverride
 from givens.formats.anthropic.errors import anthropic_error
-from givens.formats.anthropic.request import parse_messages, with_view
+from givens.formats.anthropic.request import parse_messages
 from givens.formats.anthropic.stream import MessagesStream, read_message
+from givens.formats.anthropic.view import with_view
 from givens.formats.base import NOTHING, Body, Earlier, WireFormat, say_with
 from givens.formats.checks import as_dict
 from givens.service.errors import RefusedError

@@ -4,8 +4,8 @@ from typing import Any
 
 from givens.core.chat.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
 from givens.core.text.jsontext import dumps
-from givens.formats.base import Body, invalid, native_of, providers_call
-from givens.formats.checks import arguments_of, as_dict, objects, present, string
+from givens.formats.base import Body, invalid, is_edited, native_of, providers_call
+from givens.formats.checks import arguments_of, as_dict, as_list, objects, present, string, without
 
 FORMAT = "responses"
 OWN = "_givens_"
@@ -29,7 +29,7 @@ def to_messages(items: list[Body], where: str = "input") -> list[Message]:
             raise invalid(f"{at}.type", "must be a string")
         if kind == "message" and item.get("role") not in _ROLES:
             raise invalid(f"{at}.role", f"must be one of {', '.join(_ROLES)}")
-        if item.get("role") == "assistant" or kind in _MODELS_OWN or kind.endswith("_call"):
+        if item.get("role") == "assistant" or kind in _MODELS_OWN or _is_of_a_call(kind):
             replied.append(item)
             continue
         messages += [reply_of(replied, where)] if replied else []
@@ -54,14 +54,34 @@ def to_items(message: Message) -> list[Body]:
     if native.get("outside"):
         return []
     if "items" in native and not native.get("own"):
-        return list(native["items"])
+        if not is_edited(message):
+            return list(native["items"])
+        if message["role"] != "assistant":
+            return [_edited(message, native["items"][0])]
     text = text_of(message)
     if is_tool_result(message):
         return [{"type": "function_call_output", "call_id": message.get("tool_call_id"), "output": text}]
     if message["role"] == "assistant":
-        return [*([{"role": "assistant", "content": text}] if text else []), *map(call_item, calls_of(message))]
-    content = message.get("content")
-    return [{"role": message["role"], "content": list(map(_input, content)) if isinstance(content, list) else text}]
+        # An id would be refused without the reasoning that came with it.
+        spoken: Body = next((item for item in reversed(native.get("items", ())) if kind_of(item) == "message"), {})
+        said = without(spoken, ("type", "id", "status")) | {"role": "assistant", "content": text}
+        return [*([said] if text else []), *map(call_item, calls_of(message))]
+    return [_edited(message, {"role": message["role"]})]
+
+
+def _edited(message: Message, item: Body) -> Body:
+    """`item` with the message's content. The provider may hold the old words under its id."""
+    item, content = without(item, ("id",)), message.get("content")
+    if is_tool_result(message):
+        if item["type"].removesuffix("_output") not in _FUNCTIONS:
+            return item | {"output": text_of(message)} if isinstance(item.get("output"), str) else item
+        attached = [part for part in as_list(item.get("output")) if part["type"] != "input_text"]
+        text = text_of(message)
+        return item | {"output": [{"type": "input_text", "text": text}, *attached] if attached else text}
+    if not isinstance(content, list):
+        return item | {"content": content or ""}
+    sent = [(to_part(part, "content"), part) for part in as_list(item.get("content"))]
+    return item | {"content": [next((own for read, own in sent if read == part), _input(part)) for part in content]}
 
 
 def call_item(call: Body) -> Body:
@@ -96,6 +116,11 @@ def with_instructions_kept(messages: list[Message]) -> list[Message]:
 
 def restored(stored: list[Message]) -> list[Message]:
     return [each for said in stored for each in (*to_messages(native_of(said, FORMAT).get("before", [])), said)]
+
+
+def _is_of_a_call(kind: str) -> bool:
+    """A call is part of a reply, and so is the output of one that the provider ran."""
+    return kind.endswith("_call") or (kind.endswith("_call_output") and kind not in _RESULTS)
 
 
 def _message(item: Body, kind: str, where: str) -> Message:
@@ -142,10 +167,10 @@ def _content(content: Any, where: str) -> str | list[Part]:
         return content
     if not isinstance(content, list):
         raise invalid(where, "must be a string or a list of parts")
-    return [_part(part, f"{where}[{index}]") for index, part in enumerate(objects(content, where))]
+    return [to_part(part, f"{where}[{index}]") for index, part in enumerate(objects(content, where))]
 
 
-def _part(part: Body, where: str) -> Part:
+def to_part(part: Body, where: str) -> Part:
     """What Chat Completions has no equal for stays as it is."""
     kind = string(part, "type", where)
     if kind in ("input_text", "output_text", "text"):
