@@ -91,6 +91,9 @@ class Conversation:
             said = response.parse().choices[0].message
         message = {"role": "assistant", "content": said.content}
         for call in said.tool_calls or ():
+            if call.type == "custom":
+                message.setdefault("tool_calls", []).append(call.to_dict())
+                continue
             function = {"name": call.function.name, "arguments": call.function.arguments}
             message.setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function})
         self.messages.append(message)

@@ -3,6 +3,9 @@
 import pytest
 from inline_snapshot import snapshot
 
+from givens.core.chat.history import digest, read_history
+from givens.core.ledger.locate import locate
+from givens.core.ledger.session import Node
 from tests.support.upstream import turn
 
 CONTEXT = {"context": [["<context>", "</context>"]]}
@@ -226,3 +229,34 @@ async def test_an_edit_applies_with_no_id_only_if_no_other_session_had_the_histo
     await chat.say("We are six.", turn("goal", "condition") if twin else turn("condition"))
     assert ("allergic" in seen()) != twin
     assert "We are six." in seen()
+
+
+def stored(messages):
+    steps = read_history([*messages, user("")]).steps[:-1]
+    return {at + 1: Node(at or None, (step.digest,)) for at, step in enumerate(steps)}
+
+
+@pytest.mark.parametrize(("edited", "kept"), [(0, 600), (0, 300), (200, 600), (598, 600)])
+def test_an_edit_among_equal_exchanges_branches_where_it_was_made(edited, kept):
+    messages = [user("Go on."), assistant("Done.")] * 300
+    nodes = stored(messages)
+    messages[edited] = user("Stop.")
+    position = locate(read_history([*messages[:kept], user("Go on.")]).steps, nodes)
+    assert (position.known, position.node, position.whole) == (edited, edited or None, True)
+
+
+def test_a_window_on_equal_exchanges_goes_on_from_the_newest():
+    messages = [user("Go on."), assistant("Done.")] * 300
+    nodes = stored([user("Begin."), assistant("Begun."), *messages])
+    assert locate(read_history([*messages[:400], user("Go on.")]).steps, nodes).node == 602
+
+
+def test_text_after_an_unclosed_delimiter_is_hashed_and_a_released_session_still_matches():
+    def steps(request):
+        return read_history([user(f"<doc>\n{request}"), assistant("Done."), user("Thanks.")], delimiters).steps
+
+    delimiters = [("<doc>", "</doc>")]
+    assert steps("Sum it up.")[0].digest != steps("Translate it.")[0].digest
+    # As release 33153c9 hashed it.
+    nodes = {1: Node(None, (digest("input", [[""]]),)), 2: Node(1, (steps("")[1].digest,))}
+    assert locate(steps("Sum it up."), nodes).known == 2

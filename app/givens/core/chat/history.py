@@ -5,11 +5,21 @@ around text, marked context, the ids of tool calls, and the contents of tool res
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
+from itertools import takewhile
 from typing import Any
 
-from givens.core.chat.messages import Message, attachments_of, calls_of, is_system, is_tool_result, spoken_text, text_of
+from givens.core.chat.messages import (
+    Message,
+    attachments_of,
+    calls_of,
+    is_system,
+    is_tool_result,
+    spoken_text,
+    text_of,
+    tokens_in,
+)
 from givens.core.text.jsontext import dumps, loads
 from givens.core.text.segments import Delimiters, take_context
 
@@ -36,20 +46,38 @@ class History:
     steps: tuple[Step, ...]
     prefill: tuple[Message, ...]
     """The start of the reply, where the client wrote it."""
+    later_system: tuple[Message, ...] = ()
+    """The system messages within the steps."""
+    digests: tuple[str, ...] = ()
+    """Of the steps."""
+    step_tokens: int = 0
 
     @property
     def instructions(self) -> list[Message]:
         """Every system message, wherever it stands."""
-        return [*self.system, *(message for step in self.steps for message in step.messages if is_system(message))]
+        return [*self.system, *self.later_system]
+
+    @property
+    def tokens(self) -> int:
+        """What `tokens_in` gives for all of the messages."""
+        return self.step_tokens + tokens_in((*self.system, *self.prefill))
+
+
+_NO_HISTORY = History((), (), ())
 
 
 def read_history(messages: Sequence[Message], delimiters: Delimiters = ()) -> History:
-    system: list[Message] = []
+    system = tuple(takewhile(is_system, messages))
+    return continued(replace(_NO_HISTORY, system=system), messages[len(system) :], delimiters)
+
+
+def continued(earlier: History, messages: Sequence[Message], delimiters: Delimiters) -> History:
+    """`earlier`, with `messages` in the place of its prefill. They must begin a new step."""
     groups: list[tuple[bool, list[Message]]] = []
     waiting: list[Message] = []
     for message in messages:
         if is_system(message):
-            (waiting if groups else system).append(message)
+            waiting.append(message)
             continue
         is_reply = message["role"] == "assistant"
         if not groups or groups[-1][0] != is_reply:
@@ -59,8 +87,16 @@ def read_history(messages: Sequence[Message], delimiters: Delimiters = ()) -> Hi
     if waiting:
         groups[-1][1].extend(waiting)
     prefill = groups.pop()[1] if groups and groups[-1][0] else []
-    steps = (reply_step(group) if is_reply else _input_step(group, delimiters) for is_reply, group in groups)
-    return History(tuple(system), tuple(steps), tuple(prefill))
+    steps = tuple(reply_step(group) if is_reply else _input_step(group, delimiters) for is_reply, group in groups)
+    new = [message for step in steps for message in step.messages]
+    return History(
+        earlier.system,
+        earlier.steps + steps,
+        tuple(prefill),
+        earlier.later_system + tuple(filter(is_system, new)),
+        earlier.digests + tuple(step.digest for step in steps),
+        earlier.step_tokens + tokens_in(new),
+    )
 
 
 def reply_step(messages: Sequence[Message]) -> Step:
@@ -76,6 +112,8 @@ def _input_step(messages: Sequence[Message], delimiters: Delimiters) -> Step:
     keys = [_input_key(message, take_context(text_of(message), delimiters)[0]) for message in said]
     whole = digest("input", keys)
     last = whole if len(keys) == 1 else digest("input", keys[-1:])
+    if not delimiters:
+        return Step(False, tuple(messages), whole, last)
     former = [_input_key(message, _before_unclosed(text_of(message), delimiters)) for message in said]
     return Step(False, tuple(messages), whole, last, None if former == keys else digest("input", former))
 

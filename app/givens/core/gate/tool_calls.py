@@ -4,8 +4,7 @@ Code can only find a value that is written somewhere. Under `strict` that settle
 about the rest, since "next Friday" and 2027-01-01 are the same day, and a search query is the model's to write.
 """
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,15 +17,17 @@ from givens.core.ledger.events import Added
 from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
+from givens.core.text.haystack import Haystack
 from givens.core.text.jsontext import dumps, loads
-from givens.core.text.matching import clip, numbers_in, occurrences
+from givens.core.text.matching import clip
 
 Tool = dict[str, Any]
 
 _COMPOSED_LENGTH = 80
 """A longer text is the model's own work, such as code or a letter, and no fact about the user."""
 _SHOWN_LENGTH = 120
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_FREE_INPUT = "input"
+"""A custom tool takes one text in place of arguments. It is checked as a required argument of this name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,36 +82,53 @@ def sources(ledger: Ledger, history: History, policy: Policy) -> list[str]:
     return [*map(text_of, history.instructions), *results, *context, *stated]
 
 
+def likeliest_first(ledger: Ledger, history: History, policy: Policy) -> Iterator[str]:
+    """The same sources. Most values are in the latest result or the user's words, and then no others are gathered."""
+    latest = [text_of(message) for message in history.steps[-1].messages if is_tool_result(message)]
+    yield from latest
+    for item in reversed(ledger.items.values()):
+        if item.is_stated and item.status == "confirmed":
+            latest.append(item.statement)
+            yield latest[-1]
+    given = set(latest)
+    yield from (text for text in reversed(sources(ledger, history, policy)) if text not in given)
+
+
 def unsourced(
-    replies: Sequence[Message], tools: Sequence[Tool], known: Sequence[str], ledger: Ledger, policy: Policy
+    replies: Sequence[Message], tools: Sequence[Tool], known: Iterable[str], ledger: Ledger, policy: Policy
 ) -> list[UnsourcedArgument]:
     schemas = {name_of(tool): _schema(tool) for tool in tools}
-    text = _THOUSANDS.sub("", "\n".join(known)).casefold()
-    offers = {item.text: item for item in ledger.items.values() if item.source.role == "proxy"}
+    haystack = Haystack(known)
     found: list[UnsourcedArgument] = []
     for call in (call for reply in replies for call in calls_of(reply)):
-        function = call.get("function") or {}
-        name = str(function.get("name"))
-        awaited = _awaited(name, schemas.get(name, {}), ledger, policy)
+        name = name_of(call)
+        arguments, schema = _arguments(call, schemas.get(name, {}))
+        awaited = _awaited(name, schema, ledger, policy)
         found += [UnsourcedArgument("", "", None, "", certain=True, prerequisite=item.text) for item in awaited]
         if awaited or (level := policy.for_tool(name)) == "off":
             continue
-        for argument, value, schema in _required(_arguments(function), schemas.get(name, {})):
-            if _is_traced(value, schema, text):
-                continue
+        for argument, value, own in _required(arguments, schema):
             shown = None if value is None else value if isinstance(value, str) else dumps(value).decode()
-            doubt = UnsourcedArgument(name, argument, shown, str(schema.get("description", "")), level == "strict")
-            asked = offers.get(doubt.question)
-            if level == "strict":
-                settled = shown is not None and asked is not None and _was_accepted(asked, ledger)
-            else:
-                composed = shown is None or len(shown) > _COMPOSED_LENGTH or "\n" in shown
-                # Asked once is enough, but only if the user has had a turn since.
-                let_stand = asked is not None and asked.status != "withdrawn" and asked.source.turn < ledger.turn.number
-                settled = composed or let_stand
-            if not settled:
+            composed = shown is None or len(shown) > _COMPOSED_LENGTH or "\n" in shown
+            if (composed and level != "strict") or _is_traced(value, own, haystack):
+                continue
+            doubt = UnsourcedArgument(name, argument, shown, str(own.get("description", "")), level == "strict")
+            if not _is_settled(doubt, ledger):
                 found.append(doubt)
     return list(dict.fromkeys(found))
+
+
+def _is_settled(doubt: UnsourcedArgument, ledger: Ledger) -> bool:
+    question = doubt.question
+    offers = (item for item in reversed(ledger.items.values()) if item.text == question and item.source.role == "proxy")
+    asked = next(offers, None)
+    if asked is None or asked.status == "withdrawn":
+        return False
+    if not doubt.certain:
+        # Asked once is enough, but only if the user has had a turn since.
+        return asked.source.turn < ledger.turn.number
+    assent = ledger.items.get(asked.met_by or "")
+    return doubt.value is not None and assent is not None and assent.live
 
 
 def offer(session: Session, doubts: Sequence[UnsourcedArgument]) -> tuple[str, ...]:
@@ -142,17 +160,28 @@ def _function(tool: Tool) -> dict[str, Any]:
 
 
 def _schema(tool: Tool) -> dict[str, Any]:
+    if tool.get("type") == "custom":
+        return {"required": [_FREE_INPUT], "properties": {_FREE_INPUT: _function(tool)}}
     schema = _function(tool).get("parameters")
     return schema if isinstance(schema, dict) else {}
 
 
-def _arguments(function: dict[str, Any]) -> dict[str, Any]:
-    arguments = function.get("arguments")
+def _arguments(call: dict[str, Any], schema: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """With the schema to check them by. Where a custom tool's input is a JSON object, each field is required."""
+    if not call.get("custom"):
+        return _object(_function(call).get("arguments")), schema
+    text = _function(call).get("input")
+    if schema and (fields := _object(text)):
+        return fields, {"required": list(fields)}
+    return ({_FREE_INPUT: text}, schema) if text else ({}, {})
+
+
+def _object(value: Any) -> dict[str, Any]:
     try:
-        arguments = loads(arguments) if isinstance(arguments, str) else arguments
+        value = loads(value) if isinstance(value, str) else value
     except ValueError:
         return {}
-    return arguments if isinstance(arguments, dict) else {}
+    return value if isinstance(value, dict) else {}
 
 
 def _required(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]]:
@@ -169,28 +198,13 @@ def _required(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[tup
             yield name, None if value == "" else value, own
 
 
-def _is_traced(value: Any, schema: dict[str, Any], text: str) -> bool:
+def _is_traced(value: Any, schema: dict[str, Any], known: Haystack) -> bool:
     if value is None:
         return "default" in schema
     if value in (schema.get("default"), schema.get("const")) or [value] == schema.get("enum"):
         return True
     if isinstance(value, list | dict):
-        return all(_is_traced(inner, {}, text) for inner in (value.values() if isinstance(value, dict) else value))
+        return all(_is_traced(inner, {}, known) for inner in (value.values() if isinstance(value, dict) else value))
     if isinstance(value, bool):
         return False
-    if isinstance(value, int | float):
-        return any(_same_number(number, abs(value)) for number in numbers_in(text))
-    words = _THOUSANDS.sub("", str(value)).casefold().strip()
-    return bool(occurrences(words, text) or occurrences(words.replace("_", " "), text))
-
-
-def _same_number(written: str, value: float) -> bool:
-    try:
-        return float(written.replace(",", ".")) == value
-    except ValueError:
-        return False
-
-
-def _was_accepted(asked: Item, ledger: Ledger) -> bool:
-    assent = ledger.items.get(asked.met_by or "")
-    return asked.status != "withdrawn" and assent is not None and assent.live
+    return known.has_number(value) if isinstance(value, int | float) else known.has_words(str(value))

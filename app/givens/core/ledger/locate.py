@@ -7,9 +7,13 @@ the user's text before a matching reply was changed, the history is a new branch
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from givens.core.chat.history import Step, digest
 from givens.core.ledger.session import Node
+
+_SPARE_COMPARISONS = 20_000
+"""Where many exchanges read alike, every reply fits in every place. The search then ends at the shared opening."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,65 +31,106 @@ class Position:
 
 
 def locate(steps: Sequence[Step], nodes: dict[int, Node]) -> Position:
-    by_digest: defaultdict[str, list[int]] = defaultdict(list)
-    for number, node in nodes.items():
-        for value in node.digests:
-            by_digest[value].append(number)
-    steps = [
-        replace(step, digest=step.former_digest)
-        if step.former_digest
-        and step.former_digest in by_digest
-        and step.digest not in by_digest
-        and at < len(steps) - 1
-        else step
-        for at, step in enumerate(steps)
-    ]
-
-    position, at = Position(), len(steps) - 1
-    while at >= 0:
-        if not steps[at].is_reply:
-            at -= 1
-            continue
-        best, changed_at = _best_match(steps, at, by_digest.get(steps[at].digest, []), nodes)
-        if best:
-            position = best
-            break
-        at = changed_at - 1
-
+    position = _at_newest_reply(steps, nodes)
+    if position is None:
+        search = _Search(steps, nodes)
+        steps, position = search.steps, search.run()
+    if position.known == len(steps):
+        return position
     # A repeated request ends in a node that is there already.
-    if position.known < len(steps):
-        step = steps[position.known]
-        for number in by_digest.get(step.digest, []):
-            if nodes[number].parent == position.node:
-                matched = {**position.matched, number: step}
-                return Position(number, position.known + 1, matched, position.whole, position.foreign)
+    step = steps[position.known]
+    later = list(takewhile(lambda number: number != position.node, reversed(nodes)))
+    for number in reversed(later):
+        if nodes[number].parent == position.node and step.digest in nodes[number].digests:
+            return replace(position, node=number, known=position.known + 1, matched=position.matched | {number: step})
     return position
 
 
-def _best_match(
-    steps: Sequence[Step], at: int, candidates: list[int], nodes: dict[int, Node]
-) -> tuple[Position | None, int]:
-    """The best place for the reply `steps[at]`. If there is none, the step from which the history differs."""
-    best: Position | None = None
-    changed_at, edited_match = at, 0
-    gap: tuple[int, int | None] = (-1, None)
-    for candidate in reversed(candidates):
-        matched, index, ancestor = _walk_back(steps, at, candidate, nodes)
-        if index < 0 and ancestor is None:
-            return Position(candidate, at + 1, matched), at
-        if index >= 0 and _was_changed(steps, index, ancestor, nodes, own_input=index == at - 1):
-            # Many replies may read alike, and then a mismatch says nothing about the steps before it.
-            changed_at = index if len(candidates) == 1 else at
-            edited_match = max(edited_match, len(matched))
-        elif best is None or len(matched) > len(best.matched):
-            best, gap = Position(candidate, at + 1, matched, whole=False), (index, ancestor)
-    if best is None:
-        return None, changed_at
-    kept, foreign = _before_the_gap(steps[: gap[0] + 1], gap[1], nodes)
-    # Where unknown text could as well be an edit as a summary, it is taken for the user's own.
-    if edited_match >= len(best.matched) and any(not step.is_reply for step in foreign):
-        return None, at
-    return replace(best, matched=best.matched | kept, foreign=foreign), changed_at
+def _at_newest_reply(steps: Sequence[Step], nodes: dict[int, Node]) -> Position | None:
+    """The usual case, which needs no index: the request is all of one branch, and a new message."""
+    at = next((at for at in reversed(range(len(steps))) if steps[at].is_reply), None)
+    if at is None:
+        return Position()
+    newest = next((number for number in reversed(nodes) if steps[at].digest in nodes[number].digests), None)
+    matched, index, ancestor = _walk_back(steps, at, newest, nodes)
+    return Position(newest, at + 1, matched) if index < 0 and ancestor is None else None
+
+
+class _Search:
+    """Backwards from the last reply, within a number of comparisons that grows in step with the history."""
+
+    def __init__(self, steps: Sequence[Step], nodes: dict[int, Node]) -> None:
+        self._nodes = nodes
+        self._comparisons = _SPARE_COMPARISONS + 4 * len(steps)
+        self._by_digest: defaultdict[str, list[int]] = defaultdict(list)
+        self._depths: dict[int | None, int] = {None: -1}
+        for number, node in nodes.items():
+            self._depths[number] = self._depths[node.parent] + 1
+            for value in node.digests:
+                self._by_digest[value].append(number)
+        self.steps = [*map(self._as_stored, steps[:-1]), *steps[-1:]]
+
+    def _as_stored(self, step: Step) -> Step:
+        if step.former_digest and step.former_digest in self._by_digest and step.digest not in self._by_digest:
+            return replace(step, digest=step.former_digest)
+        return step
+
+    def run(self) -> Position:
+        steps, opening = self.steps, self._shared_opening()
+        at = len(steps) - 1
+        while at >= opening.known and self._comparisons > 0:
+            if steps[at].is_reply:
+                best, at = self._best_match(at)
+                if best:
+                    return best
+            at -= 1
+        return opening
+
+    def _shared_opening(self) -> Position:
+        """The last reply up to which the history is a branch from its very start."""
+        fitting: set[int | None] = {None}
+        last: tuple[int, int | None] = (-1, None)
+        for number, node in self._nodes.items():
+            at = self._depths[number]
+            if node.parent in fitting and at < len(self.steps) and self.steps[at].digest in node.digests:
+                fitting.add(number)
+                if self.steps[at].is_reply and at >= last[0]:
+                    last = (at, number)
+        return Position(last[1], last[0] + 1, _walk_back(self.steps, *last, self._nodes)[0])
+
+    def _candidates(self, at: int) -> list[int]:
+        """The newest first. Among many, those as deep as the reply come next, since an edit leaves it there."""
+        newest_first = self._by_digest.get(self.steps[at].digest, [])[::-1]
+        self._comparisons -= len(newest_first)
+        if len(newest_first) * at > self._comparisons:
+            newest_first[1:] = sorted(newest_first[1:], key=lambda number: self._depths[number] != at)
+        return newest_first
+
+    def _best_match(self, at: int) -> tuple[Position | None, int]:
+        """The best place for the reply `steps[at]`. If there is none, the step from which the history differs."""
+        steps, nodes, candidates = self.steps, self._nodes, self._candidates(at)
+        best: Position | None = None
+        changed_at, edited_match = at, 0
+        gap: tuple[int, int | None] = (-1, None)
+        for tried, candidate in enumerate(candidates):
+            if tried > 1 and self._comparisons <= 0:
+                break
+            matched, index, ancestor = _walk_back(steps, at, candidate, nodes)
+            self._comparisons -= len(matched)
+            if index >= 0 and _was_changed(steps, index, ancestor, nodes, own_input=index == at - 1):
+                # Many replies may read alike, and then a mismatch says nothing about the steps before it.
+                changed_at = index if len(candidates) == 1 else at
+                edited_match = max(edited_match, len(matched))
+            elif best is None or len(matched) > len(best.matched):
+                best, gap = Position(candidate, at + 1, matched, whole=False), (index, ancestor)
+        if best is None:
+            return None, changed_at
+        self._comparisons -= len(nodes) if gap[0] >= 0 else 0
+        kept, foreign = _before_the_gap(steps[: gap[0] + 1], gap[1], nodes)
+        # Where unknown text could as well be an edit as a summary, it is taken for the user's own.
+        if edited_match >= len(best.matched) and any(not step.is_reply for step in foreign):
+            return None, at
+        return replace(best, matched=best.matched | kept, foreign=foreign), changed_at
 
 
 def _walk_back(
@@ -118,6 +163,8 @@ def _before_the_gap(
     steps: Sequence[Step], node: int | None, nodes: dict[int, Node]
 ) -> tuple[dict[int, Step], tuple[Step, ...]]:
     """Which of `node` and its ancestors the client still sends, and the steps that stand in for the others."""
+    if not steps:
+        return {}, ()
     earlier: defaultdict[str, list[int]] = defaultdict(list)
     while node is not None:
         for value in nodes[node].digests:

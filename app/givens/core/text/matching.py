@@ -24,17 +24,22 @@ def occurs(words: str, text: str) -> bool:
     return next(_occurrences(words, text), None) is not None
 
 
+def occurs_at(words: str, text: str, at: int) -> bool:
+    end = at + len(words)
+    if not text.startswith(words, at):
+        return False
+    runs_in = _DIGIT_BEFORE.match(text, at) if words[0].isdigit() else _one_word(text[at - 1 : at], words[0])
+    runs_on = _DIGIT_AFTER.match(text, end) if words[-1].isdigit() else _one_word(words[-1], text[end : end + 1])
+    return not (runs_in or runs_on)
+
+
 def _occurrences(words: str, text: str) -> Iterator[int]:
     at = text.find(words) if words.strip() else -1
     while at >= 0:
-        end = at + len(words)
-        runs_in = _DIGIT_BEFORE.match(text, at) if words[0].isdigit() else _one_word(text[at - 1 : at], words[0])
-        runs_on = _DIGIT_AFTER.match(text, end) if words[-1].isdigit() else _one_word(words[-1], text[end : end + 1])
-        if runs_in or runs_on:
-            end = at + 1
-        else:
+        whole = occurs_at(words, text, at)
+        if whole:
             yield at
-        at = text.find(words, end)
+        at = text.find(words, at + (len(words) if whole else 1))
 
 
 def _one_word(left: str, right: str) -> bool:

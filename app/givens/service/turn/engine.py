@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import structlog
 
-from givens.core.chat.history import digest, read_history
+from givens.core.chat.history import digest
 from givens.core.chat.messages import Message
 from givens.core.ledger.session import ledger_at
 from givens.service.background import Background
 from givens.service.errors import ClashError, RefusedError, StoreError
 from givens.service.ports import Analyst, Answerer, Call, Caller, Store
 from givens.service.records import Mode
+from givens.service.sessions.histories import Histories
 from givens.service.sessions.lookup import find_session, new_session_id, scoped
 from givens.service.sessions.writer import Writer
 from givens.service.turn import tool_gate
@@ -51,6 +52,7 @@ class Turns:
         self._budget_spent = budget_spent
         self._store, self._analyst, self._options = store, analyst, options
         self.background = Background()
+        self._histories = Histories()
         self._reader = Reader(store, writer, analyst)
         self._recorder = Recorder(store, writer, analyst, options.analyst_timeout)
         self._shadow = Shadow(
@@ -75,7 +77,7 @@ class Turns:
         session_id, caller = request.session_id or new_session_id(), request.caller
         call = Call(session_id, request.chat.model, caller.provider_key, caller, request.account, request.query)
         switched_off = (request.mode or self._options.mode) == "off"
-        if switched_off or not (history := read_history(request.chat.messages, request.policy.context)).steps:
+        if switched_off or not (history := await self._histories.read(request)).steps:
             return Bypass(request=request, call=call, mode="off")
         try:
             if request.session_id:

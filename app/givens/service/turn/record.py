@@ -152,7 +152,7 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
     forward = plan if isinstance(plan, Forward) else None
     received = _plain(chat.messages)
     changed = _plain(forward.prompt.messages) if forward and forward.prompt.messages else None
-    size = tokens_in(received)
+    size = place.history.tokens
     sent = 0 if forward is None else tokens_in(changed) if changed else size
     return TurnRecord(
         seq=seq,

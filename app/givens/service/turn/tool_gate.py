@@ -1,9 +1,11 @@
 """The gate on tool calls: an argument that came from nowhere is asked about before the client acts on it."""
 
+import asyncio
 from dataclasses import replace
+from functools import partial
 
 from givens.core.analysis.excerpt import call_excerpt
-from givens.core.chat.messages import calls_of
+from givens.core.chat.messages import calls_of, tokens_in
 from givens.core.gate import tool_calls
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.tool_calls import UnsourcedArgument
@@ -14,18 +16,25 @@ from givens.service.ports import Analyst
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Forward, Hold, Reply
 
+_WORK_ON_THE_LOOP = 10_000_000
+
 
 async def review(plan: Forward, reply: Reply, analyst: Analyst, seconds: float) -> Forward:
     """A `Hold` if the reply's tool calls must not run."""
     if not (plan.gates_calls and any(map(calls_of, reply.choices))):
         return plan
     request, ledger = plan.request, plan.place.ledger
-    known = tool_calls.sources(ledger, plan.place.history, request.policy)
-    found = tool_calls.unsourced(reply.choices, request.chat.tools, known, ledger, request.policy)
+    history = plan.place.history
+    likely = tool_calls.likeliest_first(ledger, history, request.policy)
+    # Each value can take a pass over the history.
+    work = history.tokens * tokens_in(reply.choices)
+    trace = partial(tool_calls.unsourced, reply.choices, request.chat.tools, likely, ledger, request.policy)
+    found = await asyncio.to_thread(trace) if work > _WORK_ON_THE_LOOP else trace()
     if certain := [argument for argument in found if argument.certain]:
         return _held(plan, certain)
     if not found or request.chat.needs_data:
         return plan
+    known = tool_calls.sources(ledger, history, request.policy)
     invented = await ask(analyst.find_invented(call_excerpt(known, found), plan.call), seconds)
     if isinstance(invented, AnalystError):
         return plan.degraded_by(f"analyst_{invented.cause}")
