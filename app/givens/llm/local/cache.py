@@ -1,5 +1,6 @@
 """Download a model by name and convert it, once, into the user's cache directory."""
 
+import json
 import os
 import shutil
 import sys
@@ -12,7 +13,8 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from pydantic import ValidationError
 
 from givens.llm.local.architecture import Architecture
-from givens.llm.local.convert import DESCRIPTION_FILES, WEIGHTS_FILE, convert
+from givens.llm.local.checkpoint import DESCRIPTION_FILES, INDEX_FILE, TEMPLATE_FILE, WEIGHTS_FILE, shards
+from givens.llm.local.convert import convert
 from givens.llm.local.errors import LocalModelError
 from givens.llm.local.products import best_method
 
@@ -45,11 +47,9 @@ def _prepare(model: str, folder: Path) -> None:
     try:
         architecture = Architecture.model_validate_json(_download(model, "config.json").read_bytes())
     except ValidationError as error:
-        raise LocalModelError(f"{model} is not supported: only SmolLM2's architecture runs locally.") from error
+        raise LocalModelError(f"{model} is not supported: only SmolLM2 and SmolLM3 models run locally.") from error
     print(f"Downloading {model}", file=sys.stderr)
-    for name in DESCRIPTION_FILES:
-        _download(model, name)
-    checkpoint = _download(model, WEIGHTS_FILE).parent
+    checkpoint = download(model)
 
     print(f"Converting {model} to 8 bits, once, in {folder}", file=sys.stderr)
     partial = Path(f"{folder}.partial")
@@ -57,6 +57,25 @@ def _prepare(model: str, folder: Path) -> None:
     partial.mkdir()
     convert(checkpoint, architecture, partial, best_method())
     partial.rename(folder)
+
+
+def download(model: str) -> Path:
+    """The folder of the original checkpoint."""
+    for name in DESCRIPTION_FILES:
+        checkpoint = _download(model, name).parent
+    if "chat_template" not in json.loads((checkpoint / "tokenizer_config.json").read_bytes()):
+        _download(model, TEMPLATE_FILE)
+    try:
+        _download(model, WEIGHTS_FILE)
+    except LocalModelError as error:
+        # Mirrors differ in how they say that a file is absent, so any failure is a reason to look for shards.
+        try:
+            index = _download(model, INDEX_FILE)
+        except LocalModelError:
+            raise error from error.__cause__
+        for name in sorted(set(shards(index).values())):
+            _download(model, name)
+    return checkpoint
 
 
 def _download(model: str, name: str) -> Path:

@@ -25,7 +25,7 @@ Reader: TypeAlias = Callable[[str], Node]
 
 
 def build_graph(architecture: Architecture, weights: Weights, method: Method) -> Any:
-    """`weights` returns a tensor by its name in the Hugging Face checkpoint."""
+    """`weights` returns a tensor by its name in the Hugging Face checkpoint, as a new array that may be overwritten."""
     return _Decoder(architecture, weights, method).build()
 
 
@@ -47,7 +47,8 @@ class _Decoder:
         hidden = ops.gather(embeddings, self._input_ids, 0)
         for index in range(self._arch.num_hidden_layers):
             layer = f"model.layers.{index}"
-            hidden += self._attention(self._reader(hidden, f"{layer}.input_layernorm"), f"{layer}.self_attn")
+            read = self._reader(hidden, f"{layer}.input_layernorm")
+            hidden += self._attention(read, f"{layer}.self_attn", positions=self._arch.has_positions(index))
             hidden += self._feed_forward(self._reader(hidden, f"{layer}.post_attention_layernorm"), f"{layer}.mlp")
         # The pipeline looks for a last matrix product, to compute the logits of each sequence's last token alone.
         logits = self._reader(hidden, "model.norm", "compressed")("model.embed_tokens")
@@ -60,9 +61,13 @@ class _Decoder:
         mean_square = ops.reduce_mean(ops.power(hidden, np.float32(2)), [-1], keep_dims=True)
         inverse = ops.power(ops.sqrt(ops.add(mean_square, np.float32(self._arch.rms_norm_eps))), np.float32(-1))
         normalised, gain = hidden * inverse, self._weights(f"{norm}.weight")
-        return lambda name: product(
-            method or self._method, normalised, self._change_basis(self._weights(f"{name}.weight") * gain), rotated=True
-        )
+
+        def read(name: str) -> Node:
+            weight = self._weights(f"{name}.weight")
+            weight *= gain
+            return product(method or self._method, normalised, self._change_basis(weight), rotated=True)
+
+        return read
 
     def _write(self, x: Node, name: str) -> Node:
         """A projection back into the hidden state."""
@@ -73,10 +78,12 @@ class _Decoder:
         gate = read(f"{name}.gate_proj")
         return self._write(gate * ops.sigmoid(gate) * read(f"{name}.up_proj"), f"{name}.down_proj")
 
-    def _attention(self, read: Reader, name: str) -> Node:
+    def _attention(self, read: Reader, name: str, *, positions: bool) -> Node:
         heads, shared_heads = self._arch.num_attention_heads, self._arch.num_key_value_heads
-        query = self._rotate(self._split_heads(read(f"{name}.q_proj"), heads))
-        key = self._rotate(self._split_heads(read(f"{name}.k_proj"), shared_heads))
+        query = self._split_heads(read(f"{name}.q_proj"), heads)
+        key = self._split_heads(read(f"{name}.k_proj"), shared_heads)
+        if positions:
+            query, key = self._rotate(query), self._rotate(key)
         value = self._split_heads(read(f"{name}.v_proj"), shared_heads)
         key = self._repeat_heads(self._with_past(key, f"{name}.key"))
         value = self._repeat_heads(self._with_past(value, f"{name}.value"))

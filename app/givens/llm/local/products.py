@@ -20,6 +20,7 @@ Method: TypeAlias = Literal["compressed", "convolution"]
 
 # Without VNNI, two products are summed in 16 bits. Values this small, of rotated vectors, almost never overflow that.
 _LARGEST_WEIGHT = 100
+_BLOCK_ROWS = 1024
 
 
 def best_method() -> Method:
@@ -27,7 +28,7 @@ def best_method() -> Method:
 
 
 def product(method: Method, x: Node, weight: Matrix, *, rotated: bool) -> Node:
-    """`x @ weight.T`. `rotated` says that `x` has no channels far larger than the rest."""
+    """`x @ weight.T`. `rotated` says that `x` has no channels far larger than the rest. Spoils `weight`."""
     if method == "compressed":
         return ops.matmul(x, quantised(weight), False, True)
     if not rotated:
@@ -41,15 +42,29 @@ def quantised(weight: Matrix) -> Node:
     high = np.maximum(weight.max(axis=1, keepdims=True), 0)
     scale = np.maximum((high - low) / 255, np.finfo(np.float32).tiny)
     zero = np.rint(-low / scale)
-    values = np.clip(np.rint(weight / scale) + zero, 0, 255)
-    centred = ops.convert(values.astype(np.uint8), np.float32) - ops.convert(zero.astype(np.uint8), np.float32)
+    values = np.empty(weight.shape, np.uint8)
+    for rows in row_blocks(len(weight)):
+        values[rows] = np.clip(np.rint(weight[rows] / scale[rows]) + zero[rows], 0, 255)
+    centred = ops.convert(values, np.float32) - ops.convert(zero.astype(np.uint8), np.float32)
     return ops.multiply(centred, scale)
 
 
 def random_rotation(outer: int, inner: int) -> Callable[[Matrix], Matrix]:
-    """Rotates rows of `outer * inner` values, as two small rotations: one large one would take minutes to apply."""
+    """Rotates rows of `outer * inner` values in place, as two small rotations: a large one would take minutes."""
     left, right = _rotations(outer, inner)
-    return lambda rows: (left @ (rows.reshape(-1, inner) @ right).reshape(-1, outer, inner)).reshape(rows.shape)
+
+    def rotate(matrix: Matrix) -> Matrix:
+        for rows in row_blocks(len(matrix)):
+            block = matrix[rows]
+            block[:] = (left @ (block.reshape(-1, inner) @ right).reshape(-1, outer, inner)).reshape(block.shape)
+        return matrix
+
+    return rotate
+
+
+def row_blocks(rows: int) -> list[slice]:
+    """A table of embeddings is a gigabyte in floats, so arithmetic on the whole of it would need several more."""
+    return [slice(start, min(start + _BLOCK_ROWS, rows)) for start in range(0, rows, _BLOCK_ROWS)]
 
 
 def _rotations(outer: int, inner: int) -> list[Matrix]:

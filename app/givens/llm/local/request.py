@@ -14,10 +14,30 @@ class TextPart(BaseModel):
     text: str
 
 
+class FunctionCall(BaseModel):
+    name: str
+    arguments: str
+
+
+class ToolCall(BaseModel):
+    function: FunctionCall
+
+
+class Function(BaseModel):
+    name: str = Field(min_length=1)
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+
+
+class Tool(BaseModel):
+    type: Literal["function"]
+    function: Function
+
+
 class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[TextPart] | str | None = None
-    tool_calls: list[Any] | None = None
+    tool_calls: list[ToolCall] | None = None
 
     @property
     def text(self) -> str:
@@ -57,7 +77,9 @@ class ChatRequest(BaseModel):
     logprobs: bool | None = None
     top_logprobs: int | None = Field(None, ge=0, le=20)
     n: Literal[1] | None = None
-    tools: list[Any] | None = None
+    tools: list[Tool] | None = None
+    tool_choice: Literal["none", "auto", "required"] | Tool | None = None
+    parallel_tool_calls: bool | None = None
     functions: list[Any] | None = None
 
     @property
@@ -68,6 +90,22 @@ class ChatRequest(BaseModel):
     def stops(self) -> list[str]:
         stops = [self.stop] if isinstance(self.stop, str) else self.stop or []
         return [stop for stop in stops if stop]
+
+    @property
+    def uses_tools(self) -> bool:
+        return bool(self.tools) or any(message.role == "tool" or message.tool_calls for message in self.messages)
+
+    @property
+    def offered_tools(self) -> list[Tool]:
+        return [] if self.tool_choice == "none" else self.tools or []
+
+    @property
+    def forced_functions(self) -> list[Function]:
+        """The reply must call one of these, if there are any."""
+        functions = [tool.function for tool in self.offered_tools]
+        if isinstance(self.tool_choice, Tool):
+            return [function for function in functions if function.name == self.tool_choice.function.name]
+        return functions if self.tool_choice == "required" else []
 
     @property
     def output_schema(self) -> dict[str, Any] | None:
@@ -88,12 +126,15 @@ def parse_request(body: bytes) -> ChatRequest:
         param = ".".join(str(step) for step in first["loc"] if "[" not in str(step)) or None
         raise RequestError(f"Invalid {param or 'request'}: {first['msg']}.", param=param) from error
 
-    used_tools = any(message.role in ("tool", "function") or message.tool_calls for message in request.messages)
-    if request.tools or request.functions or used_tools:
-        raise RequestError("The local model does not support tools.", param="tools", code="unsupported_parameter")
-    if request.logprobs and (request.token_limit != 1 or request.output_schema is not None):
+    if request.functions or any(message.role == "function" for message in request.messages):
         raise RequestError(
-            "The local model gives logprobs only with max_tokens=1 and no response_format.",
+            "The local model takes tools, not functions.", param="functions", code="unsupported_parameter"
+        )
+    if request.tool_choice not in (None, "none", "auto") and not request.forced_functions:
+        raise RequestError("tool_choice asks for a function that is not in tools.", param="tool_choice")
+    if request.logprobs and (request.token_limit != 1 or request.output_schema is not None or request.forced_functions):
+        raise RequestError(
+            "The local model gives logprobs only with max_tokens=1, no response_format and no forced tool.",
             param="logprobs",
             code="unsupported_parameter",
         )

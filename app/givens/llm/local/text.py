@@ -1,39 +1,37 @@
 """Messages to tokens, and tokens back to text."""
 
-import json
 import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
-from givens.llm.local.errors import LocalModelError
-from givens.llm.local.request import Message
+from givens.llm.local.request import Message, Tool
+from givens.llm.local.template import ChatTemplate
 
 
 class Codec:
     def __init__(self, folder: Path) -> None:
-        template = json.loads((folder / "tokenizer_config.json").read_bytes()).get("chat_template")
-        if not isinstance(template, str):
-            raise LocalModelError("The model has no chat template: choose an Instruct model.")
-        self._template = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(template)
+        self.template = ChatTemplate(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # That is, encode them as ordinary text.
-        self._special_ids = {token.content: id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items()}
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._special_ids = {token.content: id_ for id_, token in added.items() if token.special}
         self._special = re.compile(f"({'|'.join(map(re.escape, self._special_ids))})")
 
-    def encode(self, messages: Sequence[Message]) -> list[int]:
-        """Only the template may write special tokens: one typed in a message must not be able to start a turn."""
+    def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = (), opening: str = "") -> list[int]:
+        """Only the template may write special tokens: one typed in a message must not be able to start a turn.
+
+        `opening` is put into the model's mouth, as the start of its reply.
+        """
         marker = secrets.token_hex()
 
-        def disguised(message: Message) -> dict[str, str]:
-            content = self._special.sub(lambda token: token[0][0] + marker + token[0][1:], message.text)
-            return {"role": "system" if message.role == "developer" else message.role, "content": content}
+        def disguise(text: str) -> str:
+            return self._special.sub(lambda token: token[0][0] + marker + token[0][1:], text)
 
-        prompt = self._template.render(messages=[disguised(m) for m in messages], add_generation_prompt=True)
+        prompt = self.template.render(messages, tools, disguise) + opening
         ids: list[int] = []
         for piece in self._special.split(prompt):
             if piece in self._special_ids:
