@@ -16,6 +16,7 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
+from givens.llm.analyst.by_model import AnalystByModel
 from givens.llm.analyst.client import AnalystClient
 from givens.llm.analyst.form.analyst import FormAnalyst
 from givens.llm.analyst.questions.analyst import QuestionAnalyst
@@ -133,7 +134,8 @@ def _analyst_limits(settings: Settings) -> AnalystLimits:
 
 def build_analyst(settings: Settings, completions: Completions) -> Analyst:
     client = AnalystClient(completions, settings.analyst_model, settings.analyst_reasoning_effort, settings.models)
-    return QuestionAnalyst(client) if settings.analyst_style == "questions" else FormAnalyst(client)
+    styles: dict[str, Analyst] = {"json": FormAnalyst(client), "questions": QuestionAnalyst(client)}
+    return AnalystByModel(lambda model: styles[settings.style_for(model)])
 
 
 @asynccontextmanager

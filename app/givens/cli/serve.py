@@ -28,7 +28,7 @@ def serve(
     upstream: Upstream = None,
     analyst_model: AnalystModel = None,
     analyst_style: Annotated[
-        str | None, typer.Option(help="json, or questions for a small model.", show_default="json")
+        str | None, typer.Option(help="json, or questions for a small model.", show_default="by the model's name")
     ] = None,
     database: DatabaseUrl = None,
     mode: Annotated[str | None, typer.Option(help="enforce, shadow or off.", show_default="enforce")] = None,

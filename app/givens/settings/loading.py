@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from givens.core.gate.policy import Policy
+from givens.settings.analyst_style import AnalystStyle, style_by_name
 from givens.settings.cost import CostSettings
 from givens.settings.monitoring import MonitoringSettings
 from givens.settings.operations import OperationSettings
@@ -50,7 +51,8 @@ class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, 
     local_model: str = LOCAL_MODEL
 
     analyst_model: str | None = None
-    analyst_style: Literal["json", "questions"] = "json"
+    analyst_style: AnalystStyle = "json"
+    """Unless it is set, `style_for` chooses by the model."""
     analyst_reasoning_effort: str | None = None
     analyst_timeout: PositiveFloat = 20
 
@@ -59,6 +61,14 @@ class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, 
     shadow_sample: Share = 0
     policy: Policy = Policy()
     profiles: dict[str, Policy] = {}
+
+    def style_for(self, requested_model: str) -> AnalystStyle:
+        """How the analyst is asked about a request for that model."""
+        if "analyst_style" in self.model_fields_set:
+            return self.analyst_style
+        model = self.analyst_model or requested_model
+        named = self.models.get(model)
+        return style_by_name(named.model if named and named.model else model)
 
     @classmethod
     def settings_customise_sources(
