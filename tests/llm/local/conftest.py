@@ -10,6 +10,14 @@ TEMPLATE = (
     "{% for message in messages %}<|im_start|>{{ message.role }} {{ message.content }}<|im_end|>{% endfor %}"
     "<|im_start|>assistant"
 )
+# With the habits of SmolLM3's: it needs the date and the generation tag, and reads only a leading system message.
+TOOL_TEMPLATE = (
+    "<|im_start|>{{ strftime_now('%Y') | length }}{{ ' think' if enable_thinking is not false }}"
+    "{{ ' ' + messages[0].content if messages[0].role == 'system' }}"
+    "{% for tool in tools %} <tool_call> takes {{ tool }}{% endfor %}<|im_end|>"
+    "{% for message in messages if message.role != 'system' %}<|im_start|>{{ message.role }} "
+    "{% generation %}{{ message.content }}{% endgeneration %}<|im_end|>{% endfor %}<|im_start|>assistant"
+)
 
 
 @pytest.fixture
@@ -60,4 +68,53 @@ def toy_checkpoint(tmp_path_factory: pytest.TempPathFactory) -> Path:
         "eos_token_id": 2,
     }
     (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_smollm3(toy_checkpoint: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Random weights in SmolLM3's form: bfloat16 shards, shared heads, a layer without positions, a template file."""
+    import numpy as np
+    from ml_dtypes import bfloat16
+    from safetensors.numpy import save_file
+    from tokenizers import Tokenizer
+
+    folder = tmp_path_factory.mktemp("toy3")
+    tokenizer = Tokenizer.from_file(str(toy_checkpoint / "tokenizer.json"))
+    tokenizer.add_tokens(["<tool_call>", "</tool_call>"])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text("{}")
+    (folder / "chat_template.jinja").write_text(TOOL_TEMPLATE)
+
+    config = json.loads((toy_checkpoint / "config.json").read_bytes()) | {
+        "model_type": "smollm3",
+        "vocab_size": tokenizer.get_vocab_size(),
+        "num_hidden_layers": 4,
+        "num_key_value_heads": 1,
+        "no_rope_layer_interval": 4,
+        "no_rope_layers": [1, 1, 1, 0],
+        "max_position_embeddings": 2000,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+
+    # The feed-forward block has more rows than are converted at a time.
+    size, shared, wide = 128, 64, 1280
+    layer = {
+        "input_layernorm": (size,),
+        "post_attention_layernorm": (size,),
+        **{f"self_attn.{name}_proj": (size if name in "qo" else shared, size) for name in "qkvo"},
+        **{f"mlp.{name}_proj": (wide, size) for name in ("gate", "up")},
+        "mlp.down_proj": (size, wide),
+    }
+    shapes = {"embed_tokens": (config["vocab_size"], size), "norm": (size,)}
+    shapes |= {f"layers.{index}.{name}": shape for index in range(4) for name, shape in layer.items()}
+    random = np.random.default_rng(0)
+    weights = {
+        f"model.{name}.weight": random.normal("norm" in name, shape[-1] ** -0.5, shape).astype(bfloat16)
+        for name, shape in shapes.items()
+    }
+    files = {name: f"model-{index % 2 + 1}.safetensors" for index, name in enumerate(weights)}
+    for file in set(files.values()):
+        save_file({name: tensor for name, tensor in weights.items() if files[name] == file}, folder / file)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
     return folder

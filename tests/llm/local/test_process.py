@@ -93,12 +93,37 @@ def test_the_first_start_shows_a_progress_bar_and_the_next_needs_no_network(hub:
         client.models.list()
 
 
+def test_a_model_in_shards_is_fetched_and_calls_the_tool_that_it_must(hub: Hub, toy_smollm3: Path) -> None:
+    shutil.copytree(toy_smollm3, hub.root / "acme/toy3")
+    parameters = {
+        "$defs": {"City": {"const": "Oslo"}},
+        "properties": {"city": {"$ref": "#/$defs/City"}},
+        "required": ["city"],
+        "additionalProperties": False,
+    }
+    tools = [{"type": "function", "function": {"name": name, "parameters": parameters}} for name in ("time", "rain")]
+    choice = {"type": "function", "function": {"name": "rain"}}
+    asked = {"model": "toy", "messages": [{"role": "user", "content": "Hi"}], "tools": tools, "tool_choice": choice}
+    # At temperature 0, random weights can choose white space for ever.
+    asked |= {"temperature": 1, "seed": 0}
+
+    with local_upstream("acme/toy3") as url, OpenAI(base_url=url, api_key="unused") as client:
+        whole = client.chat.completions.create(**asked)
+        with client.chat.completions.stream(**asked) as stream:
+            streamed = stream.get_final_completion()
+
+    for [reply] in (whole.choices, streamed.choices):
+        [call] = reply.message.tool_calls
+        assert (call.function.name, call.function.arguments) == ("rain", '{"city": "Oslo"}')
+        assert (reply.message.content, reply.finish_reason) == (None, "tool_calls")
+
+
 @pytest.mark.parametrize(
     ("model", "sentence"),
     [
         ("not a name", "'not a name' is not a Hugging Face model name, which looks like owner/name."),
         ("acme/missing", "Hugging Face has no public model named acme/missing."),
-        ("acme/other", "acme/other is not supported: only SmolLM2's architecture runs locally."),
+        ("acme/other", "acme/other is not supported: only SmolLM2 and SmolLM3 models run locally."),
     ],
 )
 def test_a_bad_model_gives_one_sentence(model: str, sentence: str, capfd: pytest.CaptureFixture[str]) -> None:

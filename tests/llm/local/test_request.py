@@ -11,13 +11,20 @@ def body(**fields: Any) -> bytes:
     return json.dumps({"messages": [{"role": "user", "content": "Hi"}], **fields}).encode()
 
 
+def tool(name: str) -> dict[str, Any]:
+    return {"type": "function", "function": {"name": name}}
+
+
 @pytest.mark.parametrize(
     ("request_body", "param"),
     [
         (b"{", None),
         (body(messages=[]), "messages"),
         (body(messages=[{"role": "narrator", "content": "Hi"}]), "messages.0.role"),
-        (body(messages=[{"role": "tool", "content": "42"}]), "tools"),
+        (body(messages=[{"role": "function", "content": "42"}]), "functions"),
+        (body(tools=[{"type": "function", "function": {}}]), "tools.0.function.name"),
+        (body(tool_choice="required"), "tool_choice"),
+        (body(tools=[tool("add")], tool_choice=tool("divide")), "tool_choice"),
         (body(temperature=3), "temperature"),
         (body(n=2), "n"),
         (body(logprobs=True, max_tokens=2), "logprobs"),
