@@ -86,7 +86,9 @@ def replay(
                 assumed_model=assumed,
             )
             policy = settings.profiles[profile] if profile else settings.policy
-            options = run.Options(out, conditions, policy, settings.window, concurrency, max_tokens)
+            options = run.Options(
+                out, conditions, policy, settings.window, settings.price_list(), concurrency, max_tokens
+            )
             summary = asyncio.run(play())
         except (EvalError, OSError) as error:
             fail(error)

@@ -17,13 +17,13 @@ def judged(replay, upstream):
     async def run(prefer, patched=PATCHED, status=0):
         async def respond(_, body):
             if body["model"] == "judge":
-                shown = json.loads(body["messages"][-1]["content"])
+                shown = json.loads(body["messages"][1]["content"])
                 return web.json_response(completion(prefer(shown["answer_a"], shown["answer_b"])))
             fresh = all(message["role"] != "assistant" for message in body["messages"])
             return web.json_response(completion(FRESH if fresh else patched))
 
         upstream.turn_readings += [turn("goal"), turn("condition")]
-        upstream.replies += [respond] * 4
+        upstream.replies += [respond] * 6
         return await replay([jars()], "--judge", "judge", status=status)
 
     return run
@@ -36,8 +36,9 @@ def judged(replay, upstream):
         (lambda a, b: f"**Verdict:** {'b' if a == FRESH else 'a'}.", "loss"),
         (lambda a, b: 'Not "Verdict: A", as both will do.\nVerdict: tie', "tie"),
         (lambda a, b: "Verdict: A", "tie"),
+        (lambda a, b: "A." if a == FRESH else "Verdict: a tie", "win"),
     ],
-    ids=["better", "worse", "equal", "always the first"],
+    ids=["better", "worse", "equal", "always the first", "loosely worded"],
 )
 async def test_a_changed_turn_is_judged_in_both_orders(judged, prefer, verdict):
     run = await judged(prefer)
@@ -63,3 +64,8 @@ async def test_a_reply_with_no_verdict_is_not_taken_for_a_tie(judged):
     run = await judged(lambda a, b: "Hard to say.", status=1)
     assert "ties" not in run.counts
     assert run.summary["unjudged"] == {"The judge's reply holds no verdict.": 1}
+
+
+async def test_a_judge_that_forgets_its_verdict_is_asked_once_more(judged):
+    replies = iter(["Hard to say.", "Verdict: tie"] * 2)
+    assert (await judged(lambda a, b: next(replies))).counts["ties"] == (1, 1)

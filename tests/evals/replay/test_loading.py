@@ -38,7 +38,7 @@ def test_a_file_is_read_however_it_was_saved(load, text, encoding):
 
 
 def test_each_reply_ends_a_request_and_labels_are_kept_apart(load):
-    first, second = load(jars(needs=[1]))[0].exchanges
+    first, second = load(jars(needs=[1.0]))[0].exchanges
     assert (first.chat.messages, first.reply) == ([user("How many jars are on 6 shelves?")], assistant(ATTEMPT))
     assert (second.chat.messages[-1], second.labels) == (user("Each shelf holds 7."), Labels("adds", (1,)))
 
@@ -69,9 +69,10 @@ def test_both_versions_of_an_export_give_the_same_requests(load):
         ({"messages": [{"role": "human", "content": "Hi"}]}, r"line 4: `messages\[0\].role` must be one of"),
         ({"messages": [user(None)]}, r"line 4: `messages\[0\].content` must be"),
         ({"messages": [assistant("Hi")]}, "line 4: it has no message from the user"),
-        ({"messages": [user("Hi", needs=[1])]}, r"line 4: `messages\[0\].needs` must list earlier replies"),
+        ({"messages": [user("Hi", needs=[1])]}, r"line 4: `messages\[0\].needs` names reply 1, which is not"),
+        ({"messages": [user("Hi", needs="all")]}, "must be a list of whole numbers"),
         ({"session": {}, "turns": [], "version": 3}, "line 4: only versions 1 and 2"),
-        ({"session": {}, "version": 2, "messages": TABLE, "turns": [{"received": [[0, 9]]}]}, "must point into"),
+        ({"session": {}, "version": 2, "messages": TABLE, "turns": [{"received": [[0, 9]]}]}, "does not point into"),
     ],
 )
 def test_a_bad_row_is_named_by_its_line(load, row, complaint):

@@ -40,7 +40,7 @@ async def test_a_history_that_is_left_alone_loses_nothing_and_only_grows(replay)
 async def test_a_profile_blocks_and_the_recording_goes_on(replay):
     run = await replay([jars()], "--profile", "booking", config=ASKS_FOR_A_DAY)
     assert "On which day?" in run.turns[0]["said_instead"]
-    assert run.turns[0]["tokens"]["answerer"]["calls"] == 0
+    assert run.turns[0]["bill"]["answerer"]["calls"] == 0
     assert (run.counts["clear_blocked"], run.counts["vague_blocked"]) == ((1, 1), (1, 1))
 
 

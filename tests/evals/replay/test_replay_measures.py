@@ -39,3 +39,22 @@ async def test_the_analyst_s_tokens_are_the_provider_s_and_a_repeated_system_mes
     assert run.counts["analyst_tokens"] == (1050 * calls, chat)
     assert run.counts["analyst_tokens_uncached"] == (1040 * calls, chat)
     assert run.counts["analyst_tokens_uncached_estimate"] == (1040 * calls - cached, chat)
+
+
+PRICES = """
+[prices.model]
+input = 10
+cached_input = 1
+output = 20
+"""
+
+
+async def test_the_bill_prices_each_side_and_counts_a_long_repeated_prefix_as_cached(replay):
+    said = [user("Sum this up: " + "word " * 1500), assistant("Words."), user("Thanks."), assistant("Welcome.")]
+    run = await replay([{"model": "model", "messages": said}], config=PRICES)
+    bill, cached = run.summary["bill"], tokens_in(said[:1])
+    cost = (10 * tokens_in(said[:3]) + cached + 20 * tokens_in(said[1::2])) / 1e6
+    assert (bill["without_proxy"]["cached"], bill["without_proxy"]["cost"]) == (cached, pytest.approx(cost))
+    assert sum(row["bill"]["answerer"]["cost"] for row in run.turns) == pytest.approx(bill["answerer"]["cost"])
+    assert (bill["analyst"]["cost"], bill["unpriced"]) == (None, ["analyst"])
+    assert "No price is known for analyst" in run.output

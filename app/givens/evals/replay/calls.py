@@ -52,6 +52,7 @@ class CachedUpstream:
         self._flights: dict[str, asyncio.Task[Entry]] = {}
         self._calls: defaultdict[str, list[ModelCall]] = defaultdict(list)
         self._outages: dict[str, str] = {}
+        self._complaints: dict[str, str] = {}
         self.made = 0
         """Calls that a model answered in this run."""
         self.reused = 0
@@ -63,6 +64,10 @@ class CachedUpstream:
     def outage(self, session: str) -> str | None:
         """Why a call of the session's did not reach a model, if one did not."""
         return self._outages.pop(session, None)
+
+    def complaint(self, session: str) -> str | None:
+        """Why the session's last failed call failed, for whatever reason."""
+        return self._complaints.pop(session, None)
 
     async def close(self) -> None:
         flights = list(self._flights.values())
@@ -80,6 +85,7 @@ class CachedUpstream:
         try:
             entry = entry or await asyncio.shield(self._flights[key])
         except _FailedError as error:
+            self._complaints[session] = str(error)
             if error.response.status not in _ABOUT_THE_REQUEST:
                 self._outages[session] = str(error)
             return error.response

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, Self
 
+from pydantic import PositiveInt, TypeAdapter, ValidationError
+
 from givens.core.chat.messages import Message, calls_of, is_system, spoken_text
 from givens.formats.openai_chat.request import check_message, parse_chat
 from givens.service.turn.plan import Chat
@@ -14,6 +16,7 @@ UNNAMED = "unnamed"
 
 # Logs add fields of their own, labels among them. None of those may reach the pipeline or a model.
 _FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id", "function_call")
+_NUMBERS = TypeAdapter(list[PositiveInt])
 
 
 class RowError(Exception):
@@ -108,7 +111,7 @@ def _plain(message: Any) -> Any:
     # An SDK's objects are saved with a null for each field that they do not use.
     kept = {"content": None} | {name: message[name] for name in _FIELDS if message.get(name) not in (None, [])}
     role = kept.pop("role", None)
-    return {"role": role.lower() if isinstance(role, str) else role} | kept
+    return {"role": role.strip().lower() if isinstance(role, str) else role} | kept
 
 
 def _joined(replies: list[Message]) -> Message:
@@ -125,11 +128,18 @@ def _labels(recorded: list[dict[str, Any]], start: int, history: list[Message]) 
     kind, needs = None, set[int]()
     for at in (at for at in range(start, len(history)) if history[at]["role"] == "user"):
         message = lower_keys(recorded[at])
-        numbers = message.get("needs") or []
-        if not (isinstance(numbers, list) and all(type(number) is int and 0 < number <= replies for number in numbers)):
-            raise RowError(f"`messages[{at}].needs` must list earlier replies, counted from 1, and there are {replies}")
-        needs.update(numbers)
+        needs.update(_needs(message.get("needs") or [], replies, f"`messages[{at}].needs`"))
         # A log may use the word for something else.
-        if (given := str(message.get("kind")).lower()) in KINDS:
+        if (given := str(message.get("kind")).strip().lower()) in KINDS:
             kind = given
     return Labels(kind, tuple(sorted(needs)))
+
+
+def _needs(label: Any, replies: int, where: str) -> list[int]:
+    try:
+        numbers = _NUMBERS.validate_python(label)
+    except ValidationError:
+        raise RowError(f"{where} must be a list of whole numbers, counted from 1") from None
+    if max(numbers, default=0) > replies:
+        raise RowError(f"{where} names reply {max(numbers)}, which is not an earlier one")
+    return numbers

@@ -15,32 +15,42 @@ def exchanges_in_export(export: dict[str, Any]) -> tuple[Exchange, ...]:
     turns, version = export["turns"], export.get("version", 1)
     if version not in (1, 2):
         raise RowError("only versions 1 and 2 of the export can be read")
-    if version == 2 and not isinstance(export.get("messages"), list):
-        raise RowError("the export has no list of `messages`")
     if not (isinstance(turns, list) and turns):
         raise RowError("the export has no turns")
     exchanges = []
     for at, turn in enumerate(turns):
         try:
-            exchanges.append(_exchange(turn, export["messages"] if version == 2 else None))
+            exchanges.append(_exchange(_written_out(turn, export) if version == 2 else turn))
         except (RefusedError, RowError) as error:
             raise RowError(f"in `turns[{at}]`, {error}") from None
     return tuple(exchanges)
 
 
-def _exchange(turn: Any, table: list[Any] | None) -> Exchange:
+def _exchange(turn: Any) -> Exchange:
     if not (isinstance(turn, dict) and isinstance(turn.get("received"), list)):
         raise RowError("`received` must list the messages that the client sent")
-    received, reply, options = turn["received"], turn.get("reply"), turn.get("options")
-    if table is not None:
-        received = [message for span in received for message in _span(table, span)]
-        reply = None if reply is None else _span(table, [reply, reply + 1] if type(reply) is int else None)[0]
-    body = (options if isinstance(options, dict) else {}) | {"model": turn.get("model"), "messages": received}
-    return Exchange(chat_of(body), reply_of(reply))
+    options = turn["options"] if isinstance(turn.get("options"), dict) else {}
+    chat = chat_of(options | {"model": turn.get("model"), "messages": turn["received"]})
+    return Exchange(chat, reply_of(turn.get("reply")))
 
 
-def _span(table: list[Any], span: Any) -> list[Any]:
-    match span:
-        case [int(start), int(end)] if 0 <= start <= end <= len(table):
+def _written_out(turn: Any, export: dict[str, Any]) -> Any:
+    """Version 2 has ranges and indexes where the messages and the options would be."""
+    if not (isinstance(turn, dict) and isinstance(turn.get("received"), list)):
+        return turn
+    return turn | {
+        "received": [message for span in turn["received"] for message in _span(export, "messages", span)],
+        "reply": _one(export, "messages", turn.get("reply")),
+        "options": _one(export, "options", turn.get("options")),
+    }
+
+
+def _one(export: dict[str, Any], name: str, index: Any) -> Any:
+    return None if index is None else _span(export, name, [index, index + 1] if isinstance(index, int) else None)[0]
+
+
+def _span(export: dict[str, Any], name: str, span: Any) -> list[Any]:
+    match export.get(name), span:
+        case list(table), [int(start), int(end)] if 0 <= start <= end <= len(table):
             return table[start:end]
-    raise RowError(f"`received` and `reply` must point into the export's {len(table)} `messages`")
+    raise RowError(f"an index does not point into the export's list of `{name}`")

@@ -17,7 +17,7 @@ from givens.service.ports import Answerer, Call
 
 Job: TypeAlias = Callable[[], Awaitable[None]]
 
-_VERDICT = re.compile(r"verdict\W*?[:=]\W*(?:answer[ _])?(a|b|tie)\b", re.IGNORECASE)
+_VERDICT = re.compile(r"(?:verdict\W*?[:=]|\A(?=\W*\w+\W*\Z))\W*(?:answer[ _]|a (?=tie))?(a|b|tie)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +67,15 @@ class Judge:
         tools = {"tools": chat.tools} if chat.tools else {}
         # As JSON, nothing in the conversation can pass for a part of the instructions, or for the other answer.
         shown = dumps(tools | {"conversation": list(map(_shown, chat.messages)), "answer_a": a, "answer_b": b})
-        messages = [{"role": "system", "content": _instructions()}, {"role": "user", "content": shown.decode()}]
+        messages = [{"role": "system", "content": _prompt("judge")}, {"role": "user", "content": shown.decode()}]
         reply = await self._ask(messages, {"model": self.model}, session, pair)
+        if not (pair.failure or _VERDICT.search(reply)):
+            messages += [
+                {"role": "assistant", "content": reply or "…"},
+                {"role": "user", "content": _prompt("verdict")},
+            ]
+            again = await self._ask(messages, {"model": self.model}, session, pair)
+            reply = again if _VERDICT.search(again) else reply
         if not (verdicts := _VERDICT.findall(reply)):
             pair.failure = pair.failure or "The judge's reply holds no verdict."
             return
@@ -81,7 +88,7 @@ class Judge:
         try:
             return await self.answerer.answer(messages, options, Call(session, options["model"]))
         except RefusedError as error:
-            pair.failure = self.upstream.outage(session) or str(error)
+            pair.failure = self.upstream.complaint(session) or str(error)
             return ""
         finally:
             self.upstream.take(session)
@@ -103,5 +110,5 @@ def _shuffled(jobs: list[Job]) -> list[Job]:
 
 
 @cache
-def _instructions() -> str:
-    return prompt_path("replay/judge.md").read_text("utf-8")
+def _prompt(name: str) -> str:
+    return prompt_path(f"replay/{name}.md").read_text("utf-8")

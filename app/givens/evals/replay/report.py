@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from os.path import commonpath
 from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -15,12 +16,15 @@ from givens.core.text.jsontext import dumps
 from givens.evals.files import write_whole
 from givens.evals.replay.measures import SECTIONS, Measure
 from givens.evals.replay.playing import Outcome, Played
-from givens.evals.replay.summary import Summary, turn_rows
-from givens.evals.replay.usage import Metered
+from givens.evals.replay.summary import Part, Summary, turn_rows
+from givens.evals.replay.usage import Metered, bill
+from givens.service.cost.bill import Bill, Charge
+from givens.service.cost.prices import Prices
 
 _MOST_SHOWN = 200
 """Conversations in the page, so that a browser can still open it. `turns.jsonl` has them all."""
 _CAUSES_SHOWN = 3
+_MOST_COLUMNS = 6
 
 _TEMPLATES = Environment(
     loader=ChoiceLoader([PackageLoader("givens.evals.replay"), PackageLoader("givens.evals.report")]),
@@ -31,9 +35,11 @@ _TEMPLATES = Environment(
 )
 
 
-def write_reports(out: Path, summary: Summary, played: Sequence[Played], metered: Sequence[list[Metered]]) -> None:
+def write_reports(
+    out: Path, summary: Summary, played: Sequence[Played], metered: Sequence[list[Metered]], prices: Prices
+) -> None:
     write_whole(out / "summary.json", json.dumps(summary.model_dump(), indent=2).encode())
-    write_whole(out / "turns.jsonl", b"".join(dumps(row) + b"\n" for row in turn_rows(played, metered)))
+    write_whole(out / "turns.jsonl", b"".join(dumps(row) + b"\n" for row in turn_rows(played, metered, prices)))
     conversations = sorted(zip(played, metered, strict=True), key=lambda pair: _concern(pair[0]), reverse=True)
     page = _TEMPLATES.get_template("replay.html").render(
         summary=summary,
@@ -41,6 +47,10 @@ def write_reports(out: Path, summary: Summary, played: Sequence[Played], metered
         notes=notes(summary),
         sections=_sections(summary),
         conversations=conversations[:_MOST_SHOWN],
+        files=_by_file(summary),
+        charges=_charges(summary.bill),
+        bill=lambda request: bill([request], prices),
+        money=_money,
         text=_text,
         prompt=_prompt,
     )
@@ -58,6 +68,13 @@ def print_summary(summary: Summary, console: Console) -> None:
             count = "" if measure.unit == "times" else f"{figure.count:,} {measure.joint} {figure.n:,}"
             table.add_row(measure.label, Text(measure.show(figure.value), "bold"), measure.interval(figure), count)
         console.print(table)
+    table = Table("The bill, estimated", box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in ("Calls", "Prompt", "Of it cached", "Completion", "Cost"):
+        table.add_column(column, justify="right")
+    for label, charge in _charges(summary.bill).items():
+        counts = (charge.calls, charge.prompt, charge.cached, charge.completion)
+        table.add_row(label, *(f"{count:,}" for count in counts), Text(_money(charge.cost), "bold"))
+    console.print(table)
 
 
 def notes(summary: Summary) -> list[str]:
@@ -65,6 +82,8 @@ def notes(summary: Summary) -> list[str]:
     found = []
     if model := summary.conditions.assumed_model:
         found.append(f"Where a row names no model, {model} is taken to have answered. --model names another.")
+    if summary.bill.unpriced:
+        found.append(f"No price is known for {', '.join(summary.bill.unpriced)}. The setting `prices` can give one.")
     for title, causes in (("Requests degraded", summary.degraded), ("Changed turns not judged", summary.unjudged)):
         found += [f"{title}: {count:,} ({cause})" for cause, count in list(causes.items())[:_CAUSES_SHOWN]]
     if summary.failures:
@@ -91,6 +110,36 @@ def _caption(summary: Summary) -> str:
 def _sections(summary: Summary) -> dict[str, list[Measure]]:
     found = {title: [one for one in measures if one.name in summary.measures] for title, measures in SECTIONS.items()}
     return {title: measures for title, measures in found.items() if measures}
+
+
+def _by_file(summary: Summary) -> dict[str, Part]:
+    """By the part of the path that differs. Empty unless there are a few."""
+    if not 1 < len(summary.files) <= _MOST_COLUMNS:
+        return {}
+    folder = commonpath([Path(file).absolute().parent for file in summary.files])
+    return {str(Path(file).absolute().relative_to(folder)): part for file, part in summary.files.items()}
+
+
+def _charges(whole: Bill) -> dict[str, Charge]:
+    answerer, analyst = whole.answerer, whole.analyst
+    together = Charge(
+        answerer.calls + analyst.calls,
+        answerer.prompt + analyst.prompt,
+        answerer.cached + analyst.cached,
+        answerer.completion + analyst.completion,
+        # A sum that lacks a model's price would make Givens look cheap.
+        None if whole.unpriced else whole.cost,
+    )
+    return {
+        "Answerer": answerer,
+        "Analyst": analyst,
+        "Both, with Givens": together,
+        "With no proxy": whole.without_proxy,
+    }
+
+
+def _money(dollars: float | None) -> str:
+    return "" if dollars is None else f"${dollars:,.{2 if dollars >= 1 else 4 if dollars >= 0.01 else 6}f}"
 
 
 def _concern(played: Played) -> tuple[bool, ...]:

@@ -19,10 +19,12 @@ from givens.evals.replay.playing import Played, Player
 from givens.evals.replay.report import write_reports
 from givens.evals.replay.summary import Conditions, Failure, Summary, summarise
 from givens.evals.replay.usage import meter
+from givens.service.cost.prices import Prices
 from givens.service.errors import RefusedError
 from givens.service.ports import Answerer
 
 _LINES_OF_PROGRESS = 20
+_OUTAGES_IN_A_ROW = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Options:
     conditions: Conditions
     policy: Policy
     window: Callable[[str], int | None]
+    prices: Prices
     concurrency: int
     max_tokens: int | None = None
 
@@ -54,8 +57,8 @@ async def replay(conversations: Sequence[Conversation], options: Options, models
         await _work("Judging", judge.judging(changed), options.concurrency, console)
     console.print(f"Model calls: {models.upstream.made:,} made, {models.upstream.reused:,} from the cache.")
     metered = meter(played)
-    summary = summarise(played, metered, options.conditions, failures)
-    write_reports(options.out, summary, played, metered)
+    summary = summarise(played, metered, options.conditions, failures, options.prices)
+    write_reports(options.out, summary, played, metered, options.prices)
     return summary
 
 
@@ -65,14 +68,17 @@ async def _play(
     player = Player(models.new_pipeline, options.policy, options.window, models.upstream)
     played: dict[int, Played] = {}
     failures: list[Failure] = []
+    outages = 0
 
     async def play(number: int, conversation: Conversation) -> None:
+        nonlocal outages
         try:
-            played[number] = await player.play(conversation, f"replay-{number}")
+            played[number], outages = await player.play(conversation, f"replay-{number}"), 0
         except (CallError, RefusedError) as error:
             failures.append(Failure(file=conversation.file, row=conversation.row, error=str(error)))
-            # With a wrong key or address, every other conversation would fail in the same way, and as slowly.
-            if isinstance(error, CallError) and not models.upstream.made and len(failures) >= options.concurrency:
+            outages += isinstance(error, CallError)
+            # With a wrong key or a spent quota, every other conversation would fail in the same way, and as slowly.
+            if outages >= max(options.concurrency, _OUTAGES_IN_A_ROW if played else 1):
                 raise EvalError(str(error)) from error
 
     jobs: list[Job] = [partial(play, number, conversation) for number, conversation in enumerate(conversations)]

@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from givens.evals.replay.measures import Figure, figures
 from givens.evals.replay.playing import Played
-from givens.evals.replay.usage import Metered
+from givens.evals.replay.usage import Metered, bill
+from givens.service.cost.bill import Bill
+from givens.service.cost.prices import Prices
 
 
 class Conditions(BaseModel):
@@ -36,6 +38,7 @@ class Part(BaseModel):
     decisions: dict[str, int]
     shapes: dict[str, int]
     measures: dict[str, Figure]
+    bill: Bill
 
 
 class Summary(Part):
@@ -50,7 +53,11 @@ class Summary(Part):
 
 
 def summarise(
-    played: Sequence[Played], metered: Sequence[list[Metered]], conditions: Conditions, failures: list[Failure]
+    played: Sequence[Played],
+    metered: Sequence[list[Metered]],
+    conditions: Conditions,
+    failures: list[Failure],
+    prices: Prices,
 ) -> Summary:
     judged = conditions.judge is not None
     by_file: dict[str, list[list[Metered]]] = {}
@@ -59,16 +66,16 @@ def summarise(
     outcomes = [outcome for one in played for outcome in one.outcomes]
     records = [outcome.record for outcome in outcomes if outcome.record.degraded]
     return Summary(
-        **dict(_part(metered, judged=judged)),
+        **dict(_part(metered, prices, judged=judged)),
         conditions=conditions,
-        files={file: _part(requests, judged=judged) for file, requests in by_file.items()},
+        files={file: _part(requests, prices, judged=judged) for file, requests in by_file.items()},
         degraded=Counter(": ".join(filter(None, (record.degraded, record.failure))) for record in records),
         unjudged=Counter(pair.failure for outcome in outcomes if (pair := outcome.comparison) and pair.failure),
         failures=sorted(failures, key=lambda failure: (failure.file, failure.row)),
     )
 
 
-def _part(metered: Sequence[list[Metered]], *, judged: bool) -> Part:
+def _part(metered: Sequence[list[Metered]], prices: Prices, *, judged: bool) -> Part:
     outcomes = [request.outcome for requests in metered for request in requests]
     decisions = [outcome.record.decision for outcome in outcomes]
     turns = [outcome.record.decision for outcome in outcomes if outcome.exchange.is_turn]
@@ -79,16 +86,17 @@ def _part(metered: Sequence[list[Metered]], *, judged: bool) -> Part:
         decisions=dict(Counter(f"{one.action}:{one.reason}" for one in decisions).most_common()),
         shapes=dict(Counter(one.shape for one in turns if one.shape).most_common()),
         measures=figures(metered, judged=judged),
+        bill=bill([request for requests in metered for request in requests], prices),
     )
 
 
-def turn_rows(played: Sequence[Played], metered: Sequence[list[Metered]]) -> Iterator[dict[str, Any]]:
+def turn_rows(played: Sequence[Played], metered: Sequence[list[Metered]], prices: Prices) -> Iterator[dict[str, Any]]:
     for one, requests in zip(played, metered, strict=True):
         place = {"file": one.conversation.file, "row": one.conversation.row, "id": one.conversation.name}
-        yield from (place | _turn_row(request) for request in requests)
+        yield from (place | _turn_row(request, prices) for request in requests)
 
 
-def _turn_row(request: Metered) -> dict[str, Any]:
+def _turn_row(request: Metered, prices: Prices) -> dict[str, Any]:
     outcome = request.outcome
     record, pair = outcome.record, outcome.comparison
     return {
@@ -106,7 +114,7 @@ def _turn_row(request: Metered) -> dict[str, Any]:
         "needed_and_lost": outcome.needed_and_lost,
         "left_out": list(map(asdict, outcome.left_out)),
         "breaches": record.breaches and list(map(asdict, record.breaches)),
-        "tokens": {role: asdict(getattr(request, role)) for role in ("no_proxy", "answerer", "analyst")},
+        "bill": asdict(bill([request], prices)),
         "prompt": outcome.sent if outcome.changed else None,
         "said_instead": outcome.spoken,
         "comparison": pair and asdict(pair) | {"verdict": pair.verdict},

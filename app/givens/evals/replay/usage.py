@@ -11,6 +11,8 @@ from givens.core.chat.messages import Message, tokens_in, tokens_in_text
 from givens.core.text.jsontext import dumps
 from givens.evals.replay.calls import ModelCall
 from givens.evals.replay.playing import Outcome, Played
+from givens.service.cost.bill import Bill, bill_of
+from givens.service.cost.prices import Prices
 from givens.service.records import Usage
 
 _SHORTEST_CACHED = 1024
@@ -34,6 +36,15 @@ class Metered:
 def meter(played: Sequence[Played]) -> list[list[Metered]]:
     openings: set[str] = set()
     return [list(_meter(one.outcomes, openings)) for one in played]
+
+
+def bill(requests: Sequence[Metered], prices: Prices) -> Bill:
+    return bill_of(
+        [(one.outcome.record.routed_to or one.outcome.record.model, one.answerer) for one in requests],
+        [(call.model, call.usage) for one in requests for call in one.outcome.analyst_calls],
+        [(one.outcome.record.model, one.no_proxy) for one in requests],
+        prices,
+    )
 
 
 def _meter(outcomes: Sequence[Outcome], openings: set[str]) -> Iterator[Metered]:

@@ -87,7 +87,11 @@ def bill_for(records: Iterable[TurnRecord], prices: Prices) -> Bill:
 def add_up(spent: Sequence[Spending], prices: Prices) -> Bill:
     answers: list[_Line] = [(each.routed_to or each.model, each.answer) for each in spent]
     readings: list[_Line] = [(each.analyst_model, each.analyst) for each in spent]
-    direct = _without_proxy(spent)
+    return bill_of(answers, readings, _without_proxy(spent), prices)
+
+
+def bill_of(answers: list[_Line], readings: list[_Line], direct: list[_Line], prices: Prices) -> Bill:
+    """Each line is a model and what it took: as the answerer, as the analyst, and with no proxy."""
     used = {model for model, usage in (*answers, *readings, *direct) if usage.tokens}
     return Bill(
         answerer=_charge(answers, prices),
