@@ -3,6 +3,7 @@
 import argparse
 from contextlib import ExitStack
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,10 +39,10 @@ async def run(options: argparse.Namespace, stack: ExitStack) -> Report:
         if "throughput" in parts:
             await speed.throughput(report, givens, litellm, psutil.Process(postgres.pid), options.seconds)
         if "long-session" in parts:
-            await growth.long_session(report, givens, database, one_goal=False)
-            await growth.long_session(report, givens, database, one_goal=True)
+            for problem, one_goal in product((False, True), repeat=2):
+                await growth.long_session(report, givens, database, one_goal=one_goal, problem=problem)
     if "first-token" in parts:
-        await speed.first_token(report, direct, database, key, samples=15)
+        await speed.first_token(report, direct, database, key, samples=7)
     if "start" in parts:
         speed.start_up(report, direct, database, folder, their_start)
     if "faults" in parts:

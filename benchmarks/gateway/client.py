@@ -9,6 +9,8 @@ import aiohttp
 import orjson
 
 from benchmarks.gateway.servers import Server
+from givens.core.text.jsontext import loads
+from givens.formats.openai_chat.format import ChatFormat
 
 RELAY = {"x-givens-mode": "off"}
 _TURNS = (
@@ -28,8 +30,10 @@ class Timed:
     body: bytes
 
 
-async def post(http: aiohttp.ClientSession, server: Server, body: dict, headers: dict[str, str]) -> Timed:
-    """Raises ClientError unless the answer is a 200."""
+async def post(
+    http: aiohttp.ClientSession, server: Server, body: dict, headers: dict[str, str], status: int = 200
+) -> Timed:
+    """Raises ClientError unless the answer has that status."""
     data = orjson.dumps(body)
     headers = headers | {"authorization": f"Bearer {server.key}", "content-type": "application/json"}
     started = time.perf_counter()
@@ -37,18 +41,20 @@ async def post(http: aiohttp.ClientSession, server: Server, body: dict, headers:
         first = await response.content.readany() if body.get("stream") else await response.read()
         seconds = time.perf_counter() - started
         whole = first + await response.content.read()
-    if response.status != 200:
+    if response.status != status:
         raise aiohttp.ClientError(f"{server.url} answered {response.status}: {whole[:300]!r}")
     return Timed(seconds, {name.lower(): value for name, value in response.headers.items()}, whole)
 
 
 @dataclass
 class Conversation:
-    """Of every five turns, one sets a goal, two add a condition and so cause a restart, and two are small talk."""
+    """Of every five turns, one sets a goal, two add a condition, and two are small talk."""
 
     named: bool = True
     one_goal: bool = False
-    """Every turn after the first adds a condition, so the brief grows without end."""
+    """Every turn after the first adds a condition, so the goal grows without end."""
+    problem: bool = False
+    """Its goals are problems, not dialogues, so each turn waits for the analyst and each condition restarts."""
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     messages: list[dict] = field(default_factory=list)
 
@@ -59,6 +65,7 @@ class Conversation:
     def next_request(self, **options: object) -> dict:
         number = len(self.messages) // 2
         text = _TURNS[min(number, 1) if self.one_goal else number % len(_TURNS)].format(n=number + 1)
+        text = text.replace("Plan", "Solve") if self.problem else text
         said = {"role": "user", "content": text if number else f"{text[:-1]} ({self.id})."}
         return {"model": "model", "messages": [*self.messages, said]} | options
 
@@ -77,6 +84,16 @@ def whole(timed: Timed) -> Timed:
     if cause := timed.headers.get("x-givens-degraded"):
         raise SystemExit(f"A turn was degraded ({cause}), so the figures would not be true.")
     return timed
+
+
+def parsing(request: dict) -> float:
+    """The seconds from a request's bytes to its checked messages. Hashing them is not counted as parsing."""
+    raw, times = orjson.dumps(request), []
+    for _ in range(3):
+        started = time.perf_counter()
+        ChatFormat().parse(loads(raw))
+        times.append(time.perf_counter() - started)
+    return min(times)
 
 
 def percentile(seconds: list[float], rank: int) -> float:

@@ -5,16 +5,12 @@ import random
 import time
 from statistics import median
 
-import orjson
 import psycopg
 
 from benchmarks.gateway import servers
-from benchmarks.gateway.client import RELAY, Conversation, connect, post, whole
+from benchmarks.gateway.client import RELAY, Conversation, connect, parsing, post, whole
 from benchmarks.gateway.report import Report
 from benchmarks.gateway.servers import Server
-from givens.core.chat.history import read_history
-from givens.core.text.jsontext import loads
-from givens.formats.openai_chat.format import ChatFormat
 
 _TURNS, _WINDOW = 500, 10
 _EARLY_SESSIONS = 20
@@ -25,7 +21,7 @@ _STORED = """
     FROM sessions WHERE id = %s"""
 
 
-async def long_session(report: Report, givens: Server, database: str, *, one_goal: bool) -> None:
+async def long_session(report: Report, givens: Server, database: str, *, one_goal: bool, problem: bool) -> None:
     """Each figure is the median of the ten turns up to the one named: 1 to 10 stand for turn 5."""
     connection = await psycopg.AsyncConnection.connect(database, autocommit=True)
     async with connect() as http:
@@ -34,18 +30,18 @@ async def long_session(report: Report, givens: Server, database: str, *, one_goa
             """Its time in full, and apart from parsing."""
             request = talk.next_request()
             seconds = whole(await talk.take_turn(http, givens)).seconds
-            await asyncio.sleep(0.02 if timed else 0)
-            return seconds, seconds - (_parsing(request) if timed else 0)
+            await asyncio.sleep(0.02 if timed else 0.005)
+            return seconds, seconds - (parsing(request) if timed else 0)
 
         async def sending(talk: Conversation) -> float:
             return median([(await post(http, givens, talk.next_request(), RELAY)).seconds for _ in range(_WINDOW)])
 
         early = []
         for _ in range(_EARLY_SESSIONS):
-            talk = Conversation(one_goal=one_goal)
+            talk = Conversation(one_goal=one_goal, problem=problem)
             early += [await turn(talk) for _ in range(_WINDOW)]
         short = await sending(talk)
-        talk, late, stored = Conversation(one_goal=one_goal), [], []
+        talk, late, stored = Conversation(one_goal=one_goal, problem=problem), [], []
         for number in range(1, _TURNS + 1):
             late.append(await turn(talk, timed=number >= _TURNS - _WINDOW))
             if number % (_TURNS // 2) == 0:
@@ -54,23 +50,14 @@ async def long_session(report: Report, givens: Server, database: str, *, one_goa
     await connection.close()
 
     (first, first_net), (last, last_net) = (map(median, zip(*times, strict=True)) for times in (early, late[-_WINDOW:]))
-    kind = "one goal" if one_goal else "a goal every five turns"
+    shape = "problem" if problem else "dialogue"
+    kind = f"one {shape}" if one_goal else f"a new {shape} every five turns"
     report.note(f"Turn 5, {kind}", first * 1000, "ms")
     report.note("  turn 500", last * 1000, "ms")
     report.note("  of which, relaying the longer request alone", longer * 1000, "ms")
-    report.at_most("  turn 500 / turn 5, apart from parsing", last_net / first_net, 2, "×")
+    report.at_most("  turn 500 / turn 5, apart from parsing", last_net / first_net, 1.5, "×")
     report.note("  stored for each turn", stored[1] / _TURNS / 1000, "kB")
     report.at_most("  stored for turns 251 to 500 / turns 1 to 250", stored[1] / stored[0] - 1, 1.1, "×")
-
-
-def _parsing(request: dict) -> float:
-    """From bytes to hashed steps, which needs nothing but the request."""
-    raw, times = orjson.dumps(request), []
-    for _ in range(3):
-        started = time.perf_counter()
-        read_history(ChatFormat().parse(loads(raw)).messages)
-        times.append(time.perf_counter() - started)
-    return min(times)
 
 
 async def soak(report: Report, direct: Server, database: str, seconds: float) -> None:

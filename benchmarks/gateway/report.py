@@ -2,9 +2,11 @@
 
 
 class Report:
-    def __init__(self) -> None:
-        self.missed = 0
-        print("| | Givens | LiteLLM | Target | |\n|---|---|---|---|---|", flush=True)
+    def __init__(self, *, beside: bool = True) -> None:
+        """`beside`: with a column for LiteLLM."""
+        self.missed, self._beside = 0, beside
+        self._print("", "Givens", "LiteLLM", "Target", "")
+        self._print(*["---"] * 5)
 
     def at_most(self, name: str, value: float, target: float, unit: str, theirs: float | None = None) -> None:
         self._row(name, value, unit, theirs, f"≤ {_shown(target, unit)}", value <= target)
@@ -18,7 +20,11 @@ class Report:
     def _row(self, name: str, value: float, unit: str, theirs: float | None, target: str, met: bool | None) -> None:
         self.missed += met is False
         verdict = {True: "met", False: "missed", None: ""}[met]
-        print(f"| {name} | {_shown(value, unit)} | {_shown(theirs, unit)} | {target} | {verdict} |", flush=True)
+        self._print(name, _shown(value, unit), _shown(theirs, unit), target, verdict)
+
+    def _print(self, name: str, ours: str, theirs: str, target: str, verdict: str) -> None:
+        cells = (name, ours, theirs, target, verdict) if self._beside else (name, ours, target, verdict)
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def _shown(value: float | None, unit: str) -> str:

@@ -23,10 +23,19 @@ _OFFLINE = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "Tru
 
 @dataclass
 class Server:
-    url: str
+    port: int
     process: psutil.Popen
     ready_after: float
     key: str = "none"
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     @property
     def cpu_seconds(self) -> float:
@@ -43,11 +52,11 @@ def _running(command: list, port: int, probe: str, variables: dict[str, str], ke
         started = time.perf_counter()
         process = psutil.Popen(list(map(str, command)), env=_environment() | variables, stdout=log, stderr=log)
         try:
-            while not _answers(port, probe):
+            while not answers(port, probe):
                 if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
                     raise SystemExit(f"{command[:3]} did not start.")
                 time.sleep(0.01)
-            yield Server(f"http://127.0.0.1:{port}", process, time.perf_counter() - started, key)
+            yield Server(port, process, time.perf_counter() - started, key)
         except BaseException:
             log.seek(0)
             sys.stderr.writelines([line.decode() for line in log if b'"level": "info"' not in line][-20:])
@@ -65,7 +74,7 @@ def _environment() -> dict[str, str]:
     return {"PYTHONPYCACHEPREFIX": str(Path(gettempdir(), "givens-benchmark-bytecode"))} | inherited
 
 
-def _answers(port: int, path: str) -> bool:
+def answers(port: int, path: str) -> bool:
     connection = HTTPConnection("127.0.0.1", port, timeout=5)
     try:
         connection.request("GET", path)

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from statistics import median
 
+import aiohttp
 import psutil
 
 from benchmarks.gateway import servers
 from benchmarks.gateway.client import RELAY, Conversation, connect, percentile, post, whole
 from benchmarks.gateway.report import Report
 from benchmarks.gateway.servers import Server
+from benchmarks.gateway.upstream import REPLY
 
 _WARM_UP = 50
 # Both proxies work on after a response has ended. That must not be billed to the next request.
@@ -26,7 +28,7 @@ async def latency(report: Report, direct: Server, givens: Server, litellm: Serve
     async with connect() as http:
         for number in range(_WARM_UP + rounds):
             if number % 5 == 0:
-                named, unnamed = Conversation(), Conversation(named=False)
+                named, unnamed, problem = Conversation(), Conversation(named=False), Conversation(problem=True)
             request = named.next_request()
             calls = {
                 "direct": post(http, direct, request, {}),
@@ -34,6 +36,7 @@ async def latency(report: Report, direct: Server, givens: Server, litellm: Serve
                 "litellm": post(http, litellm, request, {}),
                 "turn": named.take_turn(http, givens),
                 "unnamed": unnamed.take_turn(http, givens),
+                "problem": problem.take_turn(http, givens),
             }
             for name, call in calls.items():
                 times[name].append(whole(await call).seconds)
@@ -45,8 +48,10 @@ async def latency(report: Report, direct: Server, givens: Server, litellm: Serve
     for label, rank in (("median", 50), ("p99", 99)):
         theirs = added("litellm", rank)
         report.at_most(f"Added latency of a relay, {label}", added("relay", rank), theirs / 3, "ms", theirs)
-        report.at_most(f"Added latency of a whole turn, {label}", added("turn", rank), theirs, "ms", theirs)
-        report.at_most(f"  with no session id, {label}", added("unnamed", rank), theirs, "ms", theirs)
+        target = theirs * (0.3 if rank == 50 else 1)
+        report.at_most(f"Added latency of a whole turn, {label}", added("turn", rank), target, "ms", theirs)
+        report.at_most(f"  with no session id, {label}", added("unnamed", rank), target, "ms", theirs)
+        report.at_most(f"  of a problem, which waits, {label}", added("problem", rank), target, "ms", theirs)
 
 
 async def throughput(report: Report, givens: Server, litellm: Server, postgres: psutil.Process, seconds: float) -> None:
@@ -95,22 +100,31 @@ def _cpu_of_all(parent: psutil.Process) -> float:
 
 
 async def first_token(report: Report, direct: Server, database: str, key: str, samples: int) -> None:
-    """Opening turns, for which the guess that nothing will change is right."""
+    """An opening waits for the analyst, unless the proxy speculates. The later turns of a dialogue do not."""
 
-    async def measure(server: Server) -> float:
-        times = []
+    async def conversation(http: aiohttp.ClientSession, server: Server, turns: int) -> list[float]:
+        talk, times = Conversation(), []
+        for _ in range(turns):
+            request = talk.next_request(model=f"model@{_MODEL_SECONDS}", stream=True)
+            times.append(whole(await post(http, server, request, talk.headers)).seconds * 1000)
+            talk.heard(request, REPLY["content"])
+        return times
+
+    async def measure(server: Server, turns: int = 1) -> list[list[float]]:
         async with connect() as http:
-            for _ in range(samples):
-                request = Conversation().next_request(model=f"model@{_MODEL_SECONDS}", stream=True)
-                times.append(whole(await post(http, server, request, {})).seconds)
-        return median(times) * 1000
+            return [await conversation(http, server, turns) for _ in range(samples)]
 
-    alone = await measure(direct)
+    def opening(times: list[list[float]]) -> float:
+        return median(first for first, *_ in times)
+
+    alone = opening(await measure(direct))
     report.note("Time to first token, direct", alone, "ms")
     with servers.givens(direct, database, key, analyst_model=f"analyst@{_ANALYST_SECONDS}") as plain:
-        report.note("Time to first token, through Givens", await measure(plain), "ms")
+        times = await measure(plain, turns=4)
+    report.at_most("  a later turn of a dialogue", median(ms for _, *later in times for ms in later), alone + 20, "ms")
+    report.note("  an opening", opening(times), "ms")
     with servers.givens(direct, database, key, analyst_model=f"analyst@{_ANALYST_SECONDS}", speculate=True) as eager:
-        report.at_most("Time to first token, with speculate", await measure(eager), alone * 1.1, "ms")
+        report.at_most("  an opening, with speculate", opening(await measure(eager)), alone * 1.1, "ms")
 
 
 def start_up(report: Report, direct: Server, postgres: str, folder: str, litellm_seconds: float | None) -> None:

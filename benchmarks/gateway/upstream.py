@@ -1,6 +1,7 @@
 """An upstream that answers at once, unless the model's name asks for a wait. It also plays the analyst.
 
-`model@0.5` waits half a second. `drip@30` streams for thirty seconds, a token every two.
+`model@0.5` waits half a second. `drip@30` streams for thirty seconds, a token every two. A request can also
+bring the reply that it wants, as JSON in `metadata.reply`.
 """
 
 import asyncio
@@ -23,22 +24,26 @@ _READINGS = {
 def reading(body: dict) -> dict:
     """The first word of a benchmark's message says what it is."""
     shown = orjson.loads(body["messages"][-1]["content"])
+    if "arguments" in shown:
+        return {"invented": []}
     if "segments" not in shown:
         return {"kind": "attempt"}
     word = shown["segments"][-1]["text"].split()[0]
-    return _READINGS[word](shown)
+    return _READINGS.get(word, _READINGS["Thanks"])(shown)
 
 
 async def answer(request: web.BaseRequest) -> web.StreamResponse:
     if request.method != "POST":
         return web.Response()
-    body = orjson.loads(await request.read())
+    body = orjson.loads(await request.content.read())
     name, _, seconds = body["model"].partition("@")
     if name == "drip":
         return await drip(request, body, int(seconds))
     if seconds:
         await asyncio.sleep(float(seconds))
     message = {"role": "assistant", "content": orjson.dumps(reading(body)).decode()} if name == "analyst" else REPLY
+    if wanted := body.get("metadata", {}).get("reply"):
+        message = orjson.loads(wanted)
     if body.get("stream"):
         return web.Response(body=b"".join(events(message, body)), content_type="text/event-stream")
     return web.Response(body=orjson.dumps(completion(message, body)), content_type="application/json")
