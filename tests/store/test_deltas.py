@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from givens.store.codec import encode
-from givens.store.deltas import restore_all, shrink
+from givens.store.deltas import restore_each, shrink
 
 LINES = st.sampled_from(["", "a", "\\", "\\n", '"', "\0\ud83d", "delta:", "long " * 400])
 
@@ -16,7 +16,7 @@ def test_any_series_of_texts_is_restored_exactly(series):
     for text in texts:
         shrunk, earlier = shrink(text, earlier)
         stored.append(shrunk)
-    assert restore_all(stored) == (texts, earlier)
+    assert list(restore_each(stored)) == texts
 
 
 def test_a_change_in_the_middle_costs_little():

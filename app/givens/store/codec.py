@@ -1,33 +1,37 @@
 """Events, snapshots and turn records as text."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from hashlib import blake2b
 from itertools import takewhile
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
+from sqlalchemy import Row
 
 from givens.core.chat.messages import Message, is_system
 from givens.core.ledger.events import Entry, Event
 from givens.core.ledger.session import Session
 from givens.core.text.jsontext import dumps, loads
 from givens.service.records import TurnRecord
+from givens.store.chains import Chain, Chainer, Follower
+from givens.store.texts import Texts, Unpacker
 
 SNAPSHOT_FORMAT = 3
 """Raise it when `Session` or the fold changes. A snapshot in another format is ignored, and the log is folded anew."""
 
 _LISTS = ("received", "prompt", "shadow_prompt")
-_USUALLY_NEW = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Folded:
-    """All that is needed to go on from one point in a log. Never changed once it is made."""
+    """All that is needed to go on from one point in a log."""
 
     session: Session
-    links: frozenset[str] = frozenset()
+    texts: Texts = field(default_factory=Texts)
+    links: set[str] = field(default_factory=set)
+    """These and `texts` only grow, and are shared with later points: a commit from an earlier one clashes anyway."""
+    latest: Mapping[str, Chain] = field(default_factory=dict)
     last_brief: tuple[str, str] = ("", "")
     """The events and the links from which the next restart's are stored as a difference."""
     snapshot_at: int = 0
@@ -39,72 +43,66 @@ def encode(value: Any) -> str:
 
 
 def decode_entries(text: str) -> list[Entry]:
-    return [Entry(raw["seq"], raw["node"], _events().validate_python(raw["event"])) for raw in loads(text)]
+    return entries_of(loads(text))
 
 
-def encode_snapshot(folded: Folded) -> str:
+def entries_of(parsed: list[dict[str, Any]]) -> list[Entry]:
+    return [Entry(raw["seq"], raw["node"], _events().validate_python(raw["event"])) for raw in parsed]
+
+
+def texts_in(commits: Iterable[Row[Any]], texts: Texts | None = None) -> Texts:
+    texts = texts or Texts()
+    for commit in commits:
+        if commit.texts:
+            texts.take_in(commit.texts)
+    return texts
+
+
+def encode_snapshot(folded: Folded) -> bytes:
     state = {"session": folded.session, "links": list(folded.links), "last_brief": folded.last_brief}
-    return encode({"format": SNAPSHOT_FORMAT} | state)
+    return dumps({"format": SNAPSHOT_FORMAT} | state)
 
 
-def decode_snapshot(text: str) -> Folded | None:
-    state = loads(text)
-    if state["format"] != SNAPSHOT_FORMAT:
-        return None
+def decode_snapshot(stored: str, commits: Iterable[Row[Any]]) -> Folded | None:
+    """None if it is in another format, or if the session was erased while it was being read."""
+    texts = texts_in(commits)
     try:
+        unpacker = Unpacker(texts)
+        state = unpacker.parse(text := unpacker.decompress(stored))
+        if state["format"] != SNAPSHOT_FORMAT:
+            return None
         session = _sessions().validate_python(state["session"])
-    except ValidationError:
+    except (ValidationError, LookupError):
         return None
     events, links = state["last_brief"]
-    return Folded(session, frozenset(state["links"]), (events, links), session.version, len(text))
+    return Folded(session, texts, set(state["links"]), {}, (events, links), session.version, len(text))
 
 
-def encode_record(record: TurnRecord, known: frozenset[str]) -> tuple[str, dict[str, Any]]:
-    """Each request repeats the one before, so a list of messages is stored as a chain, of which only the end is new.
+def encode_record(record: TurnRecord, chainer: Chainer) -> bytes:
+    """The system messages at the head of a list are a chain of their own, since some apps change them on every turn."""
 
-    The system messages at its head are a chain of their own, since some apps change them on every turn. Returns the
-    record, and the links that are not in `known`, by their hashes.
-    """
-    new: dict[str, Any] = {}
-
-    def chain(values: Sequence[Any]) -> str:
-        # A link is named by the hash of the list up to it, so the known start can be hashed in one piece.
-        start = max(0, len(values) - _USUALLY_NEW)
-        hashing = blake2b(dumps(values[:start])[1:-1] + b",", digest_size=12)
-        if (end := hashing.hexdigest()) not in known:
-            start, hashing, end = 0, blake2b(digest_size=12), ""
-        for value in values[start:]:
-            hashing.update(dumps(value) + b",")
-            previous, end = end, hashing.hexdigest()
-            if end not in known:
-                new[end] = [previous, value]
-        return end
-
-    def chains(messages: list[Message]) -> list[str]:
+    def chains(name: str, messages: list[Message]) -> list[str]:
         head = list(takewhile(is_system, messages))
-        return [chain(head), chain(messages[len(head) :])]
+        return [chainer.chain("system", head), chainer.chain(name, messages[len(head) :])]
 
-    detail = {field.name: getattr(record, field.name) for field in fields(record)}
-    received = chains(record.received)
+    detail = {each.name: getattr(record, each.name) for each in fields(record)}
+    received = chains("received", record.received)
     for name in _LISTS:
         messages = detail[name]
-        detail[name] = None if messages is None else received if messages is record.received else chains(messages)
-    detail["options"] = chain([record.options])
-    return encode(detail), new
+        detail[name] = None if messages is None else received if messages is record.received else chains(name, messages)
+    detail["options"] = chainer.chain("options", [record.options])
+    return dumps(detail)
 
 
-def decode_record(text: str, links: Mapping[str, Any]) -> TurnRecord:
-    def follow(end: str) -> list[Any]:
-        values = []
-        while end:
-            end, value = links[end]
-            values.append(value)
-        return values[::-1]
+def decode_record(detail: dict[str, Any], follower: Follower | None) -> TurnRecord:
+    """With no `follower`, its lists of messages and its options are left empty."""
 
-    detail = loads(text)
-    lists: dict[str, Any] = {name: (ends := detail.pop(name)) and follow(ends[0]) + follow(ends[1]) for name in _LISTS}
-    [detail["options"]] = follow(detail["options"])
-    return replace(_records().validate_python(detail), **lists)
+    def messages(ends: list[str]) -> list[Message]:
+        return follower.follow(ends[0]) + follower.follow(ends[1]) if follower else []
+
+    lists: dict[str, Any] = {name: (ends := detail.pop(name)) and messages(ends) for name in _LISTS}
+    options = detail.pop("options")
+    return replace(_records().validate_python(detail), options=follower.follow(options)[0] if follower else {}, **lists)
 
 
 @cache

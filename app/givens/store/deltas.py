@@ -4,6 +4,8 @@ Each brief repeats most of the one before, so a session that restarts on every t
 square of its length.
 """
 
+from collections.abc import Iterable, Iterator
+
 from givens.core.text.jsontext import dumps, loads
 
 _MARK = "delta:"
@@ -57,9 +59,8 @@ def restore(stored: str, earlier: str) -> tuple[str, str]:
     return text, text
 
 
-def restore_all(stored: list[str], earlier: str = "") -> tuple[list[str], str]:
-    texts = []
+def restore_each(stored: Iterable[str]) -> Iterator[str]:
+    earlier = ""
     for each in stored:
         text, earlier = restore(each, earlier)
-        texts.append(text)
-    return texts, earlier
+        yield text

@@ -6,18 +6,19 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Executable, Row, Select, Subquery, func, select, text, tuple_, update
+from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, func, select, text, tuple_, update
 
 from givens.core.text.jsontext import loads, printable
 from givens.service.cost.bill import Bill, Spending, add_up
 from givens.service.cost.prices import Prices
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import Caller, SessionKey
-from givens.service.records import SessionRow, Usage
+from givens.service.records import SessionRow, TurnRecord, Usage
 from givens.service.refs import ref_for
 from givens.service.reports.queries import Scope, Search, Verdict
 from givens.service.reports.statistics import AnalystFailure, Group, Question, Stats, summarise
 from givens.store.database import Database
+from givens.store.records import StoredRecords, read_records
 from givens.store.report_columns import analyst_usage
 from givens.store.searching import BLOCK, RARE, ending_of, of_kind, requests_in, sessions_matching, visible
 from givens.store.tables import BILL_COUNTS, COUNTS, IS_FAILURE, sessions, turns
@@ -94,10 +95,22 @@ class SqlReports:
             profile: str | None = await connection.scalar(query)
         return profile
 
-    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, int]]:
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
         query = select(sessions.c.pk, sessions.c.id, turns.c.seq).join_from(turns, sessions)
         query = query.where(*requests_in(caller, scope), RARE, turns.c.sampled).order_by(turns.c.at.desc())
-        return [(SessionKey(row.pk, row.id), row.seq) for row in await self._all(query.limit(limit))]
+        return [
+            (SessionKey(row.pk, row.id), record)
+            for row in await self._all(query.limit(limit))
+            for [record] in await self._records(row.pk, turns.c.seq == row.seq)
+        ]
+
+    async def decisions(
+        self, key: SessionKey, after: int = 0, limit: int | None = None, *, messages: bool = True
+    ) -> StoredRecords:
+        later = turns.c.node > after
+        nodes = select(turns.c.node).where(turns.c.session == key.pk, later).distinct().order_by(turns.c.node)
+        which = later if limit is None else turns.c.node.in_(nodes.limit(limit).correlate(None))
+        return await self._records(key.pk, which, messages=messages)
 
     async def verdicts(self, key: SessionKey) -> dict[int, Verdict]:
         query = select(turns.c.node, turns.c.at, turns.c.ending, turns.c.needless)
@@ -112,6 +125,10 @@ class SqlReports:
 
     async def catch_up(self) -> None:
         await self._tallies.catch_up()
+
+    async def _records(self, pk: int, which: ColumnElement[bool], *, messages: bool = True) -> StoredRecords:
+        async with self._slots:
+            return await read_records(self._database, pk, which, messages=messages)
 
     async def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
         # The first bill reads the table of prices.

@@ -70,7 +70,7 @@ commits = Table(
     Column("base", Integer, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
     Column("events", Text, nullable=False),
-    # The ends of prompts that no earlier request of the session had: see `codec.encode_record`.
+    # The ends of prompts that no earlier request of the session had: see `chains.py`.
     Column("links", Text),
     # The long texts that this commit was the first to hold: see `texts.py`.
     Column("texts", LargeBinary),

@@ -115,7 +115,7 @@ class AnyHistory(RuleBasedStateMachine):
         store = self.service.store
         folded = replay(store.entries)
         assert store.session == folded
-        assert codec.decode_snapshot(codec.encode_snapshot(codec.Folded(store.session))).session == folded
+        assert codec.decode_snapshot(codec.encode_snapshot(codec.Folded(store.session)).decode(), []).session == folded
 
     def turns(self):
         return [at for at, message in enumerate(self.messages) if message["role"] == "user"]

@@ -1,12 +1,13 @@
 """What can be asked about many sessions at once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 from givens.core.ledger.events import Action, Reason
 from givens.service.cost.bill import Bill
 from givens.service.ports import Caller, SessionKey
-from givens.service.records import SessionRow
+from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.statistics import Stats
 
 Ending: TypeAlias = Literal["answered", "waived", "abandoned", "open"]
@@ -59,8 +60,16 @@ class Reports(Protocol):
     async def last_profile(self, key: SessionKey) -> str | None:
         """Of the session's latest request."""
 
-    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, int]]:
-        """The latest shadow requests that were answered both ways, each by its session and `seq`."""
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
+        """The latest shadow requests that were answered both ways."""
+
+    async def decisions(
+        self, key: SessionKey, after: int = 0, limit: int | None = None, *, messages: bool = True
+    ) -> Iterable[list[TurnRecord]]:
+        """The attempts at each of the first `limit` nodes past `after`.
+
+        Iterating takes no connection, but much work in a long session. Without `messages`, the lists are left empty.
+        """
 
     async def verdicts(self, key: SessionKey) -> dict[int, Verdict]:
         """By the node that was blocked."""

@@ -1,8 +1,9 @@
 """What people can do with a session over REST."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from givens.core.chat.messages import Message, is_system, without_native
 from givens.core.ledger import lifecycle
@@ -75,18 +76,26 @@ class Ledgers:
         last_reply = max((seq for seq, other in session.nodes.items() if other.parent == node), default=session.version)
         return ledger_at(node, session.nodes, [entry for entry in log if entry.seq <= last_reply]).items
 
-    async def turns(self, caller: Caller, session_id: str) -> tuple[list[TurnRecord], dict[int, Verdict]]:
+    async def turns(
+        self, caller: Caller, session_id: str, *, messages: bool = True
+    ) -> tuple[list[TurnRecord], dict[int, Verdict]]:
+        """All at once. In a long session, leave out the `messages` or use `decisions`."""
         key = await self.key(caller, session_id)
-        return await self._store.turns(key), await self.reports.verdicts(key)
+        found = await self.reports.decisions(key, messages=messages)
+        return await asyncio.to_thread(list, chain.from_iterable(found)), await self.reports.verdicts(key)
+
+    async def decisions(
+        self, caller: Caller, session_id: str, after: int = 0, limit: int | None = None
+    ) -> tuple[Iterable[list[TurnRecord]], dict[int, Verdict]]:
+        key = await self.key(caller, session_id)
+        return await self.reports.decisions(key, after, limit), await self.reports.verdicts(key)
 
     async def mark_needless(self, caller: Caller, session_id: str, node: int, needless: bool) -> None:
         if not await self.reports.mark_needless(await self.exact_key(caller, session_id), node, needless):
             raise not_found("block")
 
     async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
-        found = await self.reports.samples(caller, scope, limit)
-        records = {key: await self._store.turns(key) for key in {key for key, _ in found}}
-        return [(key, record) for key, seq in found for record in records[key] if record.seq == seq]
+        return await self.reports.samples(caller, scope, limit)
 
     async def events(self, caller: Caller, session_id: str) -> list[Entry]:
         return await self._store.log(await self.key(caller, session_id))

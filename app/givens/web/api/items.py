@@ -1,5 +1,6 @@
 """A session's ledger and its items."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
@@ -37,7 +38,8 @@ async def read_ledger(
     turn: Annotated[int | None, Query(ge=0, description="A turn's `number`, on the present branch.")] = None,
 ) -> Response:
     found = await services.ledgers.ledger(caller, session_id, turn)
-    return respond(LedgerOut.of(found.version, found.ledger, found.profile_shape), version=found.version)
+    shown = await asyncio.to_thread(LedgerOut.of, found.version, found.ledger, found.profile_shape)
+    return respond(shown, version=found.version)
 
 
 @router.post("/items", response_model=ItemOut, status_code=201, summary="Add an item")

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.responses import StreamingResponse
@@ -14,12 +14,15 @@ from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.editor import Ledgers
 from givens.web.api.shapes.common import MAX_NUMBER, SessionId, respond
 from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.turns import EventOut, Events, TurnOut, Turns, by_node
+from givens.web.api.shapes.turns import Events, TurnOut, Turns, event_fields, turn_fields
+from givens.web.api.streaming import JsonStream
 from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Turns and events"])
 
+_PAGE_TURNS = 250
+_PAGE_BYTES = 8_000_000
 _POLL_SECONDS = 0.3
 _PING_SECONDS = 15
 
@@ -45,12 +48,23 @@ async def read_turns(
     caller: Reader,
     session_id: SessionId,
     after: After = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 250,
+    limit: Annotated[int | None, Query(ge=1, le=1000, description="By default 250, or fewer past 8 MB.")] = None,
 ) -> Response:
-    records, verdicts = await services.ledgers.turns(caller, session_id)
-    rest = [attempts for node, attempts in by_node(records).items() if node > after]
-    turns = [TurnOut.of(attempts, verdicts) for attempts in rest[:limit]]
-    return respond(Turns(turns=turns, next=turns[-1].node if len(rest) > limit else None))
+    most, out = limit or _PAGE_TURNS, JsonStream()
+    found, verdicts = await services.ledgers.decisions(caller, session_id, min(after, MAX_NUMBER), most + 1)
+    following = None
+
+    def page() -> Iterator[dict[str, Any]]:
+        nonlocal following
+        last = None
+        for count, attempts in enumerate(found):
+            if count == most or (limit is None and out.written > _PAGE_BYTES):
+                following = last
+                return
+            yield turn_fields(attempts, verdicts)
+            last = attempts[0].node
+
+    return out.respond({"turns": page(), "next": lambda: following})
 
 
 @router.get("/turns/{node}", response_model=TurnOut, summary="One decision")
@@ -78,8 +92,8 @@ async def read_events(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 2000,
 ) -> Response:
     rest = [entry for entry in await services.ledgers.events(caller, session_id) if entry.seq > after]
-    events = [EventOut.of(entry) for entry in rest[:limit]]
-    return respond(Events(events=events, next=events[-1].seq if len(rest) > limit else None))
+    following = rest[limit - 1].seq if len(rest) > limit else None
+    return JsonStream().respond({"events": map(event_fields, rest[:limit]), "next": following})
 
 
 @router.get(
@@ -104,9 +118,10 @@ async def stream(
 
 
 async def turn_at(ledgers: Ledgers, caller: Caller, session_id: str, node: int) -> TurnOut:
-    records, verdicts = await ledgers.turns(caller, session_id)
-    if attempts := by_node(records).get(node):
-        return TurnOut.of(attempts, verdicts)
+    found, verdicts = await ledgers.decisions(caller, session_id, node - 1, 1)
+    for attempts in found:
+        if attempts[0].node == node:
+            return TurnOut.of(attempts, verdicts)
     raise not_found("turn")
 
 
@@ -124,7 +139,7 @@ async def _changes(
                 if after is not None and after < now.version:
                     log = await ledgers.events(caller, key.ref)
                     for entry in (entry for entry in log if after < entry.seq <= now.version):
-                        yield sse.event(EventOut.of(entry).model_dump(), "entry")
+                        yield sse.event(event_fields(entry), "entry")
                 ledger = LedgerOut.of(now.version, now.ledger, now.profile_shape).model_dump()
                 yield f"id: {now.version}\n".encode() + sse.event(ledger, "ledger")
                 after, shown, spoke = now.version, now.version, time.monotonic()

@@ -10,8 +10,6 @@ from givens.service.cost.bill import Bill
 from givens.service.records import SessionRow
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import Input, Text, example, timestamp
-from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.turns import EventOut, TurnOut
 
 
 class SessionOut(BaseModel):
@@ -85,15 +83,6 @@ class Verification(BaseModel):
     agreement: float = Field(description="The share that end as the commonest does.")
     ending: str
     similarity: float = Field(description="The mean overlap in wording between two answers, from 0 to 1.")
-
-
-class Export(BaseModel):
-    model_config = example(examples.EXPORT)
-
-    session: SessionOut
-    ledger: LedgerOut
-    turns: list[TurnOut]
-    events: list[EventOut]
 
 
 class EvalTask(BaseModel):

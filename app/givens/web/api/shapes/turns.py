@@ -1,7 +1,7 @@
 """Decisions, and the audit log."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,6 +13,8 @@ from givens.service.records import Breach, Mode, Outcome, Tokens, TurnRecord
 from givens.service.reports.queries import Ending, Verdict
 from givens.web.api.shapes import examples
 from givens.web.api.shapes.common import example, timestamp
+
+MESSAGE_LISTS = ("received", "prompt", "shadow_prompt")
 
 
 class RequestOut(BaseModel):
@@ -77,6 +79,22 @@ class TurnOut(RequestOut):
         )
 
 
+def _messages_of(record: TurnRecord) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in (*MESSAGE_LISTS, "reply")}
+
+
+def turn_fields(
+    attempts: list[TurnRecord],
+    verdicts: Mapping[int, Verdict],
+    bulk: Callable[[TurnRecord], dict[str, Any]] = _messages_of,
+) -> dict[str, Any]:
+    """A `TurnOut` for a `JsonStream`. Its messages come from `bulk`, and are not copied."""
+    bare = [replace(record, received=[], prompt=None, shadow_prompt=None, reply=None) for record in attempts]
+    turn = TurnOut.of(bare, verdicts).model_dump()
+    earlier = [shown | bulk(record) for shown, record in zip(turn["earlier"], attempts[:-1], strict=True)]
+    return turn | bulk(attempts[-1]) | {"earlier": iter(earlier) if earlier else []}
+
+
 def by_node(records: list[TurnRecord]) -> dict[int, list[TurnRecord]]:
     attempts: dict[int, list[TurnRecord]] = {}
     for record in sorted(records, key=lambda record: (record.node, record.seq)):
@@ -98,9 +116,14 @@ class EventOut(BaseModel):
     node: int | None = Field(description="Null for what holds on every branch, such as a person's edit.")
     type: str
 
-    @classmethod
-    def of(cls, entry: Entry) -> Self:
-        return cls(seq=entry.seq, node=entry.node, **asdict(entry.event))
+
+def event_fields(entry: Entry) -> dict[str, Any]:
+    """An `EventOut` for a `JsonStream`."""
+    return {"seq": entry.seq, "node": entry.node, "type": entry.event.type} | fields_of(entry.event)
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 class Events(BaseModel):
