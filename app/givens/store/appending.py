@@ -2,9 +2,25 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import bindparam, case, func, insert, or_, update
+from sqlalchemy import (
+    ARRAY,
+    Executable,
+    Integer,
+    Table,
+    Text,
+    bindparam,
+    case,
+    false,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from givens.service.ports import Entries
@@ -17,7 +33,7 @@ _TOUCH = (
     update(sessions)
     .where(sessions.c.pk == bindparam("key"))
     .values({name: sessions.c[name] + bindparam(f"more_{name}") for name in _COUNTERS})
-    .returning(sessions.c.tenant, sessions.c.owner)
+    .returning(sessions.c.pk, sessions.c.tenant, sessions.c.owner)
 )
 _APPEND, _ADD_TURN = insert(commits), insert(turns)
 
@@ -25,15 +41,7 @@ _APPEND, _ADD_TURN = insert(commits), insert(turns)
 class Appender:
     def __init__(self, database: Database) -> None:
         self._database = database
-        anchor, snapshot = database.upsert(anchors), database.upsert(snapshots)
-        same = anchors.c.session.is_not_distinct_from(anchor.excluded.session)
-        self._add_anchor = anchor.on_conflict_do_update(
-            index_elements=["key"],
-            set_={
-                "shared": or_(anchors.c.shared, ~same),
-                "node": case((same, func.coalesce(anchor.excluded.node, anchors.c.node)), else_=anchors.c.node),
-            },
-        )
+        self._add_anchor, snapshot = _shared_on_conflict(database.upsert(anchors)), database.upsert(snapshots)
         self._set_snapshot = snapshot.on_conflict_do_update(
             index_elements=["session"], set_={"version": snapshot.excluded.version, "state": snapshot.excluded.state}
         )
@@ -43,9 +51,15 @@ class Appender:
     ) -> None:
         """`detail` is the encoded record."""
         pk = commit["session"]
+        if also and also.record and not snapshot and not self._database.is_sqlite:
+            turn = report_columns(also.record) | {"detail": detail}
+            await self._append_at_once(commit, turn, also)
+            return
         async with self._database.writing(atomic=bool(also or snapshot)) as connection:
             # The session's row is locked first, as erasure does, so that the two cannot deadlock.
-            whose = await _touch(connection, pk, also) if also else {}
+            touched = (await connection.execute(_TOUCH, _touch(pk, also))).first() if also else None
+            # If the session has been erased, the commit will clash.
+            whose = {"tenant": touched.tenant, "owner": touched.owner} if touched else {}
             await connection.execute(_APPEND, commit)
             if also and also.record:
                 await connection.execute(
@@ -55,6 +69,16 @@ class Appender:
                 await self._anchor(connection, pk, also.anchors)
             if snapshot:
                 await connection.execute(self._set_snapshot, snapshot | {"session": pk})
+
+    async def _append_at_once(self, commit: dict[str, Any], turn: dict[str, Any], also: Entries) -> None:
+        """Every response waits for this, so Postgres gets one statement in place of six."""
+        touch, nodes = _touch(commit["session"], also), dict(sorted(dict(also.anchors).items()))
+        values = {f"commits_{name}": value for name, value in commit.items()}
+        values |= {f"turns_{name}": value for name, value in turn.items()}
+        values |= {f"sessions_{name}" if name in sessions.c else name: value for name, value in touch.items()}
+        values |= {"anchor_keys": list(nodes), "anchor_nodes": list(nodes.values())}
+        async with self._database.writing(atomic=False) as connection:
+            await connection.execute(_all_at_once(tuple(touch), tuple(commit), tuple(turn)), values)
 
     async def mark(self, pk: int, names: Sequence[str]) -> None:
         async with self._database.writing() as connection:
@@ -69,9 +93,36 @@ class Appender:
             await connection.execute(self._add_anchor, rows)
 
 
-async def _touch(connection: AsyncConnection, pk: int, also: Entries) -> dict[str, Any]:
-    """The session's tenant and owner. Empty if it has been erased, in which case the commit will clash."""
+def _touch(pk: int, also: Entries) -> dict[str, Any]:
     counted = also.record.counted if also.record else ()
     touch: dict[str, Any] = {f"more_{name}": int(mark in counted) for name, mark in _COUNTERS.items()}
     touch |= {"key": pk, "updated_at": time.time()} | ({"title": also.title} if also.title else {})
-    return dict((await connection.execute(_TOUCH, touch)).mappings().first() or {})
+    return touch
+
+
+def _shared_on_conflict(anchor: sqlite.Insert | postgresql.Insert) -> sqlite.Insert | postgresql.Insert:
+    same = anchors.c.session.is_not_distinct_from(anchor.excluded.session)
+    return anchor.on_conflict_do_update(
+        index_elements=["key"],
+        set_={
+            "shared": or_(anchors.c.shared, ~same),
+            "node": case((same, func.coalesce(anchor.excluded.node, anchors.c.node)), else_=anchors.c.node),
+        },
+    )
+
+
+@cache
+def _all_at_once(touch: tuple[str, ...], commit: tuple[str, ...], turn: tuple[str, ...]) -> Executable:
+    """Each row takes its session from the update, which therefore runs first. An erased one is NULL, and clashes."""
+
+    def given(table: Table, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: bindparam(f"{table.name}_{name}", type_=table.c[name].type) for name in names if name in table.c}
+
+    touched = _TOUCH.values(given(sessions, touch)).cte("touched")
+    pk, tenant, owner = (select(column).scalar_subquery() for column in touched.c)
+    added = _ADD_TURN.values(given(turns, turn) | {"session": pk, "tenant": tenant, "owner": owner})
+    keys, nodes = bindparam("anchor_keys", type_=ARRAY(Text)), bindparam("anchor_nodes", type_=ARRAY(Integer))
+    rows = select(func.unnest(keys), pk, func.unnest(nodes), false())
+    anchored = _shared_on_conflict(postgresql.insert(anchors).from_select(["key", "session", "node", "shared"], rows))
+    appended = _APPEND.values(given(commits, commit) | {"session": pk}).inline()
+    return appended.add_cte(added.cte("added"), anchored.cte("anchored"))
