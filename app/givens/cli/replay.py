@@ -26,7 +26,7 @@ def replay(
     model: Annotated[str | None, typer.Option(help="The answering model.", show_default="each row's own")] = None,
     analyst_model: AnalystModel = None,
     analyst_style: Annotated[
-        str | None, typer.Option(help="json, or questions for a small model.", show_default="json")
+        str | None, typer.Option(help="json, or questions for a small model.", show_default="by the model")
     ] = None,
     profile: Annotated[str | None, typer.Option(help="A profile of the configuration, in place of its policy.")] = None,
     judge: Annotated[
@@ -73,14 +73,16 @@ def replay(
         try:
             conversations = load_conversations(files, Selection(offset, every, others, limit))
             conversations, assumed = _with_models(conversations, settings, model, judge)
-            _check_keys(conversations, settings, judge)
+            answerers = {exchange.chat.model for one in conversations for exchange in one.exchanges}
+            analysts = {settings.analyst_model} if settings.analyst_model else answerers
+            _check_keys(settings, analysts | ({judge, *answerers} if judge else set()))
             out.mkdir(parents=True, exist_ok=True)
             if settings.local:
                 url = stack.enter_context(local_upstream(settings.local_model))
                 settings = settings.model_copy(update={"upstream": url})
             conditions = Conditions(
                 analyst_model=settings.analyst_model,
-                analyst_style=settings.analyst_style,
+                analyst_styles=sorted({settings.style_for(name) for name in analysts}),
                 profile=profile,
                 judge=judge,
                 assumed_model=assumed,
@@ -142,14 +144,10 @@ def _with_models(
     return [conversation.answered_by(assumed) for conversation in conversations], assumed
 
 
-def _check_keys(conversations: "list[Conversation]", settings: "Settings", judge: str | None) -> None:
+def _check_keys(settings: "Settings", called: set[str]) -> None:
     """So that a forgotten option does not send a team's logs to OpenAI, only to have them refused."""
     from givens.llm.targets import OPENAI, target_for
 
-    answering = {exchange.chat.model for conversation in conversations for exchange in conversation.exchanges}
-    called = ({settings.analyst_model} if settings.analyst_model else answering) | (
-        {judge, *answering} if judge else set()
-    )
     for name in () if settings.local else sorted(called):
         target = target_for(settings, name, name, None)
         if target.url == OPENAI and not target.key:

@@ -105,3 +105,25 @@ async def test_the_page_shows_users_text_as_text(replay, upstream):
 async def test_an_unknown_profile_is_named(replay):
     result = await replay([HELLO], "--profile", "boking", config=ASKS_FOR_A_DAY, status=2)
     assert "no profile named boking. It has: booking." in result.output
+
+
+async def test_what_left_the_prompt_is_listed_once_and_counted_on_each_turn(replay, upstream):
+    upstream.turn_readings += [turn("goal"), turn("condition"), turn("remark", wants="talk")]
+    row = jars()
+    row["messages"] += [user("Is that many?"), assistant("Yes.")]
+    last = (await replay([row])).turns[-1]
+    assert (last["action"], last["changed"], last["extends"]) == ("pass", True, True)
+    assert (last["replies_left_out"], last["left_out"]) == ([1], [])
+    assert last["prompt"] == {"repeated": 1, "new": [assistant("42"), user("Is that many?")]}
+
+
+@pytest.mark.parametrize("query", ["", "?version=2"])
+async def test_an_exported_session_replays_as_it_happened(replay, upstream, proxy, query):
+    chat = proxy.conversation(system="Be brief.")
+    await chat.say("How many jars are on 6 shelves?", turn("goal"), ATTEMPT)
+    await chat.say("Each shelf holds 7.", turn("condition"))
+    export = await proxy.get(f"{chat.path}/export{query}")
+    upstream.turn_readings += [turn("goal"), turn("condition")]
+    first, second = (await replay([export])).turns
+    assert (first["id"], first["action"], second["action"]) == ("chat", "pass", "restart")
+    assert second["prompt"]["new"] == upstream.prompt[1:]

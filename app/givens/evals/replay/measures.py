@@ -57,12 +57,12 @@ class Measure:
         return {"share": "of", "rate": "in", "times": "against"}[self.unit]
 
     def show(self, value: float) -> str:
-        return {"share": f"{value:.1%}", "rate": f"{value:.2f}", "times": f"{value:.2f} ×"}[self.unit]
+        return {"share": f"{value:.1%}", "rate": f"{value:.2f}", "times": f"{value:.2f}x"}[self.unit]
 
     def interval(self, figure: Figure) -> str:
         if figure.low is None or figure.high is None:
             return ""
-        return f"{self.show(figure.low).removesuffix(' ×')} to {self.show(figure.high)}"
+        return f"{self.show(figure.low).removesuffix('x')} to {self.show(figure.high)}"
 
 
 def _wilson(count: int, n: int) -> tuple[float, float]:
@@ -138,21 +138,21 @@ COST = (
     ),
     Measure(
         "analyst_tokens_uncached",
-        "… uncached, as the provider reports it",
+        "Of those, uncached by the provider's report",
         lambda r: r.analyst.tokens - r.analyst.cached,
         _chat_tokens,
         "times",
     ),
     Measure(
         "analyst_tokens_uncached_estimate",
-        "… uncached, if its system message were cached",
+        "Of those, uncached if system messages cache",
         lambda r: r.analyst.tokens - r.analyst_cacheable,
         _chat_tokens,
         "times",
     ),
     Measure(
         "analyst_tokens_estimate",
-        "… all of them, estimated as the chat's are",
+        "All of those, estimated as the chat's are",
         lambda r: sum(call.estimate for call in r.outcome.analyst_calls),
         _chat_tokens,
         "times",

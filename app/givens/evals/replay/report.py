@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import groupby
 from os.path import commonpath
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from givens.core.chat.messages import Message, attachments_of, calls_of, text_of
 from givens.core.text.jsontext import dumps
 from givens.evals.files import write_whole
 from givens.evals.replay.measures import SECTIONS, Measure
-from givens.evals.replay.playing import Outcome, Played
+from givens.evals.replay.playing import Played
 from givens.evals.replay.summary import Part, Summary, turn_rows
 from givens.evals.replay.usage import Metered, bill
 from givens.service.cost.bill import Bill, Charge
@@ -53,6 +54,7 @@ def write_reports(
         money=_money,
         text=_text,
         prompt=_prompt,
+        ranges=_ranges,
     )
     write_whole(out / "report.html", page.encode(errors="replace"))
 
@@ -96,11 +98,11 @@ def notes(summary: Summary) -> list[str]:
 
 
 def _caption(summary: Summary) -> str:
-    conditions = summary.conditions
+    conditions, styles = summary.conditions, " or ".join(summary.conditions.analyst_styles)
     parts = (
         f"{summary.conversations:,} conversation{'s' * (summary.conversations != 1)}",
         f"{summary.turns:,} turn{'s' * (summary.turns != 1)}",
-        f"read by {conditions.analyst_model or 'the model that answered'} in the {conditions.analyst_style} style",
+        f"read by {conditions.analyst_model or 'the model that answered'} in the {styles} style",
         conditions.profile and f"profile {conditions.profile}",
         conditions.judge and f"judged by {conditions.judge}",
     )
@@ -159,7 +161,13 @@ def _text(message: Message) -> str:
     return "\n".join(filter(None, (text_of(message), *parts, *calls)))
 
 
-def _prompt(outcome: Outcome) -> list[tuple[Message, bool]]:
-    """Each message that the model would have seen, and whether Givens wrote or changed it."""
+def _prompt(request: Metered) -> list[tuple[Message, bool]]:
+    """Each message that is new since the prompt before, and whether Givens wrote or changed it."""
+    outcome = request.outcome
     received = {dumps(message) for message in outcome.exchange.chat.messages}
-    return [(message, dumps(message) not in received) for message in outcome.sent or ()]
+    return [(message, dumps(message) not in received) for message in (outcome.sent or [])[request.repeated :]]
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

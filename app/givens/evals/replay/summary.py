@@ -17,7 +17,7 @@ from givens.service.cost.prices import Prices
 class Conditions(BaseModel):
     analyst_model: str | None
     """None if each conversation was read by its own model."""
-    analyst_style: str
+    analyst_styles: list[str]
     profile: str | None = None
     judge: str | None = None
     assumed_model: str | None = None
@@ -112,10 +112,12 @@ def _turn_row(request: Metered, prices: Prices) -> dict[str, Any]:
         "labels": asdict(outcome.exchange.labels),
         "replies_left_out": outcome.replies_left_out,
         "needed_and_lost": outcome.needed_and_lost,
-        "left_out": list(map(asdict, outcome.left_out)),
+        "left_out": list(map(asdict, request.newly_left_out)),
         "breaches": record.breaches and list(map(asdict, record.breaches)),
         "bill": asdict(bill([request], prices)),
-        "prompt": outcome.sent if outcome.changed else None,
+        "prompt": {"repeated": request.repeated, "new": (outcome.sent or [])[request.repeated :]}
+        if outcome.changed
+        else None,
         "said_instead": outcome.spoken,
         "comparison": pair and asdict(pair) | {"verdict": pair.verdict},
     }

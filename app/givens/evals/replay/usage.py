@@ -10,6 +10,7 @@ from itertools import takewhile
 from givens.core.chat.messages import Message, tokens_in, tokens_in_text
 from givens.core.text.jsontext import dumps
 from givens.evals.replay.calls import ModelCall
+from givens.evals.replay.omissions import Omission
 from givens.evals.replay.playing import Outcome, Played
 from givens.service.cost.bill import Bill, bill_of
 from givens.service.cost.prices import Prices
@@ -31,6 +32,10 @@ class Metered:
     """It is not the conversation's first request."""
     extends: bool | None
     """Its prompt begins with the whole of the one before. None unless there are two to compare."""
+    repeated: int
+    """How many messages at the start of its prompt are those of the prompt before."""
+    newly_left_out: list[Omission]
+    """What the prompt before still had. Reporting only this keeps a long conversation's report small."""
 
 
 def meter(played: Sequence[Played]) -> list[list[Metered]]:
@@ -50,8 +55,9 @@ def bill(requests: Sequence[Metered], prices: Prices) -> Bill:
 def _meter(outcomes: Sequence[Outcome], openings: set[str]) -> Iterator[Metered]:
     received: list[Message] = []
     sent: list[Message] = []
+    left_out: set[Omission] = set()
     for outcome in outcomes:
-        messages = outcome.exchange.chat.messages
+        messages, repeated = outcome.exchange.chat.messages, _shared(outcome.sent or [], sent)
         yield Metered(
             outcome=outcome,
             no_proxy=_usage(outcome, messages, received),
@@ -59,9 +65,12 @@ def _meter(outcomes: Sequence[Outcome], openings: set[str]) -> Iterator[Metered]
             analyst=sum((call.usage for call in outcome.analyst_calls), Usage()),
             analyst_cacheable=sum(_cacheable(call, openings) for call in outcome.analyst_calls),
             later=bool(received),
-            extends=_shared(outcome.sent, sent) == len(sent) if sent and outcome.sent else None,
+            extends=repeated == len(sent) if sent and outcome.sent else None,
+            repeated=repeated,
+            newly_left_out=[omission for omission in outcome.left_out if omission not in left_out],
         )
         received, sent = messages, outcome.sent or sent
+        left_out = set(outcome.left_out) if outcome.sent else left_out
 
 
 def _usage(outcome: Outcome, prompt: list[Message], before: list[Message]) -> Usage:
