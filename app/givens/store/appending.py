@@ -25,6 +25,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from givens.service.ports import Entries
 from givens.store.database import Database
+from givens.store.listing import WITH_WORDS, Listing
 from givens.store.report_columns import report_columns
 from givens.store.tables import anchors, commits, sessions, snapshots, turns
 
@@ -33,6 +34,7 @@ _TOUCH = (
     update(sessions)
     .where(sessions.c.pk == bindparam("key"))
     .values({name: sessions.c[name] + bindparam(f"more_{name}") for name in _COUNTERS})
+    .values(keywords=WITH_WORDS)
     .returning(sessions.c.pk, sessions.c.tenant, sessions.c.owner)
 )
 _APPEND, _ADD_TURN = insert(commits), insert(turns)
@@ -47,17 +49,23 @@ class Appender:
         )
 
     async def append(
-        self, commit: dict[str, Any], also: Entries | None, detail: str, snapshot: dict[str, Any] | None
+        self,
+        commit: dict[str, Any],
+        also: Entries | None,
+        detail: str,
+        snapshot: dict[str, Any] | None,
+        listing: Listing | None,
     ) -> None:
         """`detail` is the encoded record."""
         pk = commit["session"]
+        touch = _touch(pk, also, listing)
         if also and also.record and not snapshot and not self._database.is_sqlite:
             turn = report_columns(also.record) | {"detail": detail}
-            await self._append_at_once(commit, turn, also)
+            await self._append_at_once(commit, turn, touch, also)
             return
-        async with self._database.writing(atomic=bool(also or snapshot)) as connection:
+        async with self._database.writing(atomic=bool(also or snapshot or listing)) as connection:
             # The session's row is locked first, as erasure does, so that the two cannot deadlock.
-            touched = (await connection.execute(_TOUCH, _touch(pk, also))).first() if also else None
+            touched = (await connection.execute(_TOUCH, touch)).first() if also or listing else None
             # If the session has been erased, the commit will clash.
             whose = {"tenant": touched.tenant, "owner": touched.owner} if touched else {}
             await connection.execute(_APPEND, commit)
@@ -70,9 +78,11 @@ class Appender:
             if snapshot:
                 await connection.execute(self._set_snapshot, snapshot | {"session": pk})
 
-    async def _append_at_once(self, commit: dict[str, Any], turn: dict[str, Any], also: Entries) -> None:
+    async def _append_at_once(
+        self, commit: dict[str, Any], turn: dict[str, Any], touch: dict[str, Any], also: Entries
+    ) -> None:
         """Every response waits for this, so Postgres gets one statement in place of six."""
-        touch, nodes = _touch(commit["session"], also), dict(sorted(dict(also.anchors).items()))
+        nodes = dict(sorted(dict(also.anchors).items()))
         values = {f"commits_{name}": value for name, value in commit.items()}
         values |= {f"turns_{name}": value for name, value in turn.items()}
         values |= {f"sessions_{name}" if name in sessions.c else name: value for name, value in touch.items()}
@@ -93,10 +103,11 @@ class Appender:
             await connection.execute(self._add_anchor, rows)
 
 
-def _touch(pk: int, also: Entries) -> dict[str, Any]:
-    counted = also.record.counted if also.record else ()
+def _touch(pk: int, also: Entries | None, listing: Listing | None) -> dict[str, Any]:
+    counted = also.record.counted if also and also.record else ()
     touch: dict[str, Any] = {f"more_{name}": int(mark in counted) for name, mark in _COUNTERS.items()}
-    touch |= {"key": pk, "updated_at": time.time()} | ({"title": also.title} if also.title else {})
+    touch |= {"key": pk, "words": ""} | ({"updated_at": time.time()} if also else {})
+    touch |= {"title": listing.title, "words": listing.words} if listing else {}
     return touch
 
 

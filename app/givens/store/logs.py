@@ -20,6 +20,7 @@ from givens.store import codec
 from givens.store.appending import Appender
 from givens.store.codec import Folded
 from givens.store.database import Database
+from givens.store.listing import listing_of
 from givens.store.packing import Commit, unpack_log, unpack_more
 from givens.store.records import read_records
 from givens.store.tables import commits, snapshots, turns
@@ -77,7 +78,7 @@ class Logs:
         commit = Commit(known, session, also.record if also else None)
         packed = commit.pack() if commit.is_quick else await asyncio.to_thread(commit.pack)
         row = {"session": key.pk, "base": session.saved, "at": time.time()} | packed.columns
-        await self._appender.append(row, also, packed.detail, packed.snapshot)
+        await self._appender.append(row, also, packed.detail, packed.snapshot, listing_of(session))
         session.mark_saved()
         self._keep(key.pk, packed.once_saved())
 

@@ -6,11 +6,16 @@ from sqlalchemy import ColumnElement, FromClause, and_, func, literal, or_, sele
 
 from givens.core.text.jsontext import printable
 from givens.service.ports import UNCLAIMED, Caller
+from givens.service.refs import number_in
 from givens.service.reports.queries import Ending, Scope, Search
 from givens.service.reports.statistics import ABANDONED_AFTER
+from givens.store.listing import folded
 from givens.store.tables import IS_BLOCK, IS_BREACH, IS_RARE, sessions, turns
 
 Conditions = list[ColumnElement[bool]]
+
+_MOST_WORDS = 30
+_PUNCTUATION = ".,;:!?\"'“”‘’()"
 
 BLOCK: ColumnElement[bool] = and_(text(IS_BLOCK))
 RARE: ColumnElement[bool] = and_(text(IS_RARE))
@@ -34,8 +39,7 @@ def requests_in(caller: Caller, scope: Scope) -> Conditions:
 
 def sessions_matching(caller: Caller, search: Search) -> Conditions:
     found, scope = visible(sessions, caller), search.scope
-    if words := printable(search.text or "").strip():
-        found.append(or_(*(column.icontains(words, autoescape=True) for column in (sessions.c.title, sessions.c.id))))
+    found += _text_matching(search.text or "")
     if scope.since is not None:
         found.append(sessions.c.updated_at >= scope.since)
     if scope.until is not None:
@@ -57,6 +61,17 @@ def sessions_matching(caller: Caller, search: Search) -> Conditions:
 
 def ending_of(settled: Ending | None, at: float) -> Ending:
     return settled or ("abandoned" if at < time.time() - ABANDONED_AFTER else "open")
+
+
+def _text_matching(wanted: str) -> Conditions:
+    """Every word, in any order, in the id or in a goal that the session has had. A ref finds its session."""
+    if (pk := number_in(wanted.strip())) is not None:
+        return [sessions.c.pk == pk]
+    words = dict.fromkeys(word.strip(_PUNCTUATION) or word for word in folded(wanted).split())
+    return [
+        or_(sessions.c.keywords.contains(word, autoescape=True), sessions.c.id.icontains(word, autoescape=True))
+        for word in list(words)[:_MOST_WORDS]
+    ]
 
 
 def _request_matching(search: Search) -> Conditions:

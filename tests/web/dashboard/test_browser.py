@@ -1,4 +1,4 @@
-"""The dashboard in Chromium."""
+"""The dashboard's main jobs, in Chromium."""
 
 import json
 from urllib.parse import quote
@@ -9,22 +9,15 @@ from playwright.async_api import expect
 
 from tests.support.traffic import PEOPLE, blocked, trip
 from tests.support.upstream import turn
+from tests.web.dashboard.support import button, enter_key, item, refresh
 
 pytestmark = pytest.mark.browser
 
 
-def item(page, section, text):
-    return page.locator(f"#{section} .item").filter(has=page.locator("p", has_text=text))
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-async def test_find_a_blocked_session_answer_its_question_and_see_the_next_turn_restart(page, proxy, upstream):
-    await page.goto(proxy.url)
-    await expect(page.locator("pre").first).to_contain_text(f"curl {proxy.url}/v1/chat/completions")
-    chat = await blocked(proxy)
+async def test_find_a_blocked_session_answer_its_question_and_see_the_next_turn_restart(page, site, upstream):
+    await page.goto(site.url)
+    await expect(page.locator("pre").first).to_contain_text(f"curl {site.url}/v1/chat/completions")
+    chat = await blocked(site)
 
     # The page turns into the overview by itself.
     await page.get_by_role("link", name="Gate blocks").click()
@@ -36,6 +29,7 @@ async def test_find_a_blocked_session_answer_its_question_and_see_the_next_turn_
     await expect(button(page, "Unmark as needless")).to_be_visible()
 
     assert (await chat.say("Well?", reply="About 2,000 euros.")).decision == ("restart", "edit")
+    await refresh(page)
     await page.locator(".decision", has_text="restart · edit").get_by_role("link", name="Explain").click()
     await expect(page.locator("#received")).to_contain_text("Before I answer")
     assert await page.locator("#prompt .text").all_text_contents() == [m["content"] for m in upstream.prompt]
@@ -43,9 +37,9 @@ async def test_find_a_blocked_session_answer_its_question_and_see_the_next_turn_
     await expect(page.locator("[data-figure=needless]")).to_have_text("100%")
 
 
-async def test_every_edit_works_in_place(page, proxy, upstream):
-    chat = await trip(proxy)
-    await page.goto(f"{proxy.url}/sessions/trip")
+async def test_every_edit_works_in_place(page, site, upstream):
+    chat = await trip(site)
+    await page.goto(f"{site.url}/sessions/trip")
 
     await item(page, "confirmed", "Sorry, it is 5").focus()
     await expect(page.locator("mark.lit")).to_have_text(["Sorry, it is 5 nights."])
@@ -54,7 +48,7 @@ async def test_every_edit_works_in_place(page, proxy, upstream):
     hotel = item(page, "confirmed", "90 euros")
     await button(hotel, "Reword").click()
     await hotel.get_by_label("New wording").fill("The hotel is 75 euros.")
-    await proxy.request("POST", f"{chat.path}/items", {"status": "confirmed", "text": "By train."})
+    await site.request("POST", f"{chat.path}/items", {"status": "confirmed", "text": "By train."})
     await button(hotel, "Save").click()
     await expect(page.get_by_role("alert")).to_contain_text("The ledger has changed")
     await expect(hotel.get_by_label("New wording")).to_have_value("The hotel is 75 euros.")
@@ -75,15 +69,25 @@ async def test_every_edit_works_in_place(page, proxy, upstream):
 
     upstream.replies.extend(["1740", "1740", "So 1500"])
     await button(page, "Verify").click()
+    await enter_key(page, upstream)
     await button(page, "Run").click()
     await expect(page.locator("#answers")).to_contain_text("2 of 3 answers end in: 1740")
     await page.keyboard.press("Escape")
 
+    await button(item(page, "confirmed", "Breakfast is extra"), "Withdraw").click()
+    await expect(item(page, "withdrawn", "Breakfast is extra")).to_be_visible()
     await button(page, "Export").click()
+    await page.get_by_label("its right answer").fill(" ")
+    await button(page, "Download the task").click()
+    await expect(page.get_by_role("alert")).to_have_text(
+        "The answer is not valid: it is blank. Correct it, and try again."
+    )
     await page.get_by_label("its right answer").fill("1740")
     async with page.expect_download() as download:
         await button(page, "Download the task").click()
-    assert json.loads((await (await download.value).path()).read_bytes())[0]["answer"] == "1740"
+    [task] = json.loads((await (await download.value).path()).read_bytes())
+    assert (task["answer"], "75 euros" in task["question"]) == ("1740", True)
+    assert not any(withdrawn in json.dumps(task) for withdrawn in ("Breakfast", "90 euros", "3 nights"))
     await page.keyboard.press("Escape")
 
     await page.get_by_role("link", name="Turn 2").click()
@@ -98,44 +102,19 @@ async def test_every_edit_works_in_place(page, proxy, upstream):
     await expect(page.locator(".sessions .id")).to_have_text(["trip"])
 
 
-async def test_the_playground_shows_the_ledger_as_the_chat_goes_on(page, proxy, upstream):
-    async def say(text):
-        await page.get_by_label("Message").fill(text)
-        await page.keyboard.press("Enter")
-
-    async def refuse(request, body):
-        return web.json_response({"error": {"message": "Out of credit."}}, status=402)
-
-    await page.goto(f"{proxy.url}/playground")
-    await expect(page.get_by_label("Model")).to_have_value("model")
-    upstream.turn_readings.extend([turn("goal", missing=[PEOPLE]), turn("condition")])
-    upstream.replies.extend([refuse, "About 900 euros."])
-    await say("What will the trip cost?")
-    await expect(item(page, "unconfirmed", PEOPLE)).to_be_visible()
-
-    await page.reload()
-    await say("Two of us.")
-    await expect(page.get_by_role("alert")).to_have_text("Out of credit.")
-    await expect(page.get_by_label("Message")).to_have_value("Two of us.")
-    await expect(page.locator("[aria-busy=true]")).to_have_count(0)
-    await page.keyboard.press("Enter")
-    await expect(page.locator("#conversation")).to_contain_text("About 900 euros.")
-    await expect(page.locator("#confirmed .text")).to_have_text(["What will the trip cost?", "Two of us."])
-
-
-async def test_markup_stays_text_and_every_page_fits_a_phone(page, proxy):
+async def test_markup_stays_text_and_every_page_fits_a_phone(page, site):
     markup = "\"'><img id=injected src=x onerror=alert(1)>{{7*7}}" + "W" * 60
     session = "\"'><img id=injected src=x>?#%41\\"
-    chat = proxy.conversation(session, system=markup, model=markup)
+    chat = site.conversation(session, system=markup, model=markup)
     await chat.say(markup, turn("goal", missing=[f"</textarea>{markup}?"]))
     await chat.say(f"</script>{markup}", turn("condition", missing=[f"</textarea>{markup}?"]))
     home = f"/sessions/{quote(session, safe='')}"
-    node = (await proxy.get(f"/api{home}/turns"))["turns"][-1]["node"]
+    node = (await site.get(f"/api{home}/turns"))["turns"][-1]["node"]
 
     await page.set_viewport_size({"width": 360, "height": 700})
     pages = ("/", f"/sessions?q={quote(markup)}", f"{home}/turns/{node}", f"/playground?session={quote(session)}", home)
     for path in pages:
-        response = await page.goto(proxy.url + path)
+        response = await page.goto(site.url + path)
         assert "script-src 'self';" in response.headers["content-security-policy"]
         await expect(page.locator("main")).to_contain_text(markup[:50])
         assert await page.locator("#injected").count() == 0, path
@@ -146,20 +125,20 @@ async def test_markup_stays_text_and_every_page_fits_a_phone(page, proxy):
     assert await page.locator("#injected").count() == 0
 
 
-async def test_a_page_of_another_site_can_neither_read_nor_change_anything(page, proxy, upstream):
-    chat = await blocked(proxy)
+async def test_a_page_of_another_site_can_neither_read_nor_change_anything(page, site, upstream):
+    chat = await blocked(site)
     before = await chat.ledger()
 
     async def other_site(request):
-        form = f'<form method="post" action="{proxy.url}{chat.path}/restart"><button>Go</button></form>'
+        form = f'<form method="post" action="{site.url}{chat.path}/restart"><button>Go</button></form>'
         return web.Response(text=form, content_type="text/html")
 
     upstream.routes["/other"] = other_site
     await page.goto(upstream.url.replace("/v1", "/other"))
-    read = await page.evaluate("url => fetch(url).then(r => r.text(), () => null)", f"{proxy.url}{chat.path}/ledger")
+    read = await page.evaluate("url => fetch(url).then(r => r.text(), () => null)", f"{site.url}{chat.path}/ledger")
     assert read is None
     await page.evaluate(
-        "url => fetch(url, {method: 'POST', mode: 'no-cors'}).catch(() => {})", f"{proxy.url}{chat.path}/restart"
+        "url => fetch(url, {method: 'POST', mode: 'no-cors'}).catch(() => {})", f"{site.url}{chat.path}/restart"
     )
     await button(page, "Go").click()
     await expect(page.locator("body")).to_contain_text("cross_site")

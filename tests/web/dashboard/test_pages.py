@@ -84,7 +84,7 @@ async def test_tool_calls_attachments_and_abandoned_branches_are_shown(proxy):
     _, page = await fetch(proxy, "/sessions/chat")
     assert all(text in page for text in ("weather(", "image_url", "Sun, 21 degrees", "1 decision on other branches"))
     assert "And tomorrow?" not in page
-    decisions = [(await fetch(proxy, link))[1] for link in re.findall(r'href="(/sessions/chat/turns/\d+)"', page)]
+    decisions = [(await fetch(proxy, link))[1] for link in re.findall(r'href="(/sessions/ref_\w+/turns/\d+)"', page)]
     assert ["And tomorrow?" in shown for shown in decisions] == [False, False, False, True]
 
 

@@ -26,7 +26,7 @@ class Scope:
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """Sessions with `text` in their title or id, and with one request that meets all the rest."""
+    """Sessions with each word of `text` in a goal or in their id, and with one request that meets all the rest."""
 
     scope: Scope = Scope()
     text: str | None = None

@@ -15,7 +15,7 @@ from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import brief, proxy_replies
 from givens.service.cost.bill import Bill
 from givens.service.errors import AmbiguousSessionError, RefusedError, not_found
-from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, Entries, SessionKey, Store
+from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports, Scope, Verdict
 from givens.service.sessions.copying import copy_of
@@ -171,15 +171,14 @@ class Ledgers:
 
     async def branch(self, caller: Caller, session_id: str) -> SessionKey:
         source = await self.exact_key(caller, session_id)
-        ledger, title = (await self._store.load(source)).ledger, (await self.reports.row(source)).title
+        ledger = (await self._store.load(source)).ledger
         confirmed = in_order(
             [item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark"]
         )
 
-        async def apply(session: Session) -> Entries:
+        async def apply(session: Session) -> None:
             for item in confirmed:
                 session.record(Inserted(lifecycle.inherited(session.next_seq, session.ledger.goal, item)))
-            return Entries(title=title)
 
         key = await self._new(caller, new_session_id())
         await self._writer.change(key, apply)
@@ -189,7 +188,7 @@ class Ledgers:
         session = copy_of(await self._store.log(await self.exact_key(caller, session_id)), messages)
         key = await self._new(caller, new_session_id())
         if session.unsaved:
-            await self._store.save(key, session, Entries(title=session.ledger.goal_text()))
+            await self._store.save(key, session)
         return key
 
     async def verify(

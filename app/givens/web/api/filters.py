@@ -29,7 +29,7 @@ Scoped = Annotated[Scope, Depends(_scope)]
 
 async def _search(
     scope: Scoped,
-    q: Annotated[str | None, Query(max_length=_LENGTH, description="Text in the title or the id.")] = None,
+    q: Annotated[str | None, Query(max_length=_LENGTH, description="Words of any goal or of the id, or a ref.")] = None,
     mode: Annotated[Literal["enforce", "shadow"] | None, Query(description="The mode of the request."), _BLANK] = None,
     action: Annotated[Action | None, Query(description="What was decided."), _BLANK] = None,
     reason: Annotated[Reason | None, Query(description="Why."), _BLANK] = None,

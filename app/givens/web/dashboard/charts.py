@@ -30,8 +30,9 @@ class Chart:
 
 def turns_by_action(point: Point) -> dict[str, int]:
     # A turn that was blocked, and restarted when it was sent again, is in both counts.
-    passed = max(0, point.turns - point.shadow_turns - point.blocks - point.restarts)
-    return {"block": point.blocks, "restart": point.restarts, "pass": passed, "shadow": point.shadow_turns}
+    steps = {"block": point.blocks, "restart": point.restarts, "reminder": point.reminders}
+    passed = max(0, point.turns - point.shadow_turns - sum(steps.values()))
+    return steps | {"pass": passed, "shadow": point.shadow_turns}
 
 
 def restarts_by_reason(point: Point) -> dict[str, int]:

@@ -1,12 +1,16 @@
 """Numbers and times, as a person reads them."""
 
 import json
+import math
 import time
+import zlib
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from markupsafe import Markup, escape
+
+_SPARE_TONES = 4
 
 
 def number(value: float) -> str:
@@ -24,8 +28,21 @@ def percent(part: float, whole: float) -> str:
     return f"{100 * part / whole:.1f}".removesuffix(".0") + "%" if whole else "–"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+def money(dollars: float | None) -> str:
+    """One turn can cost far less than a cent, so a small amount keeps two digits that are not zero."""
+    if dollars is None:
+        return "–"
+    places = max(2, 1 - math.floor(math.log10(dollars))) if dollars > 0 else 2
+    return f"${dollars:,.{places}f}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{number(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def tone(reason: str) -> str:
+    """Classes that colour a reason. One that the stylesheet does not name gets a spare colour, always the same."""
+    return f"reason-{reason} spare-{zlib.crc32(reason.encode()) % _SPARE_TONES}"
 
 
 def duration(milliseconds: float) -> str:
@@ -58,5 +75,6 @@ def ticks(text: str) -> Markup:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
-    function.__name__: function for function in (number, short, percent, counted, duration, moment, ago, pretty, ticks)
+    function.__name__: function
+    for function in (number, short, percent, money, counted, tone, duration, moment, ago, pretty, ticks)
 }

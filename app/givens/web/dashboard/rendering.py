@@ -2,7 +2,7 @@
 
 from functools import cache
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
@@ -43,7 +43,6 @@ def _environment() -> Environment:
     )
     environment.globals |= {"link": link, "words": words}
     environment.filters |= formats.FILTERS | {
-        "segment": lambda text: quote(text, safe=""),
         "text_of": messages.text_of,
         "calls_of": messages.calls_of,
         "attachments_of": messages.attachments_of,

@@ -1,5 +1,7 @@
 """A conversation, with each item's words marked and each draft tied to the items behind it."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -9,9 +11,10 @@ from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.staleness import depends
 from givens.core.ledger.state import Ledger
-from givens.service.records import TurnRecord
+from givens.service.records import Breach, TurnRecord
 
-TURNS_SHOWN = 40
+NODES_SHOWN = 80
+_CHARACTERS_SHOWN = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,8 @@ class Span:
 class Bubble:
     message: Message
     spans: list[Span]
+    left_out: int
+    """The characters of a long message that are not in `spans`."""
     draft: Draft | None
     rests_on: list[str]
 
@@ -35,27 +40,61 @@ class Step:
     opens_turn: bool
     bubbles: list[Bubble]
     decision: TurnRecord | None
+    breaches: tuple[Breach, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One page of a conversation. It counts nodes, since a single turn can run hundreds of tools."""
+
+    nodes: list[int]
+    earlier: dict[str, int]
+    """By the name of a link, the last node of the page that it leads to."""
+    later: dict[str, int | None]
+    """The same. None stands for the end, wherever that is by then."""
+
+
+def window(branch: Ledger, turn: int | None, until: int | None) -> Window:
+    """The page that ends at the node `until`, or has the start of `turn` in its middle, or else the last."""
+    nodes = list(branch.path)
+    end = len(nodes)
+    if until is not None:
+        end = bisect_right(nodes, until)
+    elif turn is not None:
+        end = bisect_left(nodes, turn, key=lambda node: branch.path[node].turn) + NODES_SHOWN // 2 + 2
+    end = min(max(end, NODES_SHOWN), len(nodes))
+    start, following = max(end - NODES_SHOWN, 0), end + NODES_SHOWN
+    earlier = {"First": nodes[0], "Earlier": nodes[start - 1]} if start else {}
+    later = {"Later": nodes[following - 1] if following < len(nodes) else None, "Latest": None}
+    return Window(nodes[start:end], earlier, later if end < len(nodes) else {})
 
 
 def transcript(
-    branch: Ledger, ledger: Ledger, records: Mapping[int, Sequence[TurnRecord]], turn: int | None
+    branch: Ledger, ledger: Ledger, records: Mapping[int, Sequence[TurnRecord]], nodes: Sequence[int]
 ) -> list[Step]:
-    """The part of `branch` around `turn`, marked with `ledger`, which may be an earlier one."""
-    last = branch.turn.number if turn is None else min(branch.turn.number, turn + TURNS_SHOWN // 2)
-    shown = {node: said for node, said in branch.path.items() if last - TURNS_SHOWN < said.turn <= max(last, 0)}
+    """Some `nodes` of `branch`, marked with `ledger`, which may be an earlier one."""
+    shown = {node: branch.path[node] for node in nodes}
     bases = _bases(ledger, [draft for draft in ledger.drafts.values() if draft.node in shown])
+    breaches = {record.seq: record.breaches or () for attempts in records.values() for record in attempts}
+    quoted: defaultdict[int, list[Item]] = defaultdict(list)
+    for item in ledger.items.values():
+        quoted[item.source.turn].append(item)
     steps: list[Step] = []
     for node, said in shown.items():
-        draft = ledger.drafts.get(reply_id(node))
-        quoted = [item for item in ledger.items.values() if item.source.turn == said.turn]
+        draft, rests_on = ledger.drafts.get(reply_id(node)), sorted(bases.get(node, ()))
         bubbles = [
-            Bubble(message, list(_spans(message, quoted)), draft, sorted(bases.get(node, ())))
+            Bubble(message, list(_spans(message, quoted[said.turn])), _left_out(message), draft, rests_on)
             for message in said.messages
             if not is_system(message)
         ]
         decision = records[node][-1] if node in records else None
-        steps.append(Step(said.turn, not steps or steps[-1].turn != said.turn, bubbles, decision))
+        opens_turn = not steps or steps[-1].turn != said.turn
+        steps.append(Step(said.turn, opens_turn, bubbles, decision, breaches.get(node, ())))
     return steps
+
+
+def _left_out(message: Message) -> int:
+    return max(len(text_of(message)) - _CHARACTERS_SHOWN, 0)
 
 
 def _bases(ledger: Ledger, drafts: Sequence[Draft]) -> dict[int, set[str]]:
@@ -71,7 +110,7 @@ def _bases(ledger: Ledger, drafts: Sequence[Draft]) -> dict[int, set[str]]:
 
 
 def _spans(message: Message, items: Sequence[Item]) -> Iterator[Span]:
-    text, role = text_of(message), message["role"]
+    text, role = text_of(message)[:_CHARACTERS_SHOWN], message["role"]
     found: list[tuple[int, int, str]] = []
     struck: list[tuple[int, int]] = []
     for item in items:

@@ -63,7 +63,8 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
     """Raises RefusedError."""
     secret, provider_key = _credentials(headers)
     caller = Caller(owner=hashed(provider_key)[:32], provider_key=provider_key) if provider_key else Caller()
-    if paying := headers.get(PAYING_KEY):
+    # An access key that was pasted there by mistake must not reach a provider.
+    if (paying := headers.get(PAYING_KEY)) and not paying.startswith(PREFIX):
         caller = replace(caller, provider_key=paying)
     in_use = await keyring.in_use()
     if in_use and secret is None:

@@ -1,0 +1,56 @@
+"""All that the pages show of one session."""
+
+from dataclasses import dataclass
+
+from givens.core.chat.messages import Message
+from givens.core.ledger.state import Ledger
+from givens.service.ports import Caller
+from givens.service.records import SessionRow, TurnRecord
+from givens.service.reports.queries import Verdict
+from givens.service.sessions.editor import Ledgers
+from givens.web.api.shapes.ledger import LedgerOut
+from givens.web.api.shapes.turns import by_node
+from givens.web.dashboard.transcript import Step, Window, transcript, window
+
+
+@dataclass(frozen=True, slots=True)
+class SessionView:
+    row: SessionRow
+    turn: int | None
+    """The turn whose ledger is shown. None for the present."""
+    branch: Ledger
+    """As it stands now."""
+    past: Ledger
+    """As it stood after `turn`."""
+    ledger: LedgerOut
+    window: Window
+    steps: list[Step]
+    verdicts: dict[int, Verdict]
+    elsewhere: list[TurnRecord]
+    """The decisions on other branches."""
+    last: TurnRecord | None
+    brief: list[Message]
+
+
+async def session_view(
+    ledgers: Ledgers, caller: Caller, row: SessionRow, turn: int | None = None, until: int | None = None
+) -> SessionView:
+    """`until` is the last node of the part of the conversation to show."""
+    now = await ledgers.ledger(caller, row.ref)
+    turn = None if turn is None or turn >= now.ledger.turn.number else turn
+    then = now if turn is None else await ledgers.ledger(caller, row.ref, turn)
+    records, verdicts = await ledgers.turns(caller, row.ref, messages=False)
+    attempts, shown = by_node(records), window(now.ledger, turn, until)
+    return SessionView(
+        row=row,
+        turn=turn,
+        branch=now.ledger,
+        past=then.ledger,
+        ledger=LedgerOut.of(then.version, then.ledger, then.profile_shape),
+        window=shown,
+        steps=transcript(now.ledger, then.ledger, attempts, shown.nodes),
+        verdicts=verdicts,
+        elsewhere=[tried[-1] for node, tried in attempts.items() if node not in now.ledger.path],
+        last=records[-1] if records else None,
+        brief=await ledgers.brief(caller, row.ref) if turn is None and now.ledger.current() else [],
+    )
