@@ -72,6 +72,20 @@ async def test_every_session_carries_on(upgraded, upstream, record):
         assert [event["type"] for event in after["events"][known:]].count("heard") == 1, session
 
 
+async def test_the_bill_covers_what_the_release_recorded(upgraded, record):
+    key, total = record["keys"]["admin"], 0
+    for row in (await read(upgraded, "/api/sessions?limit=500", key))["sessions"]:
+        path = f"/api/sessions/{row['ref']}"
+        turns = (await read(upgraded, f"{path}/turns", key))["turns"]
+        tokens = [tried["tokens"] for turn in turns for tried in (turn, *turn["earlier"])]
+        bill = await read(upgraded, f"{path}/bill", key)
+        assert bill["answerer"]["completion"] == sum(each["completion"] or 0 for each in tokens), row["id"]
+        assert bill["answerer"]["prompt"] >= sum(each["prompt"] or 0 for each in tokens), row["id"]
+        assert bill["analyst"]["prompt"] == sum(each["analyst"] for each in tokens), row["id"]
+        total += bill["answerer"]["prompt"]
+    assert (await read(upgraded, "/api/stats", key))["bill"]["answerer"]["prompt"] == total > 0
+
+
 async def test_access_keys_keep_their_roles(upgraded, record):
     keys = record["keys"] | {"none": ""}
 

@@ -1,6 +1,7 @@
 """Sessions' logs, on SQLite and on Postgres. A second store on the same database stands for another replica."""
 
 import asyncio
+import random
 
 import pytest
 from sqlalchemy import func, select, text, update
@@ -106,6 +107,23 @@ async def test_storage_grows_linearly_although_every_brief_repeats_the_last(data
             return await connection.scalar(select(func.sum(size)).where(tables.commits.c.session == key.pk))
 
     assert await stored(50) < 2 * await stored(25) * 1.05
+
+
+async def test_a_long_text_is_stored_once_by_replicas_that_take_turns_and_by_a_snapshot(database, store, key):
+    text, stores = random.Random(1).randbytes(100_000).hex(), [store, SqlStore(database)]
+    session, record = await take_turn(store, key, [], text)
+    records = [record]
+    for number in range(36):
+        session, record = await take_turn(stores[number % 2], key, record.received, f"And point {number}.")
+        records.append(record)
+
+    async with database.reading() as connection:
+        columns = (*tables.commits.c["events", "links", "texts"], tables.snapshots.c.state, tables.turns.c.detail)
+        sizes = [await connection.scalar(select(func.sum(func.length(column)))) for column in columns]
+    assert sum(sizes) < 1.5 * len(text)
+    cold = SqlStore(database)
+    assert await cold.load(key) == session == replay(await cold.log(key))
+    assert await cold.turns(key) == records
 
 
 async def test_of_two_writers_from_one_version_the_second_writes_nothing(database, store, key):
