@@ -9,12 +9,14 @@ from givens.cli import database, keys
 from givens.cli.analyst import evaluate_analyst
 from givens.cli.chat import chat
 from givens.cli.demo import demo
+from givens.cli.doctor import doctor
 from givens.cli.evaluate import evaluate
 from givens.cli.replay import replay
 from givens.cli.serve import serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
+app.command()(doctor)
 app.command()(demo)
 app.command()(chat)
 app.command()(replay)

@@ -35,7 +35,7 @@ async def _version(database: Database) -> str | None:
     while True:
         try:
             async with database.reading() as connection:
-                return await connection.run_sync(_read_version)
+                return await connection.run_sync(read_version)
         except StoreError as error:
             # Turning a new file to WAL mode does not wait for another process that is doing the same.
             attempts -= 1
@@ -57,7 +57,7 @@ def _make_file(path: Path) -> None:
         raise StoreError(f"Cannot use {path} as the database: it is not a file that can be read and written.")
 
 
-def _read_version(connection: Connection) -> str | None:
+def read_version(connection: Connection) -> str | None:
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.execute(text("SELECT version_num FROM alembic_version")).scalar()

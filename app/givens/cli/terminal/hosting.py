@@ -12,7 +12,7 @@ import typer
 from givens.cli.common import fail
 from givens.cli.terminal.client import Client, connect
 from givens.llm.local import local_upstream
-from givens.llm.targets import OPENAI, target_for
+from givens.llm.targets import ANTHROPIC, OPENAI, target_for
 from givens.settings import Settings, load_settings
 
 Program = Callable[[Client, str], Awaitable[None]]
@@ -35,8 +35,9 @@ def on_own_proxy(settings: Settings, model: str | None, program: Program) -> Non
     async def host(settings: Settings, model: str | None) -> None:
         # OpenAI's key is for the upstream. Another provider's comes from a variable of its own.
         elsewhere = model and target_for(settings, model, model, None).url != (settings.upstream or OPENAI)
+        variable = "ANTHROPIC_API_KEY" if settings.upstream == ANTHROPIC else "OPENAI_API_KEY"
         async with scratch_proxy(settings) as url:
-            await _run(url, model, program, "" if elsewhere else _key("OPENAI_API_KEY"))
+            await _run(url, model, program, "" if elsewhere else _key(variable))
 
     configure_logging("error")
     # Someone is watching, and can stop a slow analyst with Ctrl-C.

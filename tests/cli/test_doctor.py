@@ -1,0 +1,92 @@
+"""`givens doctor` says what works and what to set."""
+
+import asyncio
+
+import psycopg
+import pytest
+import structlog
+from typer.testing import CliRunner
+
+from givens.cli import app
+from tests.support.databases import free_port
+from tests.support.requests import failing
+from tests.support.upstream import ANALYST, calling, turn
+
+CORRECTION = turn("condition", corrects=[("75 pounds", "75", "60")])
+
+
+@pytest.fixture
+def doctor(upstream, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+
+    async def run(*options):
+        """The status, each subject's first verdict, and all that was printed."""
+        usual = ["--upstream", upstream.url, "--analyst-model", ANALYST, "--model", "model"]
+        result = await asyncio.to_thread(CliRunner().invoke, app, ["doctor", *usual, *options], catch_exceptions=False)
+        lines = [line for line in reversed(result.stdout.splitlines()) if not line.startswith(" ")]
+        assert "sk-secret" not in result.output
+        return result.exit_code, {line[6:15].strip(): line[:4].strip() for line in lines}, result.output
+
+    yield run
+    structlog.reset_defaults()
+
+
+def all_is_well(upstream):
+    upstream.replies.extend(["One, two, three.", calling("get_weather", city="Oslo"), "Rain.", "6000.", "4800."])
+    upstream.turn_readings.extend([turn("condition", "condition", "goal"), CORRECTION])
+
+
+async def test_a_sound_set_up_passes_in_five_calls_to_the_model_and_leaves_no_file(doctor, upstream, tmp_path):
+    all_is_well(upstream)
+    status, verdicts, _ = await doctor()
+    assert (status, verdicts) == (0, dict.fromkeys(("Database", "Stream", "Tool call", "Analyst", "Restart"), "ok"))
+    assert len(upstream.answered) == 5
+    assert [message["role"] for message in upstream.prompt] == ["user"]
+    assert upstream.headers[0]["authorization"] == "Bearer sk-secret"
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("code", "advice"), [(401, "OPENAI_API_KEY"), (404, "Check --model")])
+async def test_an_upstream_that_refuses_gets_its_reason_and_advice_and_one_call(doctor, upstream, code, advice):
+    upstream.replies.append(failing(code, message="Not for sk-secret."))
+    status, verdicts, printed = await doctor()
+    assert (status, verdicts["Stream"], verdicts["Restart"], len(upstream.answered)) == (1, "fail", "skip", 1)
+    assert "Not for" in printed
+    assert advice in printed
+
+
+async def test_an_analyst_that_cannot_fill_in_the_form_is_told_to_use_questions(doctor, upstream):
+    upstream.turn_readings.extend(["Happy to help!"] * 4)
+    status, verdicts, printed = await doctor()
+    assert (status, verdicts["Tool call"], verdicts["Analyst"]) == (1, "warn", "fail")
+    assert "Set analyst_style to `questions`" in printed
+
+
+async def test_an_analyst_that_misses_the_correction_is_a_warning(doctor, upstream):
+    status, verdicts, _ = await doctor()
+    assert (status, verdicts["Analyst"], verdicts["Restart"]) == (0, "ok", "warn")
+
+
+async def test_an_analyst_slower_than_its_timeout_fails(doctor, monkeypatch):
+    monkeypatch.setenv("GIVENS_ANALYST_TIMEOUT", "0.0001")
+    _, verdicts, printed = await doctor()
+    assert verdicts["Analyst"] == "fail"
+    assert "Set analyst_timeout to" in printed
+
+
+async def test_a_database_that_is_not_there_fails_and_the_models_are_still_tried(doctor):
+    status, verdicts, printed = await doctor("--database", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/givens")
+    assert (status, verdicts["Database"], verdicts["Stream"]) == (1, "fail", "ok")
+    assert "hunter2" not in printed
+
+
+@pytest.mark.postgres
+async def test_postgres_is_left_as_it_is_and_a_user_who_could_not_migrate_it_is_told(doctor, postgres):
+    url = await postgres.new_database()
+    assert "will bring its schema up to date" in (await doctor("--database", url))[2]
+    with psycopg.connect(url, autocommit=True) as admin:
+        assert admin.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
+        admin.execute("CREATE ROLE visitor LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    assert "may not create tables" in (await doctor("--database", url.replace("givens@", "visitor@")))[2]
+    assert "is read-only" in (await doctor("--database", f"{url}?options=-cdefault_transaction_read_only%3Don"))[2]
