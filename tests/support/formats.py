@@ -33,7 +33,9 @@ class Responses:
         if chain and chain not in self.chains:
             raise refuse(web.HTTPBadRequest, f"No response {chain}.", code="previous_response_not_found")
         sent = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
-        if unknown := [item["id"] for item in sent if item.get("id") and item["id"] not in self.items]:
+        # Codex gives ids of its own to what it sends in full, and has nothing stored.
+        named = [item for item in sent if body.get("store") is not False or item.get("type") == "item_reference"]
+        if unknown := [item["id"] for item in named if item.get("id") and item["id"] not in self.items]:
             raise refuse(web.HTTPNotFound, f"No item {unknown[0]}.")
         sent = [self.items[item["id"]] if item.get("type") == "item_reference" else item for item in sent]
         self.given = [*self.chains.get(chain or body.get("conversation"), ()), *sent]

@@ -40,7 +40,7 @@ def chat(
         settings = settings_for(config, upstream, local, analyst_model)
         if not (settings.local or settings.upstream or analyst_model or config):
             on_running_proxy(f"http://127.0.0.1:{settings.port}", model, program)
-        elif profile and profile not in settings.profiles:
+        elif profile and profile not in settings.all_profiles:
             fail(f"The configuration has no profile named {profile}.")
         else:
             on_own_proxy(settings, model, program)

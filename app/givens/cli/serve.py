@@ -32,6 +32,9 @@ def serve(
     ] = None,
     database: DatabaseUrl = None,
     mode: Annotated[str | None, typer.Option(help="enforce, shadow or off.", show_default="enforce")] = None,
+    default_profile: Annotated[
+        str | None, typer.Option(help="For requests that name none, such as codex, claude-code or aider.")
+    ] = None,
     local: Annotated[bool, typer.Option("--local", help="Run a small model on this machine. Needs no key.")] = False,
     speculate: Annotated[
         bool, typer.Option("--speculate", help="Start the likely answer while the analyst reads.")
@@ -59,6 +62,7 @@ def serve(
         "analyst_style": analyst_style,
         "database": database,
         "mode": mode,
+        "default_profile": default_profile,
         "local": local or None,
         "speculate": speculate or None,
         "allow_no_keys": allow_no_keys or None,

@@ -4,16 +4,18 @@ import os
 import re
 import tomllib
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, ValidationError
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from givens.core.gate.policy import Policy
 from givens.settings.analyst_style import AnalystStyle, style_by_name
+from givens.settings.client_profiles import client_profiles
 from givens.settings.cost import CostSettings
 from givens.settings.monitoring import MonitoringSettings
 from givens.settings.operations import OperationSettings
@@ -61,6 +63,19 @@ class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, 
     shadow_sample: Share = 0
     policy: Policy = Policy()
     profiles: dict[str, Policy] = {}
+    default_profile: str | None = None
+    """For requests that name none."""
+
+    @cached_property
+    def all_profiles(self) -> dict[str, Policy]:
+        """A configured profile replaces a built-in one of the same name."""
+        return client_profiles(self.policy) | self.profiles
+
+    @model_validator(mode="after")
+    def _check_default_profile(self) -> Self:
+        if self.default_profile and self.default_profile not in self.all_profiles:
+            raise ValueError(f"default_profile should be one of {', '.join(self.all_profiles)}")
+        return self
 
     def style_for(self, requested_model: str) -> AnalystStyle:
         """How the analyst is asked about a request for that model."""

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import cast, get_args
 
 from givens.core.chat.messages import text_of
+from givens.core.chat.staged import set_aside
 from givens.formats.base import Body
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
@@ -23,18 +25,20 @@ _TRUTH = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
 def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Caller, settings: Settings) -> TurnRequest:
-    profile = headers.get("x-givens-profile") or None
-    if profile and profile not in settings.profiles:
+    profile = headers.get("x-givens-profile") or settings.default_profile
+    if profile and profile not in settings.all_profiles:
         raise _bad_header("X-Givens-Profile", "names no profile in the configuration")
     proceed = _TRUTH.get(headers.get("x-givens-proceed", "").lower())
     if proceed is None:
         raise _bad_header("X-Givens-Proceed", "must be true or false")
+    policy = settings.all_profiles[profile] if profile else settings.policy
+    is_job = bool(policy.jobs) and text_of(chat.messages[0]).lstrip().startswith(policy.jobs)
     return TurnRequest(
-        chat=chat,
+        chat=replace(chat, messages=set_aside(chat.messages, policy.staged)) if policy.staged else chat,
         caller=caller,
         session_id=session_id_of(headers, body),
-        mode="off" if _is_background_task(chat) else mode_of(headers),
-        policy=settings.profiles[profile] if profile else settings.policy,
+        mode="off" if is_job or _is_background_task(chat) else mode_of(headers),
+        policy=policy,
         profile=profile,
         proceed=proceed,
         window=settings.window(chat.model),

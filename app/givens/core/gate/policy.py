@@ -1,6 +1,6 @@
 """What an operator can set about decisions. A profile is a policy with a name."""
 
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, create_model, model_validator
 
@@ -9,6 +9,7 @@ from givens.core.ledger.events import Reason
 from givens.core.ledger.items import Requirement, Shape, ValueType
 
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
+Opening: TypeAlias = Annotated[str, Field(min_length=1)]
 
 
 class _Section(BaseModel):
@@ -61,6 +62,10 @@ class Policy(_Section):
     routing: Routing = Routing()
     context: tuple[tuple[str, str], ...] = ()
     """The delimiters around text that the app, not the user, puts into a message."""
+    staged: tuple[Opening, ...] = ()
+    """How either message begins in an exchange that the app wrote itself."""
+    jobs: tuple[Opening, ...] = ()
+    """How the first message begins in a request that is a job of the app's own, and no turn."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -14,6 +14,8 @@ from givens.core.text.sentences import sentence_ends
 
 Command: TypeAlias = Literal["ledger", "restart", "proceed"]
 Delimiters: TypeAlias = Sequence[tuple[str, str]]
+TO_THE_END = "{end}"
+"""As a closing delimiter, it stands for the end of the message."""
 
 MAX_SEGMENTS = 40
 """A longer message is cut by line, or by paragraph, or into equal runs."""
@@ -49,7 +51,7 @@ def take_context(text: str, delimiters: Delimiters) -> tuple[str, list[str]]:
     for opening, closing in delimiters:
         own, at = [], 0
         while (start := text.find(opening, at)) >= 0:
-            end = text.find(closing, start + len(opening))
+            end = len(text) if closing == TO_THE_END else text.find(closing, start + len(opening))
             if end < 0:
                 break
             end += len(closing)

@@ -27,6 +27,15 @@ def convert(checkpoint: Path, architecture: Architecture, target: Path, method: 
 
 def _write_vocabulary(checkpoint: Path, architecture: Architecture, target: Path) -> None:
     """Constrained output needs the engine to know each token's text, and GGUF is the simplest format it reads."""
+    out = gguf.GGUFWriter(target, "llama")
+    add_vocabulary(out, checkpoint, architecture.bos_token_id, architecture.eos_token_id)
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+
+
+def add_vocabulary(out: gguf.GGUFWriter, checkpoint: Path, bos_token_id: int, eos_token_id: int) -> None:
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
     added = tokenizer["added_tokens"]
     ids = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
@@ -34,15 +43,10 @@ def _write_vocabulary(checkpoint: Path, architecture: Architecture, target: Path
     special = {token["content"] for token in added if token["special"]}
     merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in tokenizer["model"]["merges"]]
 
-    out = gguf.GGUFWriter(target, "llama")
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smollm")
     out.add_token_list(tokens)
     out.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
     out.add_token_merges(merges)
-    out.add_bos_token_id(architecture.bos_token_id)
-    out.add_eos_token_id(architecture.eos_token_id)
-    out.write_header_to_file()
-    out.write_kv_data_to_file()
-    out.write_tensors_to_file()
-    out.close()
+    out.add_bos_token_id(bos_token_id)
+    out.add_eos_token_id(eos_token_id)

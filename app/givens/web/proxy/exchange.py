@@ -7,6 +7,7 @@ from dataclasses import replace
 import structlog
 
 from givens.core.chat.messages import Message
+from givens.core.chat.staged import put_back
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
@@ -15,7 +16,7 @@ from givens.formats.bridge import Bridge
 from givens.formats.hold_back import HoldBack
 from givens.service.errors import RefusedError
 from givens.service.turn.engine import Turns
-from givens.service.turn.plan import Bypass, Forward, Hold, Plan, Reply, Respond
+from givens.service.turn.plan import Bypass, Chat, Forward, Hold, Plan, Reply, Respond
 from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
 from givens.web.proxy import headers
 from givens.web.proxy.passthrough import ClientRequest
@@ -27,14 +28,22 @@ log = structlog.get_logger()
 def outgoing_for(wire: WireFormat, body: Body, original: ClientRequest, plan: Plan) -> Outgoing:
     """The same plan gives the same bytes."""
     view, route = _changes(plan)
-    changed = wire.rewrite(body, plan.request.chat, view, route)
+    changed = wire.rewrite(body, _as_sent(plan), view, route)
     model = (route.model if route else None) or plan.request.chat.model
     outgoing = original.outgoing(model, plan.call)
     return replace(outgoing, body=dumps(changed) if changed else original.raw, headers={**outgoing.headers, **JSON})
 
 
 def _changes(plan: Plan) -> tuple[list[Message] | None, ModelOverride | None]:
-    return (plan.prompt.messages, plan.override) if isinstance(plan, Forward) else (None, None)
+    if not isinstance(plan, Forward):
+        return None, None
+    view = plan.prompt.messages
+    return put_back(view) if view and plan.request.policy.staged else view, plan.override
+
+
+def _as_sent(plan: Plan) -> Chat:
+    chat = plan.request.chat
+    return replace(chat, messages=put_back(chat.messages)) if plan.request.policy.staged else chat
 
 
 class Exchange:
@@ -82,7 +91,7 @@ class Exchange:
         except FormatUnsupportedError:
             if self._wire.path == CHAT:
                 raise
-            bridge = Bridge(self._upstream, self._wire, self._body, plan.request.chat)
+            bridge = Bridge(self._upstream, self._wire, self._body, _as_sent(plan))
             incoming = await bridge.send(outgoing, *_changes(plan))
         try:
             if incoming.status == 200 and sse.is_stream(incoming.headers):
