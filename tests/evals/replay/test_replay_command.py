@@ -127,3 +127,13 @@ async def test_an_exported_session_replays_as_it_happened(replay, upstream, prox
     first, second = (await replay([export])).turns
     assert (first["id"], first["action"], second["action"]) == ("chat", "pass", "restart")
     assert second["prompt"]["new"] == upstream.prompt[1:]
+
+
+@pytest.mark.parametrize("body", [{"error": "Busy"}, {"choices": [{"message": {"content": 7}}]}, []])
+async def test_an_error_sent_with_status_200_is_not_cached(replay, upstream, body):
+    async def respond(*_):
+        return web.json_response(body)
+
+    upstream.turn_readings.append(respond)
+    assert "not a chat completion" in (await replay([HELLO], status=2)).output
+    assert (await replay([HELLO])).counts["degraded"] == (0, 1)

@@ -12,6 +12,8 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 from givens.core.chat.messages import is_system, tokens_in
 from givens.core.text.jsontext import dumps, loads, printable
 from givens.evals.cache import Cache, Entry
+from givens.formats.checks import as_count, as_dict
+from givens.formats.openai_chat.format import ChatFormat
 from givens.service.errors import RefusedError
 from givens.service.records import Usage
 from givens.service.upstream import Incoming, Outgoing, Upstream, Whole, body_of
@@ -118,9 +120,8 @@ class CachedUpstream:
         if incoming.status != 200:
             cause = f"The upstream answered with status {incoming.status} for the model {outgoing.model}"
             raise _FailedError(Whole(incoming.status, incoming.headers, raw), cause + _why(incoming.status, response))
-        match response:
-            case {"choices": [{"message": dict()}, *_]}:
-                return Entry(response=response, seconds=monotonic() - started)
+        if isinstance(response, dict) and ChatFormat().read(response).complete:
+            return Entry(response=response, seconds=monotonic() - started)
         # Some gateways report their errors with status 200, and those must not be kept as replies.
         raise _FailedError(Whole(502, {}, raw), "The upstream's answer is not a chat completion.")
 
@@ -154,13 +155,13 @@ def _why(status: int, response: Any) -> str:
 def _counted(body: dict[str, Any], response: dict[str, Any]) -> ModelCall:
     messages = body["messages"]
     asked, answered = tokens_in(messages), tokens_in([response["choices"][0]["message"]])
-    reported = response.get("usage") or {}
-    prompt = int(reported.get("prompt_tokens") or asked)
-    cached = int((reported.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+    reported = as_dict(response.get("usage"))
+    prompt = as_count(reported.get("prompt_tokens")) or asked
+    cached = as_count(as_dict(reported.get("prompt_tokens_details")).get("cached_tokens")) or 0
     opening = [message for message in messages[:1] if is_system(message)]
     return ModelCall(
         model=body["model"],
-        usage=Usage(1, prompt, cached, int(reported.get("completion_tokens") or answered)),
+        usage=Usage(1, prompt, cached, as_count(reported.get("completion_tokens")) or answered),
         estimate=asked + answered,
         opening=sha256(dumps([body["model"], opening])).hexdigest(),
         opening_tokens=prompt * tokens_in(opening) // asked,
