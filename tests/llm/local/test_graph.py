@@ -20,8 +20,7 @@ from givens.llm.local.cache import download
 from givens.llm.local.convert import convert
 from givens.llm.local.engine import CPU_SETTINGS, Engine
 from givens.llm.local.job import Job
-from givens.llm.local.products import Method
-from givens.llm.local.runtime import ops
+from givens.llm.local.products import Method, constant
 from tests.support.local_model import SMALL_MODEL
 from tests.support.original_model import Original, moved
 
@@ -75,7 +74,7 @@ async def test_without_rounding_the_graph_is_the_original(
         request.getfixturevalue("original") if model == "SmolLM2" else Original(request.getfixturevalue("toy_smollm3"))
     )
     for name in ("graph.quantised", "products.quantised", "products._rounded_kernel"):
-        monkeypatch.setattr(f"givens.llm.local.{name}", ops.constant)
+        monkeypatch.setattr(f"givens.llm.local.{name}", constant)
     monkeypatch.setattr("givens.llm.local.products._rounded_image", lambda image: image)
     monkeypatch.setitem(CPU_SETTINGS, "KV_CACHE_PRECISION", "f32")
     job = Job(encode(original, PROMPTS["code"]), max_tokens=1, rank=20)

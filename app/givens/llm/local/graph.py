@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from givens.llm.local.architecture import Architecture
-from givens.llm.local.products import Matrix, Method, Node, product, quantised, random_rotation
+from givens.llm.local.products import Matrix, Method, Node, constant, product, quantised, random_rotation
 from givens.llm.local.runtime import Variable, VariableInfo, ops, ov
 
 Weights: TypeAlias = Callable[[str], Matrix]
@@ -120,7 +120,7 @@ class _Decoder:
         frequencies = self._arch.rope_theta ** (-np.arange(0, size, 2) / size)
         angles = np.outer(np.arange(self._arch.max_position_embeddings), np.tile(frequencies, 2))
         cos, sin = (
-            ops.unsqueeze(ops.gather(table.astype(np.float32), self._position_ids, 0), 1)
+            ops.unsqueeze(ops.gather(constant(table.astype(np.float32)), self._position_ids, 0), 1)
             for table in (np.cos(angles), np.sin(angles))
         )
         return cos, sin

@@ -12,7 +12,7 @@ import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 
-from givens.llm.local.runtime import ops
+from givens.llm.local.runtime import ops, ov
 
 Node: TypeAlias = Any
 Matrix: TypeAlias = NDArray[np.float32]
@@ -45,8 +45,13 @@ def quantised(weight: Matrix) -> Node:
     values = np.empty(weight.shape, np.uint8)
     for rows in row_blocks(len(weight)):
         values[rows] = np.clip(np.rint(weight[rows] / scale[rows]) + zero[rows], 0, 255)
-    centred = ops.convert(values, np.float32) - ops.convert(zero.astype(np.uint8), np.float32)
+    centred = ops.convert(constant(values), np.float32) - ops.convert(zero.astype(np.uint8), np.float32)
     return ops.multiply(centred, scale)
+
+
+def constant(array: NDArray[Any]) -> Node:
+    """`ops` makes a constant by way of a Python list, which takes minutes and gigabytes for a model's weights."""
+    return ov.op.Constant(np.ascontiguousarray(array))
 
 
 def random_rotation(outer: int, inner: int) -> Callable[[Matrix], Matrix]:
@@ -98,4 +103,4 @@ def _rounded_image(image: Node) -> Node:
 
 def _rounded_kernel(kernel: Matrix) -> Node:
     scale = np.maximum(np.abs(kernel).max(axis=1, keepdims=True) / _LARGEST_WEIGHT, np.float32(1e-12))
-    return ops.multiply(ops.convert(np.rint(kernel / scale).astype(np.int8), np.float32), scale)
+    return ops.multiply(ops.convert(constant(np.rint(kernel / scale).astype(np.int8)), np.float32), scale)
