@@ -58,7 +58,8 @@ ORDER BY n
 TURNS = """
 INSERT INTO turns (session, seq, node, tenant, owner, at, mode, action, reason, model, profile, counts_turn,
                    counts_action, counts_degraded, tokens_received, tokens_sent, tokens_analyst, added_ms, detail,
-                   questions, ending, needless, assumptions_withdrawn)
+                   questions, ending, needless, assumptions_withdrawn, analyst_model, analyst_calls, answer_prompt,
+                   answer_completion, direct_prompt, reminded, waited, broke, failure)
 SELECT pk, 2 * n, 2 * n - 1, tenant, owner, created_at + 30 * n,
        CASE WHEN pk % 11 = 0 THEN 'shadow' ELSE 'enforce' END, action,
        CASE action WHEN 'block' THEN 'prerequisites' WHEN 'pass' THEN 'none'
@@ -74,13 +75,17 @@ SELECT pk, 2 * n, 2 * n - 1, tenant, owner, created_at + 30 * n,
                         'Which city do you leave from?', 'When was the parcel delivered?', 'Who is the letter to?',
                         'What is the floor area?'])[1 + floor(10 * b ^ 2)] END,
        CASE WHEN action <> 'block' OR c > 0.9 THEN NULL WHEN c > 0.77 THEN 'waived' ELSE 'answered' END,
-       action = 'block' AND random() < 0.03, (action = 'restart' AND c < 0.1)::int
+       action = 'block' AND random() < 0.03, (action = 'restart' AND c < 0.1)::int, 'gpt-4o-mini', 1,
+       CASE action WHEN 'block' THEN 0 WHEN 'restart' THEN 150 * n ELSE 640 * n END, (action <> 'block')::int * 200,
+       900 * n, action = 'pass' AND c < 0.1, action <> 'pass', CASE WHEN action <> 'block' THEN b < 0.03 END,
+       CASE WHEN c < 0.002 THEN '"The analyst did not answer in time."' END
 FROM (SELECT *, CASE WHEN a < 0.08 THEN 'block' WHEN a < 0.3 THEN 'restart' ELSE 'pass' END AS action
       FROM (SELECT *, random() AS a, random() AS b, random() AS c FROM sessions, generate_series(1, 5) AS n
             ORDER BY pk, n) AS drawn) AS decided
 """
 COUNTERS = """
-UPDATE sessions SET blocks = sums.blocks, restarts = sums.restarts, degraded = sums.degraded
+UPDATE sessions SET blocks = sums.blocks, restarts = sums.restarts, degraded = sums.degraded,
+                    keywords = lower(id || ' ' || title)
 FROM (SELECT session, count(*) FILTER (WHERE action = 'block') AS blocks,
              count(*) FILTER (WHERE action = 'restart') AS restarts, count(*) FILTER (WHERE counts_degraded) AS degraded
       FROM turns WHERE mode = 'enforce' GROUP BY session) AS sums

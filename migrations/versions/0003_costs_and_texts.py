@@ -46,7 +46,7 @@ def upgrade() -> None:
 
 
 def fill_bills() -> None:
-    """From each record's own JSON. The trigger on `turns` has every hour summed again."""
+    """From each record's own JSON. Every hour is then summed again."""
     sqlite = op.get_context().dialect.name == "sqlite"
 
     def field(path: str, pattern: str) -> str:
@@ -66,6 +66,8 @@ def fill_bills() -> None:
         routed_to = {field("routed_to", '"routed_to":"([^"]+)"')}
         WHERE NOT {failed}"""
     )
+    for statement in ("DELETE FROM stale_hours", "DELETE FROM tallies", "UPDATE tallied SET until = 0"):
+        op.execute(statement)
 
 
 def fill_keywords() -> None:

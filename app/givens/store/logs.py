@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -92,7 +91,9 @@ class Logs:
             == select(func.max(turns.c.seq)).where(turns.c.session == key.pk).correlate(None).scalar_subquery()
         )
         found = await read_records(self._database, key.pk, last if last_only else true())
-        return await asyncio.to_thread(sorted, chain.from_iterable(found), key=attrgetter("seq"))
+        return await asyncio.to_thread(
+            sorted, (record for attempts in found for record in attempts), key=attrgetter("seq")
+        )
 
     async def _catch_up(self, pk: int, known: Folded | None) -> Folded:
         known = known or await self._snapshot(pk) or Folded(Session())
@@ -126,4 +127,5 @@ def _is_quick(rows: Sequence[Row[Any]]) -> bool:
 
 def _weight(known: Folded) -> int:
     size = _ENTRY_BYTES + known.size + known.texts.size + _LINK_BYTES * len(known.links)
-    return min(size + sum(map(len, known.last_brief)), CACHE_BYTES)
+    size += sum(map(len, known.last_brief)) + sum(len(chain.text) for chain in known.latest.values())
+    return min(size, CACHE_BYTES)

@@ -10,6 +10,7 @@ import structlog
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from givens.service.background import running
 from givens.service.errors import StoreError
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Reports
@@ -105,15 +106,11 @@ async def _tallying(reports: Reports) -> AsyncIterator[None]:
 
     async def keep_up() -> None:
         while True:
-            await asyncio.sleep(_TALLY_SECONDS)
             try:
                 await reports.catch_up()
             except StoreError as error:
                 structlog.get_logger().warning("tallies_behind", detail=str(error))
+            await asyncio.sleep(_TALLY_SECONDS)
 
-    task = asyncio.create_task(keep_up())
-    try:
+    async with running(keep_up()):
         yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
