@@ -1,38 +1,29 @@
 """What people can do with a session over REST."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from givens.core.chat.messages import Message, is_system, without_native
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Decision, Edited, Entry, Inserted, RestartAsked, ShapeFixed, TurnRead
+from givens.core.ledger.events import Decision, Edited, Inserted, RestartAsked, ShapeFixed, TurnRead
 from givens.core.ledger.ids import item_id
 from givens.core.ledger.items import Item, Shape, Status
-from givens.core.ledger.session import Session, ledger_at
-from givens.core.ledger.state import Ledger, in_order
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import in_order
 from givens.core.prompt import brief, proxy_replies
-from givens.service.cost.bill import Bill
 from givens.service.errors import AmbiguousSessionError, RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
-from givens.service.reports.queries import Reports, Scope, Verdict
+from givens.service.reports.queries import Reports
 from givens.service.sessions.copying import copy_of
 from givens.service.sessions.lookup import new_session_id
+from givens.service.sessions.reader import SessionReader, Versioned
 from givens.service.sessions.verify import Agreement, compare
 from givens.service.sessions.writer import Writer
 
 
-@dataclass(frozen=True, slots=True)
-class Versioned:
-    version: int
-    ledger: Ledger
-    profile_shape: Shape | None = None
-    """As the policy of the session's latest request fixes it."""
-
-
-class Ledgers:
+class Ledgers(SessionReader):
     def __init__(
         self,
         store: Store,
@@ -42,63 +33,19 @@ class Ledgers:
         window: Callable[[str], int | None],
         shapes: Mapping[str | None, Shape | None],
     ) -> None:
-        """`shapes` has the shape that each profile fixes. The default policy's is under None."""
-        self._store, self._writer, self._answerer, self._window = store, writer, answerer, window
-        self.reports, self._shapes = reports, shapes
+        super().__init__(store, reports, shapes)
+        self._writer, self._answerer, self._window = writer, answerer, window
 
     async def create(self, caller: Caller, session_id: str) -> SessionRow:
         key = await self._only(caller, session_id) or await self._new(caller, session_id)
         return await self.reports.row(key)
 
-    async def row(self, caller: Caller, session_id: str) -> SessionRow:
-        return await self.reports.row(await self.key(caller, session_id))
-
-    async def bill(self, caller: Caller, session_id: str) -> Bill:
-        return await self.reports.bill(await self.key(caller, session_id))
-
     async def erase(self, caller: Caller, session_id: str) -> None:
         await self._store.erase(await self.exact_key(caller, session_id))
-
-    async def ledger(self, caller: Caller, session_id: str, turn: int | None = None) -> Versioned:
-        """As it stands, or as it stood when `turn` of the present branch had ended."""
-        key = await self.key(caller, session_id)
-        session, shape = await self._store.load(key), await self._profile_shape(key)
-        later = [node for node, said in session.ledger.path.items() if turn is not None and said.turn > turn]
-        if not later:
-            return Versioned(session.version, session.ledger, shape)
-        log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
-        return Versioned(later[0] - 1, ledger_at(session.nodes[later[0]].parent, session.nodes, log), shape)
-
-    async def items_at(self, caller: Caller, session_id: str, node: int) -> dict[str, Item]:
-        """As they stood when the request at `node` was last decided, on whichever branch that is."""
-        key = await self.key(caller, session_id)
-        session, log = await self._store.load(key), await self._store.log(key)
-        last_reply = max((seq for seq, other in session.nodes.items() if other.parent == node), default=session.version)
-        return ledger_at(node, session.nodes, [entry for entry in log if entry.seq <= last_reply]).items
-
-    async def turns(
-        self, caller: Caller, session_id: str, *, messages: bool = True
-    ) -> tuple[list[TurnRecord], dict[int, Verdict]]:
-        """All at once. In a long session, leave out the `messages` or use `decisions`."""
-        key = await self.key(caller, session_id)
-        found = await self.reports.decisions(key, messages=messages)
-        return await asyncio.to_thread(list, chain.from_iterable(found)), await self.reports.verdicts(key)
-
-    async def decisions(
-        self, caller: Caller, session_id: str, after: int = 0, limit: int | None = None
-    ) -> tuple[Iterable[list[TurnRecord]], dict[int, Verdict]]:
-        key = await self.key(caller, session_id)
-        return await self.reports.decisions(key, after, limit), await self.reports.verdicts(key)
 
     async def mark_needless(self, caller: Caller, session_id: str, node: int, needless: bool) -> None:
         if not await self.reports.mark_needless(await self.exact_key(caller, session_id), node, needless):
             raise not_found("block")
-
-    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
-        return await self.reports.samples(caller, scope, limit)
-
-    async def events(self, caller: Caller, session_id: str) -> list[Entry]:
-        return await self._store.log(await self.key(caller, session_id))
 
     async def recap(self, caller: Caller, session_id: str) -> str:
         return proxy_replies.recap_text((await self.ledger(caller, session_id)).ledger)
@@ -211,12 +158,6 @@ class Ledgers:
         )
         return answers, compare(answers)
 
-    async def key(self, caller: Caller, session_id: str) -> SessionKey:
-        """To read from. Of several sessions with one id, the one that was used last."""
-        if key := await self._store.find(caller, session_id):
-            return key
-        raise not_found("session")
-
     async def exact_key(self, caller: Caller, session_id: str) -> SessionKey:
         """To write to, or to erase."""
         if key := await self._only(caller, session_id):
@@ -228,9 +169,6 @@ class Ledgers:
         if len(keys) > 1:
             raise AmbiguousSessionError([key.ref for key in keys])
         return keys[0] if keys else None
-
-    async def _profile_shape(self, key: SessionKey) -> Shape | None:
-        return self._shapes.get(await self.reports.last_profile(key)) if any(self._shapes.values()) else None
 
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)

@@ -1,0 +1,84 @@
+"""What people can read of a session over REST. Each method takes an id or a ref."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+from givens.core.ledger.events import Entry
+from givens.core.ledger.items import Item, Shape
+from givens.core.ledger.session import ledger_at
+from givens.core.ledger.state import Ledger
+from givens.service.cost.bill import Bill
+from givens.service.errors import not_found
+from givens.service.ports import Caller, SessionKey, Store
+from givens.service.records import SessionRow, TurnRecord
+from givens.service.reports.queries import Reports, Scope, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Versioned:
+    version: int
+    ledger: Ledger
+    profile_shape: Shape | None = None
+    """As the policy of the session's latest request fixes it."""
+
+
+class SessionReader:
+    def __init__(self, store: Store, reports: Reports, shapes: Mapping[str | None, Shape | None]) -> None:
+        """`shapes` has the shape that each profile fixes. The default policy's is under None."""
+        self._store, self.reports, self._shapes = store, reports, shapes
+
+    async def key(self, caller: Caller, session_id: str) -> SessionKey:
+        """To read from. Of several sessions with one id, the one that was used last."""
+        if key := await self._store.find(caller, session_id):
+            return key
+        raise not_found("session")
+
+    async def row(self, caller: Caller, session_id: str) -> SessionRow:
+        return await self.reports.row(await self.key(caller, session_id))
+
+    async def bill(self, caller: Caller, session_id: str) -> Bill:
+        return await self.reports.bill(await self.key(caller, session_id))
+
+    async def ledger(self, caller: Caller, session_id: str, turn: int | None = None) -> Versioned:
+        """As it stands, or as it stood when `turn` of the present branch had ended."""
+        key = await self.key(caller, session_id)
+        session, shape = await self._store.load(key), await self._profile_shape(key)
+        later = [node for node, said in session.ledger.path.items() if turn is not None and said.turn > turn]
+        if not later:
+            return Versioned(session.version, session.ledger, shape)
+        log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
+        then = await asyncio.to_thread(ledger_at, session.nodes[later[0]].parent, session.nodes, log)
+        return Versioned(later[0] - 1, then, shape)
+
+    async def items_at(self, caller: Caller, session_id: str, node: int) -> dict[str, Item]:
+        """As they stood when the request at `node` was last decided, on whichever branch that is."""
+        key = await self.key(caller, session_id)
+        session, log = await self._store.load(key), await self._store.log(key)
+        last_reply = max((seq for seq, other in session.nodes.items() if other.parent == node), default=session.version)
+        log = [entry for entry in log if entry.seq <= last_reply]
+        return (await asyncio.to_thread(ledger_at, node, session.nodes, log)).items
+
+    async def turns(
+        self, caller: Caller, session_id: str, *, messages: bool = True
+    ) -> tuple[list[TurnRecord], dict[int, Verdict]]:
+        """All at once. In a long session, leave out the `messages` or use `decisions`."""
+        key = await self.key(caller, session_id)
+        found = await self.reports.decisions(key, messages=messages)
+        return await asyncio.to_thread(list, chain.from_iterable(found)), await self.reports.verdicts(key)
+
+    async def decisions(
+        self, caller: Caller, session_id: str, after: int = 0, limit: int | None = None
+    ) -> tuple[Iterable[list[TurnRecord]], dict[int, Verdict]]:
+        key = await self.key(caller, session_id)
+        return await self.reports.decisions(key, after, limit), await self.reports.verdicts(key)
+
+    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
+        return await self.reports.samples(caller, scope, limit)
+
+    async def events(self, caller: Caller, session_id: str) -> list[Entry]:
+        return await self._store.log(await self.key(caller, session_id))
+
+    async def _profile_shape(self, key: SessionKey) -> Shape | None:
+        return self._shapes.get(await self.reports.last_profile(key)) if any(self._shapes.values()) else None
