@@ -16,6 +16,7 @@ expect.set_options(timeout=30_000)
 FLAGS = (
     "--headless --no-sandbox --remote-debugging-port=0 --no-startup-window --no-first-run --disable-gpu "
     "--disable-dev-shm-usage --disable-background-networking --disable-component-update --disable-extensions "
+    "--hide-scrollbars "
     "--disable-renderer-backgrounding --disable-background-timer-throttling --disable-backgrounding-occluded-windows"
 )
 

@@ -61,6 +61,7 @@ async def test_a_bad_address_gets_a_page_with_the_cause(proxy):
     await blocked(proxy)
     for path, status, cause in (
         ("/sessions/nobody", 404, "There is no such session."),
+        ("/sessions?since=yesterday", 422, "it should be a time, such as"),
         ("/sessions/trip/turns/999", 404, "There is no such turn."),
         ("/sessions/trip?turn=-1", 422, "<code>turn</code> is not valid: it should be greater than or equal to 0."),
         ("/?range=forever", 422, "<code>range</code> is not valid"),
@@ -68,6 +69,32 @@ async def test_a_bad_address_gets_a_page_with_the_cause(proxy):
     ):
         found, page = await fetch(proxy, path)
         assert (found, "<html" in page, cause in page) == (status, True, True), path
+
+
+async def test_a_browser_gets_a_page_for_any_refusal_and_a_program_gets_json(proxy):
+    for path, cause in (
+        ("/nowhere", "There is no page at this address."),
+        ("/api/sessions/x/export", "no such session"),
+    ):
+        status, page = await fetch(proxy, path, headers={"Accept": "text/html"})
+        assert (status, cause in page, "Check the address." in page) == (404, True, True)
+        assert (await proxy.request("GET", path)).json["error"]["code"] == "not_found"
+
+
+async def test_the_playground_does_not_go_on_with_an_apps_session(proxy):
+    await blocked(proxy)
+    _, page = await fetch(proxy, "/playground?session=trip")
+    assert ("belongs to an app" in page, 'id="chat"' in page) == (True, False)
+
+
+async def test_a_paying_key_reaches_nobodys_sessions_and_an_access_key_never_pays(proxy, upstream):
+    await blocked(proxy)
+    body = {"model": "model", "messages": [{"role": "user", "content": "Hello."}]}
+    for paying, sent in (("sk-test", "Bearer sk-test"), (new_key("default", "admin")[0], None)):
+        headers = {"X-Session-Id": "trip", "X-Givens-Provider-Key": paying}
+        await proxy.request("POST", "/v1/chat/completions", body, headers=headers)
+        assert upstream.headers[-1].get("authorization") == sent
+    assert [session["title"][:5] for session in (await proxy.get("/api/sessions"))["sessions"]] == ["Hello", "What "]
 
 
 async def test_tool_calls_attachments_and_abandoned_branches_are_shown(proxy):
@@ -90,10 +117,36 @@ async def test_tool_calls_attachments_and_abandoned_branches_are_shown(proxy):
 
 async def test_a_long_conversation_is_shown_a_part_at_a_time(proxy):
     chat = proxy.conversation()
-    for number in range(1, 60):
+    for number in range(1, 100):
         chat.messages += [{"role": "user", "content": f"Question {number}."}, {"role": "assistant", "content": "Yes."}]
-    await chat.say("Question 60.")
+    await chat.say("Question 100.")
 
-    for query, first, last in (("", 21, 60), ("?turn=20", 1, 40)):
-        turns = re.findall(r'id="turn-(\d+)"', (await fetch(proxy, f"/sessions/chat{query}"))[1])
-        assert list(map(int, turns)) == list(range(first, last + 1))
+    async def shown(path):
+        page = (await fetch(proxy, path))[1]
+        turns = list(map(int, re.findall(r'id="turn-(\d+)"', page)))
+        assert turns == list(range(turns[0], turns[-1] + 1))
+        links = {name: href for href, name in re.findall(r'href="([^"]+)">(First|Earlier|Later|Latest)<', page)}
+        return (turns[0], turns[-1]), links, "Withdraw<" in page
+
+    turns, links, _ = await shown("/sessions/chat")
+    assert (turns, list(links)) == ((61, 100), ["First", "Earlier"])
+    for name, expected in (("Earlier", (21, 60)), ("First", (1, 40)), ("Later", (41, 80)), ("Latest", (61, 100))):
+        turns, links, editable = await shown(links[name])
+        assert (turns, editable) == (expected, True)
+    assert (await shown("/sessions/chat?turn=30"))[::2] == ((11, 50), False)
+
+
+async def test_a_long_tool_loop_and_a_long_message_do_not_make_a_long_page(proxy):
+    chat = proxy.conversation(tools=[{"type": "function", "function": {"name": "look"}}])
+    chat.messages.append({"role": "user", "content": "Find the fault."})
+    for number in range(100):
+        result = {"role": "tool", "tool_call_id": f"call_{number}", "content": f"Result {number}."}
+        chat.messages += [calling("look", f"call_{number}"), result]
+    chat.messages[-1]["content"] += "x" * 100_000
+    await chat.send()
+
+    _, page = await fetch(proxy, "/sessions/chat")
+    conversation = page.partition('id="ledger"')[0]
+    assert conversation.count('class="bubble') == 80
+    assert "80,010 more characters" in conversation
+    assert "Result 0." in (await fetch(proxy, re.search(r'href="([^"]+)">First<', page)[1]))[1]

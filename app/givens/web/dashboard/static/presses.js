@@ -3,6 +3,13 @@
 const DOUBLE_CLICK_MS = 500;
 let timer;
 
+// Two taps, or two clicks a little apart, do not count as a double click. The stylesheet makes the second one miss.
+function settle() {
+  document.body.classList.add("settling");
+  clearTimeout(timer);
+  timer = setTimeout(() => document.body.classList.remove("settling"), DOUBLE_CLICK_MS);
+}
+
 document.addEventListener(
   "click",
   (event) => {
@@ -11,10 +18,7 @@ document.addEventListener(
       event.preventDefault();
       event.stopPropagation();
     } else if (button && event.detail) {
-      // Two taps, or two clicks a little apart, do not count as a double click. The stylesheet makes the second miss.
-      document.body.classList.add("settling");
-      clearTimeout(timer);
-      timer = setTimeout(() => document.body.classList.remove("settling"), DOUBLE_CLICK_MS);
+      settle();
     }
   },
   { capture: true },
@@ -30,6 +34,8 @@ for (const dialog of document.querySelectorAll("dialog")) {
   let beganOutside = false;
   dialog.addEventListener("pointerdown", ({ target }) => (beganOutside = target === dialog));
   dialog.addEventListener("click", ({ target, detail }) => {
-    if (target === dialog && beganOutside && detail < 2) dialog.close();
+    if (target !== dialog || !beganOutside || detail > 1) return;
+    dialog.close();
+    settle();
   });
 }
