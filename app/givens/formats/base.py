@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from givens.core.chat.messages import EDITED, MOVED, NATIVE, Message
+from givens.core.chat.messages import NATIVE, Message
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.errors import openai_error
+from givens.formats.translation import Extras, Translation
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
@@ -56,8 +57,11 @@ class Writer(Stream, Protocol):
 
     def write(self, text: str) -> bytes: ...
 
-    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
-        """`calls` and `finish` are those of Chat Completions."""
+    def think(self, text: str, signature: str) -> bytes:
+        """Empty if the client is not shown reasoning, or no longer."""
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        """`calls` and `finish` are those of Chat Completions. The client is to send `sealed` back with the reply."""
 
     def whole(self) -> Body:
         """The response that says the same as the events so far."""
@@ -113,6 +117,20 @@ class WireFormat(ABC):
         return openai_error(error)
 
 
+class Translatable(WireFormat):
+    """A format that can be served by a model that speaks only Chat Completions."""
+
+    @abstractmethod
+    def follow(self, body: Body) -> Writer: ...
+
+    @abstractmethod
+    def translate(self, body: Body, messages: list[Message], *, claude: bool) -> Translation:
+        """Raises UncarriedError. It keeps every reply, in order."""
+
+    @abstractmethod
+    def extras_of(self, message: Message) -> Extras: ...
+
+
 def say_with(writer: Writer, text: str, body: Body) -> tuple[bytes, Reply]:
     events, reply = writer.end_with(text, Reply())
     return events if body.get("stream") else dumps(writer.whole()), reply
@@ -128,14 +146,6 @@ def native_of(message: Message, wire_format: str) -> Body:
     """Empty if the message came in another format, or was built by the core."""
     native: Body = message.get(NATIVE, {}).get(wire_format, {})
     return native
-
-
-def is_edited(message: Message) -> bool:
-    return EDITED in message.get(NATIVE, ())
-
-
-def is_moved(message: Message) -> bool:
-    return MOVED in message.get(NATIVE, ())
 
 
 def invalid(param: str, problem: str) -> RefusedError:

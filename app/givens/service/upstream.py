@@ -13,8 +13,10 @@ CHAT = "chat/completions"
 class FormatUnsupportedError(RefusedError):
     """The model's server has no such route."""
 
-    def __init__(self, route: str) -> None:
+    def __init__(self, route: str, *, claude: bool = False) -> None:
         super().__init__(404, "not_supported", f"The server of this model has no /v1/{route}.")
+        self.claude = claude
+        """The model is Anthropic's all the same, and its translator takes thinking and cache marks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,8 @@ class Outgoing:
     role: Literal["answerer", "analyst"] = "answerer"
     bearer: bool = True
     """False if the client sent its key in its format's own header, such as `x-api-key`."""
+    from_view: bool = False
+    """The body holds a view, and not the client's own messages."""
 
     @property
     def route(self) -> str:

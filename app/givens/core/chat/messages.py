@@ -78,6 +78,14 @@ def moved(message: Message) -> Message:
     return _flagged(message, MOVED) if message["role"] == "assistant" else message
 
 
+def is_edited(message: Message) -> bool:
+    return EDITED in message.get(NATIVE, ())
+
+
+def is_moved(message: Message) -> bool:
+    return MOVED in message.get(NATIVE, ())
+
+
 def _flagged(message: Message, flag: str) -> Message:
     return message | {NATIVE: message[NATIVE] | {flag: True}} if NATIVE in message else message
 

@@ -4,19 +4,21 @@ from collections.abc import Mapping
 
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import ModelOverride
+from givens.formats.anthropic import translation
 from givens.formats.anthropic.errors import anthropic_error
 from givens.formats.anthropic.request import parse_messages
 from givens.formats.anthropic.stream import MessagesStream, read_message
 from givens.formats.anthropic.view import with_view
-from givens.formats.base import NOTHING, Body, Earlier, WireFormat, say_with
+from givens.formats.base import NOTHING, Body, Earlier, Translatable, say_with
 from givens.formats.checks import as_dict
+from givens.formats.translation import Extras, Translation
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
 _VERSION = "2023-06-01"
 
 
-class MessagesFormat(WireFormat):
+class MessagesFormat(Translatable):
     name = "messages"
     path = "messages"
     title = "Anthropic's Messages API"
@@ -46,6 +48,12 @@ class MessagesFormat(WireFormat):
             config = as_dict(body.get("output_config")) | {"effort": route.reasoning_effort}
             changed = changed | {"output_config": config}
         return None if changed is body else changed
+
+    def translate(self, body: Body, messages: list[Message], *, claude: bool) -> Translation:
+        return translation.translate(body, messages, claude=claude)
+
+    def extras_of(self, message: Message) -> Extras:
+        return translation.extras_of(message)
 
     def read(self, response: Body) -> Reply:
         return read_message(response)

@@ -15,6 +15,7 @@ from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
 
 _PIECES = ("text", "thinking", "signature", "partial_json")
+_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
 
 
@@ -31,6 +32,9 @@ class MessagesStream:
         self._usage: Body = {"input_tokens": 0, "output_tokens": 0}
         self._blocks: dict[Any, tuple[Body, dict[str, list[str]]]] = {}
         self._started = self._writing = self._done = self._failed = False
+        self._shows_thinking = as_dict(body.get("thinking")).get("type") not in (None, "disabled")
+        self._signature: str | None = None
+        """Of the thinking that is being written."""
 
     def is_last(self, data: bytes, payload: Body) -> bool:
         return payload.get("type") == "message_stop"
@@ -74,24 +78,37 @@ class MessagesStream:
             content.append(block)
         return self._head | {"content": content, "usage": self._usage}
 
+    def think(self, text: str, signature: str) -> bytes:
+        if self._writing or not self._shows_thinking:
+            return b""
+        events = self.write("")
+        if self._signature is None:
+            self._signature = signature
+            events += self._start_block({"type": "thinking", "thinking": "", "signature": ""})
+        return events + self._add({"type": "thinking_delta", "thinking": text})
+
     def write(self, text: str) -> bytes:
         events = b"" if self._started else self._emit("message_start", message=self.whole())
         if text and not self._writing:
             self._writing = True
-            events += self._start_block({"type": "text", "text": ""})
+            events += self._stop_thinking() + self._start_block({"type": "text", "text": ""})
         return events + self._add({"type": "text_delta", "text": text}) if text else events
 
-    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
-        events = self.write("") + (self._stop_block() if self._writing else b"")
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        events = self.write("") + (self._stop_block() if self._writing else self._stop_thinking())
+        if sealed:
+            events += self._start_block({"type": "redacted_thinking", "data": sealed}) + self._stop_block()
         for block in map(tool_use, calls):
-            events += self._start_block(block | {"id": block["id"] or f"toolu_{secrets.token_hex(12)}", "input": {}})
+            events += self._start_block(block | {"input": {}})
             events += self._add({"type": "input_json_delta", "partial_json": dumps(block["input"]).decode()})
             events += self._stop_block()
         delta = {"stop_reason": _STOPS.get(str(finish), "tool_use" if calls else "end_turn"), "stop_sequence": None}
         usage = {"output_tokens": tokens.completion_tokens or 0}
         # After the upstream's own opening event, the prompt is counted already, with its cached part apart.
-        if not self._usage.get("input_tokens"):
-            usage["input_tokens"] = tokens.prompt_tokens or 0
+        if not any(map(self._usage.get, _INPUT)):
+            cached = min(tokens.cached_tokens or 0, tokens.prompt_tokens or 0)
+            usage["input_tokens"] = (tokens.prompt_tokens or 0) - cached
+            usage |= {"cache_read_input_tokens": cached} if cached else {}
         return events + self._emit("message_delta", delta=delta, usage=usage) + self._emit("message_stop")
 
     def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
@@ -100,6 +117,10 @@ class MessagesStream:
 
     def end_broken(self, error: RefusedError) -> bytes:
         return b"" if self._failed else sse.event(anthropic_error(error), "error")
+
+    def _stop_thinking(self) -> bytes:
+        signature, self._signature = self._signature, None
+        return self._add({"type": "signature_delta", "signature": signature}) + self._stop_block() if signature else b""
 
     def _start_block(self, block: Body) -> bytes:
         return self._emit("content_block_start", index=len(self._blocks), content_block=block)
@@ -121,6 +142,6 @@ def read_message(response: Body, *, complete: bool = True) -> Reply:
     except RefusedError:
         return Reply()
     usage = as_dict(response.get("usage"))
-    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    prompt = sum(as_count(usage.get(name)) or 0 for name in names) if usage else None
-    return Reply(choices, complete, None, as_count(prompt), as_count(usage.get("output_tokens")))
+    prompt = sum(as_count(usage.get(name)) or 0 for name in _INPUT) if usage else None
+    written, cached = as_count(usage.get("output_tokens")), as_count(usage.get("cache_read_input_tokens"))
+    return Reply(choices, complete, None, as_count(prompt), written, cached_tokens=cached)

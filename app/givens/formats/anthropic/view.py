@@ -4,9 +4,9 @@ import re
 from itertools import groupby
 from typing import Any
 
-from givens.core.chat.messages import Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.core.chat.messages import Message, Part, calls_of, is_edited, is_moved, is_system, is_tool_result, text_of
 from givens.formats.anthropic.request import FORMAT, MARK, as_blocks, to_part, tool_use
-from givens.formats.base import Body, is_edited, is_moved, native_of
+from givens.formats.base import Body, native_of
 from givens.formats.checks import as_dict, as_list, present, without
 
 THINKING = ("thinking", "redacted_thinking")
@@ -20,7 +20,7 @@ def with_view(body: Body, view: list[Message]) -> Body:
         native = native_of(message, FORMAT)
         if native.get("outside"):
             continue
-        content = _content(message)
+        content = content_of(message)
         role = "system" if is_system(message) else "assistant" if message["role"] == "assistant" else "user"
         if role == "user" and after_result and isinstance(content, list) and not native.get("apart"):
             messages[-1]["content"] = [*messages[-1]["content"], *content]
@@ -34,7 +34,7 @@ def with_view(body: Body, view: list[Message]) -> Body:
     return body | {"messages": _marked(messages, body["messages"])}
 
 
-def _content(message: Message) -> str | list[Body]:
+def content_of(message: Message) -> str | list[Body]:
     blocks: list[Body] | None = native_of(message, FORMAT).get("blocks")
     if blocks is not None and not is_edited(message):
         return [block for block in blocks if block["type"] not in THINKING] if is_moved(message) else blocks

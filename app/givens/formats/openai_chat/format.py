@@ -7,8 +7,9 @@ from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.base import NOTHING, Body, Earlier, Stream, WireFormat
 from givens.formats.checks import MALFORMED
+from givens.formats.openai_chat.reasoning import with_reasoning_throughout
 from givens.formats.openai_chat.request import check_message, parse_chat
-from givens.formats.openai_chat.stream import ChatStream, new_id, tokens_of, usage_of
+from givens.formats.openai_chat.stream import ChatStream, counted, new_id, usage_of
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
@@ -26,17 +27,15 @@ class ChatFormat(WireFormat):
     def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         changes = route.model_dump(exclude_none=True) if route else {}
         if view is not None:
-            changes["messages"] = [without_native(message) for message in view]
+            changes["messages"] = with_reasoning_throughout([without_native(message) for message in view])
         return body | changes if changes else None
 
     def read(self, response: Body) -> Reply:
         try:
-            said = (choice["message"] for choice in response["choices"])
-            kept = ({"role": "assistant", "content": None} | {k: m[k] for k in _KEPT if m.get(k)} for m in said)
-            choices = [check_message(message, "reply") for message in kept]
+            choices = [check_message(_kept(choice["message"]), "reply") for choice in response["choices"]]
         except (*MALFORMED, RefusedError):
             return Reply()
-        return Reply(choices, bool(choices), None, *tokens_of(response.get("usage")))
+        return counted(Reply(choices, bool(choices)), response.get("usage"))
 
     def follow(self, body: Body) -> Stream:
         return ChatStream(body)
@@ -59,3 +58,9 @@ class ChatFormat(WireFormat):
             return choice | {"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}
 
         return response | {"choices": [asking(choice) for choice in response["choices"]]}
+
+
+def _kept(said: Body) -> Message:
+    """A view may have to stand in for a client that has dropped a call, and some servers want its reasoning too."""
+    names = (*_KEPT, "reasoning_content") if said.get("tool_calls") else _KEPT
+    return {"role": "assistant", "content": None} | {name: said[name] for name in names if said.get(name)}

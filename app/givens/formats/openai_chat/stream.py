@@ -3,7 +3,7 @@
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from givens.core.chat.messages import Message
@@ -11,6 +11,7 @@ from givens.formats import sse
 from givens.formats.base import Body
 from givens.formats.checks import MALFORMED, as_count, as_dict
 from givens.formats.errors import openai_error
+from givens.formats.openai_chat.reasoning import add_piece, joined, own_call_fields
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
 
@@ -21,20 +22,23 @@ DONE = b"data: [DONE]\n\n"
 class _Choice:
     text: list[str] = field(default_factory=list)
     calls: dict[Any, dict[str, Any]] = field(default_factory=dict)
+    own: dict[str, Any] = field(default_factory=dict)
     finished: bool = False
 
     def message(self) -> Message:
         message: Message = {"role": "assistant", "content": "".join(self.text) or None}
         if legacy := self.calls.get("function_call"):
             return message | {"function_call": legacy["function"]}
-        return message | {"tool_calls": list(self.calls.values())} if self.calls else message
+        if not self.calls:
+            return message
+        reasoning = {name: text for name, text in joined(self.own).items() if name == "reasoning_content"}
+        return message | reasoning | {"tool_calls": list(self.calls.values())}
 
     def add_call(self, index: Any, delta: dict[str, Any]) -> None:
         kind, text = ("custom", "input") if delta.get("custom") else ("function", "arguments")
         call = self.calls.setdefault(index, {"id": "", "type": kind, kind: {"name": "", text: ""}})
         call["id"] = call["id"] or str(delta.get("id") or "")
-        if "extra_content" in delta:
-            call["extra_content"] = delta["extra_content"]
+        call |= own_call_fields(delta)
         function = delta.get(kind) or {}
         call[kind]["name"] = call[kind]["name"] or str(function.get("name") or "")
         call[kind][text] += function.get(text) or ""
@@ -73,6 +77,7 @@ class ChatStream:
                 delta = raw.get("delta") or {}
                 if isinstance(delta.get("content"), str):
                     choice.text.append(delta["content"])
+                add_piece(choice.own, delta)
                 for call in delta.get("tool_calls") or ():
                     # Some servers send each call whole, and leave out its index.
                     choice.add_call(call.get("index", call.get("id") or next(reversed(choice.calls), 0)), call)
@@ -83,7 +88,11 @@ class ChatStream:
         choices = [choice for _, choice in sorted(self._choices.items())]
         finished = len(choices) >= self._count and all(choice.finished for choice in choices)
         complete = bool(choices) and not self._failed and (self._done or finished)
-        return Reply([choice.message() for choice in choices], complete, None, *tokens_of(self._usage))
+        return counted(Reply([choice.message() for choice in choices], complete), self._usage)
+
+    def own_fields(self) -> Body:
+        """What the server has added to its first choice."""
+        return joined(self._choices[min(self._choices)].own)
 
     def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
         payloads: list[Body] = []
@@ -110,10 +119,19 @@ def new_id() -> str:
     return f"chatcmpl-givens-{secrets.token_hex(12)}"
 
 
-def tokens_of(usage: Any) -> tuple[int | None, int | None]:
-    return as_count(as_dict(usage).get("prompt_tokens")), as_count(as_dict(usage).get("completion_tokens"))
+def counted(reply: Reply, usage: Any) -> Reply:
+    usage = as_dict(usage)
+    # The second name is DeepSeek's.
+    cached = as_dict(usage.get("prompt_tokens_details")).get("cached_tokens", usage.get("prompt_cache_hit_tokens"))
+    return replace(
+        reply,
+        prompt_tokens=as_count(usage.get("prompt_tokens")),
+        completion_tokens=as_count(usage.get("completion_tokens")),
+        cached_tokens=as_count(cached),
+    )
 
 
 def usage_of(reply: Reply) -> Body:
     prompt, completion = reply.prompt_tokens or 0, reply.completion_tokens or 0
-    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+    usage: Body = {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+    return usage | {"prompt_tokens_details": {"cached_tokens": reply.cached_tokens}} if reply.cached_tokens else usage

@@ -2,14 +2,23 @@
 
 from typing import Any
 
-from givens.core.chat.messages import NATIVE, RAN, Message, Part, calls_of, is_system, is_tool_result, text_of
+from givens.core.chat.messages import (
+    NATIVE,
+    RAN,
+    Message,
+    Part,
+    calls_of,
+    is_edited,
+    is_system,
+    is_tool_result,
+    text_of,
+)
 from givens.core.text.jsontext import dumps
-from givens.formats.base import Body, invalid, is_edited, native_of, providers_call
+from givens.formats.base import Body, invalid, native_of, providers_call
 from givens.formats.checks import arguments_of, as_dict, as_list, objects, present, string, without
+from givens.formats.translation import OWN, is_sealed
 
 FORMAT = "responses"
-OWN = "_givens_"
-"""In every id that the proxy makes up, and that the provider has therefore never heard of."""
 
 _ROLES = ("user", "assistant", "system", "developer")
 _FUNCTIONS = {"function_call": ("function", "arguments"), "custom_tool_call": ("custom", "input")}
@@ -43,7 +52,8 @@ def reply_of(items: list[Body], where: str) -> Message:
     spoken = [item for item in items if kind_of(item) == "message"]
     text = "".join(text_of({"content": _content(item.get("content"), f"{where}.content")}) for item in spoken)
     calls = [_call(item, where) for item in items if item.get("type") in _CLIENTS]
-    native = {FORMAT: {"items": items, "own": any(OWN in str(item.get("id")) for item in items)}}
+    own = any(OWN in str(item.get("id")) or is_sealed(item.get("encrypted_content")) for item in items)
+    native = {FORMAT: {"items": items, "own": own}}
     ran = [_ran(item) for item in items if str(item.get("type")).endswith("_call") and item["type"] not in _CLIENTS]
     message: Message = {"role": "assistant", "content": text, NATIVE: native | ({RAN: ran} if ran else {})}
     return message | {"content": text or None, "tool_calls": calls} if calls else message

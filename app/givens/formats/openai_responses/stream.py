@@ -10,7 +10,8 @@ from givens.formats import sse
 from givens.formats.base import Body
 from givens.formats.checks import MALFORMED, as_count, as_dict, objects
 from givens.formats.errors import openai_error
-from givens.formats.openai_responses.items import OWN, call_item, reply_of
+from givens.formats.openai_responses.items import call_item, reply_of
+from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
 
@@ -41,6 +42,8 @@ class ResponsesStream:
         self._text: dict[Any, list[str]] = {}
         """Of the messages that are not finished yet."""
         self._writing: Body | None = None
+        self._thinking: tuple[Body, Body, list[str]] | None = None
+        """The place, the item and the text so far of the reasoning that is being written."""
         self._sequence = 0
         self._started = self._done = self._failed = False
 
@@ -83,11 +86,24 @@ class ResponsesStream:
         ]
         return self._head | {"output": output}
 
+    def think(self, text: str, signature: str) -> bytes:
+        if self._writing:
+            return b""
+        events = self.write("")
+        if self._thinking is None:
+            item, index = _reasoning_item(signature), len(self._items)
+            self._thinking = {"item_id": item["id"], "output_index": index, "summary_index": 0}, item, []
+            events += self._emit("output_item.added", output_index=index, item=item)
+            events += self._emit("reasoning_summary_part.added", **self._thinking[0], part=_summary_part(""))
+        self._thinking[2].append(text)
+        return events + self._emit("reasoning_summary_text.delta", **self._thinking[0], delta=text)
+
     def write(self, text: str) -> bytes:
         events = b""
         if not self._started:
             events += self._emit("created", response=self.whole()) + self._emit("in_progress", response=self.whole())
         if text and self._writing is None:
+            events += self._stop_thinking()
             item, index = text_item(None), len(self._items)
             self._writing = {"item_id": item["id"], "output_index": index, "content_index": 0}
             events += self._emit("output_item.added", output_index=index, item=item)
@@ -96,13 +112,16 @@ class ResponsesStream:
             events += self._emit("output_text.delta", **self._writing, delta=text, logprobs=[])
         return events
 
-    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply) -> bytes:
-        events = self.write("")
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        events = self.write("") + self._stop_thinking()
         if at := self._writing:
             text = "".join(self._text[index := at["output_index"]])
             events += self._emit("output_text.done", **at, text=text, logprobs=[])
             events += self._emit("content_part.done", **at, part=_text_part(text))
             events += self._emit("output_item.done", output_index=index, item=text_item(text) | {"id": at["item_id"]})
+        if sealed:
+            place = {"output_index": len(self._items), "item": _reasoning_item(sealed)}
+            events += self._emit("output_item.added", **place) + self._emit("output_item.done", **place)
         events += b"".join(map(self._call, calls))
         reason = _CUT_SHORT.get(str(finish))
         status = "incomplete" if reason else "completed"
@@ -119,8 +138,19 @@ class ResponsesStream:
         payload = nested["error"] | nested | {"type": "error", "sequence_number": self._sequence}
         return b"" if self._failed else sse.event(payload, "error")
 
+    def _stop_thinking(self) -> bytes:
+        if self._thinking is None:
+            return b""
+        (at, item, pieces), self._thinking = self._thinking, None
+        part = _summary_part("".join(pieces))
+        return (
+            self._emit("reasoning_summary_text.done", **at, text=part["text"])
+            + self._emit("reasoning_summary_part.done", **at, part=part)
+            + self._emit("output_item.done", output_index=at["output_index"], item=item | {"summary": [part]})
+        )
+
     def _call(self, call: Body) -> bytes:
-        item = call_item(call | {"id": call.get("id") or f"call_{secrets.token_hex(12)}"}) | {"id": new_id("fc")}
+        item = call_item(call) | {"id": new_id("fc")}
         field, stem = (
             ("input", "custom_tool_call_input") if "input" in item else ("arguments", "function_call_arguments")
         )
@@ -147,7 +177,8 @@ def read_response(response: Body, *, complete: bool) -> Reply:
     usage, name = as_dict(response.get("usage")), response.get("id")
     tokens = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
     parts = tuple(item["id"] for item in items if isinstance(item.get("id"), str))
-    return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts)
+    cached = as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens"))
+    return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts, cached)
 
 
 def text_item(text: str | None) -> Body:
@@ -164,11 +195,19 @@ def _text_part(text: str) -> Body:
     return {"type": "output_text", "text": text, "annotations": []}
 
 
+def _summary_part(text: str) -> Body:
+    return {"type": "summary_text", "text": text}
+
+
+def _reasoning_item(sealed: str) -> Body:
+    return {"id": new_id("rs"), "type": "reasoning", "summary": [], "encrypted_content": sealed}
+
+
 def _usage(reply: Reply) -> Body:
     prompt, completion = reply.prompt_tokens or 0, reply.completion_tokens or 0
     return {
         "input_tokens": prompt,
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "input_tokens_details": {"cached_tokens": reply.cached_tokens or 0, "cache_write_tokens": 0},
         "output_tokens": completion,
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": prompt + completion,

@@ -11,13 +11,13 @@ from givens.core.chat.staged import put_back
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
-from givens.formats.base import EVENTS, JSON, Body, Stream, WireFormat
+from givens.formats.base import EVENTS, JSON, Body, Stream, Translatable, WireFormat
 from givens.formats.bridge import Bridge
 from givens.formats.hold_back import HoldBack
 from givens.service.errors import RefusedError
 from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Bypass, Chat, Forward, Hold, Plan, Reply, Respond
-from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
+from givens.service.upstream import FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
 from givens.web.proxy import headers
 from givens.web.proxy.passthrough import ClientRequest
 from givens.web.proxy.response import ResponseWriter
@@ -31,7 +31,8 @@ def outgoing_for(wire: WireFormat, body: Body, original: ClientRequest, plan: Pl
     changed = wire.rewrite(body, _as_sent(plan), view, route)
     model = (route.model if route else None) or plan.request.chat.model
     outgoing = original.outgoing(model, plan.call)
-    return replace(outgoing, body=dumps(changed) if changed else original.raw, headers={**outgoing.headers, **JSON})
+    raw = dumps(changed) if changed else original.raw
+    return replace(outgoing, body=raw, headers={**outgoing.headers, **JSON}, from_view=view is not None)
 
 
 def _changes(plan: Plan) -> tuple[list[Message] | None, ModelOverride | None]:
@@ -88,10 +89,12 @@ class Exchange:
         outgoing = outgoing_for(self._wire, self._body, original, plan)
         try:
             incoming = await self._upstream.send(outgoing)
-        except FormatUnsupportedError:
-            if self._wire.path == CHAT:
+        except FormatUnsupportedError as error:
+            if not isinstance(self._wire, Translatable):
                 raise
-            bridge = Bridge(self._upstream, self._wire, self._body, _as_sent(plan))
+            path = plan.place.ledger.path.values() if isinstance(plan, Forward) else ()
+            stored = [message for said in path if said.is_reply for message in said.messages]
+            bridge = Bridge(self._upstream, self._wire, self._body, _as_sent(plan), stored, error.claude)
             incoming = await bridge.send(outgoing, *_changes(plan))
         try:
             if incoming.status == 200 and sse.is_stream(incoming.headers):

@@ -7,7 +7,7 @@ import structlog
 
 from givens.core.text.jsontext import dumps, loads
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
-from givens.formats.openai_responses.items import OWN
+from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.ports import Call, Caller
 from givens.service.sessions.lookup import new_session_id

@@ -5,7 +5,8 @@ from cachetools import TTLCache
 from givens.core.chat.messages import Message
 from givens.formats.base import NOTHING, Body, Earlier, native_of
 from givens.formats.checks import as_dict
-from givens.formats.openai_responses.items import FORMAT, OWN, kind_of, restored
+from givens.formats.openai_responses.items import FORMAT, kind_of, restored
+from givens.formats.translation import OWN
 from givens.service.errors import RefusedError, StoreError
 from givens.service.ports import Caller
 from givens.service.turn.engine import Turns
