@@ -1,6 +1,7 @@
 """Retries, keys and formats on the way to the upstream."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 
 import pytest
@@ -41,6 +42,7 @@ async def relay(upstream):
         ([failing(400)], 400, 1),
         ([failing(404)], 404, 1),
         ([failing(429, {"retry-after": "30"})], 429, 1),
+        ([failing(429, {"retry-after-ms": "30000"})], 429, 1),
         ([failing(500, {"x-should-retry": "false"})], 500, 1),
         ([failing(307, {"location": "/v1/elsewhere"})], 307, 1),
     ],
@@ -48,6 +50,13 @@ async def relay(upstream):
 async def test_only_a_failure_that_may_pass_soon_is_retried(relay, upstream, failures, status, calls):
     upstream.replies.extend(failures)
     assert (await relay(retries=2)(), len(upstream.requests)) == (status, calls)
+
+
+async def test_a_wait_in_milliseconds_is_honoured_before_one_in_seconds(relay, upstream):
+    upstream.replies.append(failing(429, {"retry-after-ms": "400", "retry-after": "30"}))
+    started = time.monotonic()
+    assert await relay(retries=1)() == 200
+    assert time.monotonic() - started >= 0.4
 
 
 async def test_a_request_that_creates_something_is_sent_once(relay, upstream):

@@ -11,8 +11,8 @@ from givens.service.upstream import CHAT
 _ALL: tuple[WireFormat, ...] = (ChatFormat(), ResponsesFormat(), MessagesFormat())
 
 FORMATS = {wire.path: wire for wire in _ALL}
-KEY_HEADERS = tuple(dict.fromkeys(wire.key_header for wire in _ALL if wire.key_header != "authorization"))
-"""Where a client may send its key, if not as a bearer token."""
+KEY_HEADERS = (*dict.fromkeys(wire.key_header for wire in _ALL if wire.key_header != "authorization"), "api-key")
+"""Where a client may send its key, if not as a bearer token. The last is Azure's."""
 
 
 def format_for(route: str, headers: Mapping[str, str]) -> WireFormat:

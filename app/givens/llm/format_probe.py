@@ -27,7 +27,8 @@ class FormatProbe:
         """A 404 may be about a model or an id. For an empty request it can only be about the route."""
         if (known := self.known(target, route)) is not None:
             return known
-        probe = replace(like, path=route, body=b"{}", model=target.model, headers={})
+        _, mark, query = like.path.partition("?")
+        probe = replace(like, path=route + mark + query, body=b"{}", model=target.model, headers={})
         incoming = await self._post(target, probe)
         await incoming.close()
         if incoming.status in (*ABSENT, 400, 422):

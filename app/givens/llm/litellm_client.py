@@ -8,17 +8,22 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from yarl import URL
+
 from givens.core.text.jsontext import dumps, loads
-from givens.llm.targets import Target
+from givens.formats.checks import present
+from givens.llm.targets import ANTHROPIC, Target
 from givens.service.errors import RefusedError
-from givens.service.upstream import Incoming, Outgoing, Whole
+from givens.service.upstream import ACCOUNT_HEADERS, Incoming, Outgoing, Whole
 
 # LiteLLM takes its address, its key and much else as keyword arguments, so a client's body is never passed whole.
 _ALLOWED = frozenset({
     "messages", "stream", "stream_options", "temperature", "top_p", "n", "stop", "seed", "max_tokens",
     "max_completion_tokens", "presence_penalty", "frequency_penalty", "logprobs", "top_logprobs", "response_format",
     "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "reasoning_effort", "thinking", "user",
+    "top_k", "verbosity",
 })  # fmt: skip
+_ANTHROPIC_ACCOUNT = tuple(name for name in ACCOUNT_HEADERS if name.startswith("anthropic-"))
 _NO_KEY = "none"
 _JSON = {"content-type": "application/json"}
 
@@ -58,12 +63,13 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
             custom_llm_provider=target.provider,
             api_base=target.url and (f"{target.url}/messages" if target.provider == "anthropic" else target.url),
             # Given no key, it would send the one in the provider's usual variable, whatever the address.
-            api_key=target.key or (_NO_KEY if target.url else None),
+            api_key=target.key or (_NO_KEY if target.url and not target.is_cloud else None),
             timeout=seconds,
             max_retries=0,
             num_retries=0,
             drop_params=True,
             **fields,
+            **_provider_options(target, outgoing),
         )
         if not fields.get("stream"):
             return Whole(200, _JSON, dumps(response.model_dump(mode="json", exclude_none=False)))
@@ -71,6 +77,24 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
         return _Translated(200, {"content-type": "text/event-stream"}, _event(await anext(response)), response)
     except Exception as error:
         return _refusal(error, target)
+
+
+def _provider_options(target: Target, outgoing: Outgoing) -> dict[str, Any]:
+    provider, caller = target.provider or "", outgoing.call.caller
+    if provider == "anthropic":
+        headers = {name: value for name, value in outgoing.headers.items() if name in _ANTHROPIC_ACCOUNT}
+        # Under the name in lower case, LiteLLM drops each beta that it has not heard of.
+        if "anthropic-beta" in headers:
+            headers["Anthropic-Beta"] = headers.pop("anthropic-beta")
+        # A gateway in Anthropic's format may know only the header that its client uses.
+        if caller and caller.key_header == "authorization" and not target.own_key and target.url != ANTHROPIC:
+            headers["authorization"] = f"Bearer {target.key}"
+        return present({"extra_headers": headers or None})
+    if provider.startswith("azure"):
+        return present({"api_version": URL(f"/{outgoing.path}").query.get("api-version")})
+    if provider.startswith("vertex_ai"):
+        return present({"vertex_location": target.region, "vertex_project": target.project})
+    return present({"aws_region_name": target.region}) if target.is_cloud else {}
 
 
 def _object(raw: bytes) -> dict[str, Any]:

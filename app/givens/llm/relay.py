@@ -1,5 +1,6 @@
 """Send a request to the server that its model names, and retry while the client has seen nothing."""
 
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -11,18 +12,30 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, retry_if
 from tenacity import wait_random_exponential as backoff
 from yarl import URL
 
-from givens.core.text.jsontext import dumps, loads
+from givens.core.text.jsontext import dumps
+from givens.formats import sse
 from givens.formats.registry import FORMATS, format_for
-from givens.llm import litellm_client
+from givens.llm import azure, litellm_client
 from givens.llm.format_probe import ABSENT, FormatProbe
+from givens.llm.repairs import Repairs
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
-from givens.service.upstream import CHAT, FormatUnsupportedError, Incoming, Outgoing, Whole, body_of
+from givens.service.upstream import (
+    ACCOUNT_HEADERS,
+    BILLING_HEADERS,
+    CHAT,
+    FormatUnsupportedError,
+    Incoming,
+    Outgoing,
+    Whole,
+    body_of,
+)
 from givens.settings import Settings
 
 _CONNECT_SECONDS = 10
 _PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})
-_ACCOUNT = ("openai-organization", "openai-project")
+_SHORTEST_KEY = 7
+"""A shorter one is a placeholder, such as `ollama`, and may be an ordinary word of an error."""
 _LONGEST_WAIT = 2
 """If a server asks for a longer wait, the client is told at once, and decides for itself."""
 _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
@@ -32,6 +45,7 @@ class Relay:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._routes = FormatProbe(self._send)
+        self._repairs = Repairs(self._to_target)
         self._proxies: dict[str, str | None] = {}
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -44,15 +58,28 @@ class Relay:
         await self._http.close()
 
     async def send(self, outgoing: Outgoing) -> Incoming:
-        """Raises UnspokenError if the model's server lacks the request's format."""
-        route, call = outgoing.route, outgoing.call
-        anthropic = format_for(route, outgoing.headers).vendor == "anthropic"
+        """Raises FormatUnsupportedError if the model's server lacks the request's format."""
+        return await self._repairs.send(outgoing)
+
+    async def _to_target(self, outgoing: Outgoing) -> Incoming:
+        call = outgoing.call
+        anthropic = format_for(outgoing.route, outgoing.headers).vendor == "anthropic"
         target = target_for(self._settings, outgoing.model, call.model, call.provider_key, anthropic=anthropic)
+        incoming = await self._in_its_format(target, outgoing if target.home else _without_account(outgoing, target))
+        if incoming.status < 400 or not target.key or not (target.own_key or outgoing.role == "analyst"):
+            return incoming
+        # An error may quote the key, and goes on to a client or to the log.
+        complaint = await body_of(incoming)
+        hidden = complaint.replace(target.key.encode(), b"[key]") if len(target.key) >= _SHORTEST_KEY else complaint
+        return Whole(incoming.status, incoming.headers, hidden)
+
+    async def _in_its_format(self, target: Target, outgoing: Outgoing) -> Incoming:
+        route = outgoing.route
         if target.provider:
             if route != CHAT and (
                 target.provider != "anthropic" or not route.startswith(("messages", "models", "files"))
             ):
-                raise FormatUnsupportedError(route)
+                raise FormatUnsupportedError(route, claude=target.is_cloud and "claude" in target.model)
             return await self._retried(target, outgoing)
         if route not in FORMATS or outgoing.method != "POST":
             return await self._retried(target, outgoing)
@@ -113,19 +140,19 @@ class Relay:
             return await litellm_client.send(target, outgoing, self._settings.upstream_timeout)
         assert target.url is not None
         body = outgoing.body
-        if body and target.model != outgoing.model:
-            body = dumps(loads(body) | {"model": target.model})
+        if target.model != outgoing.model and (fields := sse.payload_of(body.removeprefix(BOM_UTF8).lstrip())):
+            body = dumps(fields | {"model": target.model})
         headers = {"content-type": "application/json"} if body else {}
-        headers |= _credentials(target, outgoing) | dict(outgoing.headers)
+        headers |= azure.with_key_header(_credentials(target, outgoing), target, outgoing) | dict(outgoing.headers)
         if target.own_key:
             # They choose whom a key's use is billed to, which is for its holder to say.
-            headers = {name: value for name, value in headers.items() if name not in _ACCOUNT}
+            headers = {name: value for name, value in headers.items() if name not in BILLING_HEADERS}
         if self._settings.tag_upstream_calls:
             headers |= {"x-givens-session": outgoing.call.session_id, "x-givens-role": outgoing.role}
         try:
             response = await self._http.request(
                 outgoing.method,
-                URL(f"{_encoded(target.url)}/{outgoing.path}", encoded=True),
+                URL(f"{_encoded(target.url)}/{azure.path_at(target, outgoing)}", encoded=True),
                 data=body or None,
                 headers=headers,
                 allow_redirects=False,
@@ -167,6 +194,12 @@ def _encoded(base: str) -> str:
     return str(URL(base)).rstrip("/")
 
 
+def _without_account(outgoing: Outgoing, target: Target) -> Outgoing:
+    """The client's account means nothing at another server, which may refuse it."""
+    headers = {name: value for name, value in outgoing.headers.items() if name not in ACCOUNT_HEADERS}
+    return replace(outgoing, headers=headers, path=outgoing.path if azure.is_azure(target.url) else outgoing.route)
+
+
 def _credentials(target: Target, outgoing: Outgoing) -> dict[str, str]:
     """A client's key goes in the header that it came in. The proxy's own goes where that kind of server looks."""
     wire = format_for(outgoing.route, outgoing.headers)
@@ -195,6 +228,8 @@ def _may_pass(incoming: Incoming) -> bool:
 
 def _retry_after(incoming: Incoming) -> float:
     try:
+        if milliseconds := incoming.headers.get("retry-after-ms"):
+            return float(milliseconds) / 1000
         return float(incoming.headers.get("retry-after", 0))
     except ValueError:
         return float("inf")

@@ -22,6 +22,10 @@ PROVIDERS = {
 }
 """Those that a client may name as `provider/model`, each with the variable that holds the proxy's own key."""
 
+CLOUDS = ("bedrock", "sagemaker", "vertex_ai")
+"""The providers whose names start so take the machine's cloud credentials, and need no key."""
+
+_BEDROCK_KEYS = ("ABSK", "bedrock-api-key-")
 _ANTHROPIC_KEY = "sk-ant-"
 # Some providers put the model's name into the URL.
 _NAME = re.compile(r"\w[\w.:@+-]*(/\w[\w.:@+-]*)*", re.ASCII)
@@ -38,6 +42,14 @@ class Target:
     """None if they are not known."""
     own_key: bool = True
     """The key is not the client's."""
+    home: bool = True
+    """It is the server of the model that the client asked for."""
+    region: str | None = None
+    project: str | None = None
+
+    @property
+    def is_cloud(self) -> bool:
+        return (self.provider or "").startswith(CLOUDS)
 
 
 def target_for(
@@ -49,9 +61,12 @@ def target_for(
     """
     target = _configured(settings, model, anthropic)
     home = target if requested == model else _configured(settings, requested, anthropic)
+    if (target.url, target.provider) != (home.url, home.provider):
+        return replace(target, home=False)
     if settings.upstream is None and target.url == OPENAI and (client_key or "").startswith(_ANTHROPIC_KEY):
         return target
-    if target.key is None and (target.url, target.provider) == (home.url, home.provider):
+    # An SDK insists on some key, and Bedrock would try it in place of the machine's credentials.
+    if target.key is None and (not target.is_cloud or (client_key or "").startswith(_BEDROCK_KEYS)):
         return replace(target, key=client_key, own_key=False)
     return target
 
@@ -62,7 +77,7 @@ def _configured(settings: Settings, model: str, anthropic: bool) -> Target:
         return _unnamed(settings, model, anthropic)
     name = named.model or model
     if named.provider:
-        target = _at_provider(named.provider, name, named.url)
+        target = replace(_at_provider(named.provider, name, named.url), region=named.region, project=named.project)
     else:
         target = Target(name, named.url) if named.url else _unnamed(settings, name, anthropic)
     return replace(target, key=named.secret or target.key, formats=named.formats or target.formats)

@@ -28,6 +28,8 @@ class Caller:
     provider_key: str | None = field(default=None, repr=False)
     access_key: str | None = None
     """The id of the Givens access key that was used, if any."""
+    key_header: str | None = None
+    """The header in which the provider's key came, so that the analyst's calls can use the same."""
 
     @property
     def payer(self) -> str:

@@ -8,6 +8,15 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Call
 
 CHAT = "chat/completions"
+BILLING_HEADERS = ("openai-organization", "openai-project")
+ACCOUNT_HEADERS = (
+    *BILLING_HEADERS,
+    "openai-beta",
+    "anthropic-workspace-id",
+    "anthropic-user-profile-id",
+    "anthropic-beta",
+)
+"""They say on whose account, and with which features, a client's key is used."""
 
 
 class FormatUnsupportedError(RefusedError):

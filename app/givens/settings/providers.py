@@ -1,6 +1,7 @@
 """Settings for reaching models."""
 
 import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -16,6 +17,8 @@ from pydantic import (
 )
 
 from givens.formats.registry import FORMATS
+
+_EXTRAS = {"bedrock": ("bedrock", "boto3"), "vertex_ai": ("vertex", "google.auth")}
 
 
 def _check_url(url: str) -> str:
@@ -48,6 +51,19 @@ class NamedModel(BaseModel):
     key: SecretStr | None = None
     key_env: str | None = None
     context_window: PositiveInt | None = None
+    region: str | None = None
+    """At Bedrock or Vertex AI."""
+    project: str | None = None
+    """At Vertex AI."""
+
+    @model_validator(mode="after")
+    def _check_extra(self) -> Self:
+        for provider, (extra, package) in _EXTRAS.items():
+            if (self.provider or "").startswith(provider) and not (
+                find_spec(package.partition(".")[0]) and find_spec(package)
+            ):
+                raise ValueError(f"the provider {self.provider} needs `pip install 'givens[{extra}]'`")
+        return self
 
     @model_validator(mode="after")
     def _check_key(self) -> Self:

@@ -22,6 +22,7 @@ from givens.web.dashboard import pages
 from givens.web.errors import handle_errors
 from givens.web.middleware import install_middleware
 from givens.web.proxy import routes as proxy
+from givens.web.proxy.azure_routes import AzureRoutes
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.security.browser_headers import BrowserHeaders
 from givens.web.services import Served, Services
@@ -83,6 +84,7 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
         from givens.web.tracing import TimeRequests
 
         app.add_middleware(TimeRequests)
+    app.add_middleware(AzureRoutes)
     return app
 
 

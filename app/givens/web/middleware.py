@@ -1,5 +1,6 @@
 """What every request passes before it reaches a route. A new route is closed until it is listed here as public."""
 
+import asyncio
 from math import ceil
 from typing import cast
 
@@ -10,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.service.errors import RefusedError, StoreError
 from givens.settings import Settings
+from givens.web.compression import ENCODINGS, unpacked
 from givens.web.security import sign_in
 from givens.web.security.access import VISITOR, identify, right_for
 from givens.web.security.cross_site import is_cross_site
@@ -17,7 +19,15 @@ from givens.web.security.limits import Allowance, nests_deeper, read_body
 
 PUBLIC = frozenset({"/healthz", "/readyz", "/sign-in", "/sign-out", "/docs", "/openapi.json"})
 _PUBLIC_BODY_BYTES = 4096
-_MARKS = ("x-session-id", "x-givens-action", "x-givens-reason", "x-givens-degraded", "etag", "retry-after")
+_MARKS = (
+    "x-session-id",
+    "x-givens-action",
+    "x-givens-reason",
+    "x-givens-degraded",
+    "etag",
+    "retry-after",
+    "retry-after-ms",
+)
 
 
 def install_middleware(app: FastAPI, settings: Settings) -> None:
@@ -75,6 +85,10 @@ class Guard:
         if wait := self._allowance.spend(visitor.key.id if visitor.key else visitor.caller.owner):
             raise _TooOftenError(settings.requests_per_minute, wait)
         body = await read_body(receive, size, settings.max_body_bytes)
+        if body and (encoding := headers.get("content-encoding", "").strip().lower()) in ENCODINGS:
+            body = await asyncio.to_thread(unpacked, body, encoding, settings.max_body_bytes)
+            kept = [header for header in scope["headers"] if header[0] not in (b"content-encoding", b"content-length")]
+            scope["headers"] = [*kept, (b"content-length", b"%d" % len(body))]
         # An upload starts with its boundary, and can hold any bytes at all.
         if not body.startswith(b"--") and nests_deeper(body, settings.max_nesting):
             raise RefusedError(422, "too_deep", f"The request's JSON has more than {settings.max_nesting} levels.")

@@ -12,7 +12,9 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import Mode
 from givens.service.turn.plan import Chat, TurnRequest
+from givens.service.upstream import ACCOUNT_HEADERS
 from givens.settings import Settings
+from givens.web.client_jobs import is_client_job
 
 SESSION_HEADERS = (
     "x-session-id", "x-litellm-session-id", "helicone-session-id", "x-openwebui-chat-id", "thread-id", "session-id",
@@ -32,16 +34,16 @@ def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Cal
     if proceed is None:
         raise _bad_header("X-Givens-Proceed", "must be true or false")
     policy = settings.all_profiles[profile] if profile else settings.policy
-    is_job = bool(policy.jobs) and text_of(chat.messages[0]).lstrip().startswith(policy.jobs)
     return TurnRequest(
         chat=replace(chat, messages=set_aside(chat.messages, policy.staged)) if policy.staged else chat,
         caller=caller,
         session_id=session_id_of(headers, body),
-        mode="off" if is_job or _is_background_task(chat) else mode_of(headers),
+        mode="off" if is_client_job(headers, chat, policy) else mode_of(headers),
         policy=policy,
         profile=profile,
         proceed=proceed,
         window=settings.window(chat.model),
+        account={name: headers[name] for name in ACCOUNT_HEADERS if name in headers},
     )
 
 
@@ -67,16 +69,10 @@ def check_session_id(value: object) -> str:
 
 def session_id_of(headers: Mapping[str, str], body: Body) -> str | None:
     named = next((headers[name] for name in SESSION_HEADERS if headers.get(name)), body.get("session_id"))
+    if not named and (named := headers.get("x-claude-code-session-id")):
+        # Each of its subagents holds a conversation of its own.
+        named = ".".join(filter(None, (named, headers.get("x-claude-code-agent-id"))))
     return None if named in (None, "") else check_session_id(named)
-
-
-def _is_background_task(chat: Chat) -> bool:
-    """Open WebUI asks for titles, tags and follow-ups under the chat's own id, from templates of this form."""
-    last = chat.messages[-1]
-    if any(message["role"] == "assistant" for message in chat.messages) or last["role"] != "user":
-        return False
-    text = text_of(last)
-    return text.startswith("### Task:") and "<chat_history>" in text
 
 
 def _bad_header(name: str, problem: str) -> RefusedError:

@@ -68,6 +68,7 @@ class GuardedAnalyst:
         try:
             answer = await method(reading, call)
         except AnalystError as error:
+            call.failure = str(error)
             # Nonsense depends on the text that was read, and comes from an analyst that is up.
             self._note(circuit, failed=error.cause != "invalid", probed=probe is not None)
             raise

@@ -84,6 +84,7 @@ class ProxyHandler:
         if self._stored:
             earlier = await self._stored.earlier(body, self._caller, session_id_of(sent, body))
         request = turn_request(sent, body, self._wire.parse(body, earlier), self._caller, settings)
+        request = replace(request, query=self._original.api_version)
         # With the ledger off, a session does not keep up with its conversation.
         if body.get("conversation") and self._stored and (request.mode or settings.mode) == "off":
             raise _UnknownHistoryError("history_unknown")
@@ -95,7 +96,7 @@ class ProxyHandler:
 
     async def _bypass(self, writer: ResponseWriter, degraded: str | None) -> None:
         session_id, model = self._session_id(), self._original.model(self._services.settings)
-        outgoing = self._original.outgoing(model, Call(session_id, model, self._caller.provider_key))
+        outgoing = self._original.outgoing(model, Call(session_id, model, self._caller.provider_key, self._caller))
         incoming = await self._services.upstream.send(replace(outgoing, headers={**outgoing.headers, **JSON}))
         await pipe(incoming, writer, headers.bypassed(session_id, degraded), self._wire.follow({}))
 
@@ -107,8 +108,8 @@ class ProxyHandler:
 
 
 def _object(original: ClientRequest) -> Body:
-    if original.headers.get("content-encoding", "identity") != "identity":
-        raise RefusedError(415, "unsupported_encoding", "The request's body must not be compressed.")
+    if original.headers.get("content-encoding", "identity").lower() != "identity":
+        raise RefusedError(415, "unsupported_encoding", "The request's body must be plain, gzip or zstd.")
     try:
         body = loads(original.raw)
     except ValueError as error:

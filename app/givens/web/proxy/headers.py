@@ -9,7 +9,7 @@ from givens.service.turn.plan import BYPASS, Plan
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"})
 _NOT_SENT = _HOP_BY_HOP | {
     "host", "authorization", *KEY_HEADERS, "cookie", "accept-encoding", "expect", "origin", "referer", "forwarded",
-    "x-real-ip", "api-key", "x-goog-api-key",
+    "x-real-ip", "x-goog-api-key",
 }  # fmt: skip
 _NOT_RETURNED = _HOP_BY_HOP | {
     "content-encoding", "date", "server", "set-cookie", "alt-svc", "strict-transport-security", "x-session-id",

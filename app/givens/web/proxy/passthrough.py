@@ -1,6 +1,7 @@
 """Relay a request without the ledger: in mode off, and on every route that holds no conversation."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
@@ -15,6 +16,7 @@ from givens.service.ports import Call
 from givens.service.upstream import Incoming, Outgoing, body_of
 from givens.settings import Settings
 from givens.web.proxy import headers
+from givens.web.proxy.azure_routes import DEPLOYMENT
 from givens.web.proxy.response import ResponseWriter
 
 _URL_SAFE = "%/:@!$&'()*+,;=?[]"
@@ -31,6 +33,13 @@ class ClientRequest:
     path: str
     raw: bytes
     headers: Mapping[str, str]
+    deployment: str | None = None
+    """The model, where the path names it as Azure's do."""
+
+    @property
+    def api_version(self) -> str:
+        """As a query string, or empty."""
+        return next((pair for pair in self.path.partition("?")[2].split("&") if pair.startswith("api-version=")), "")
 
     def outgoing(self, model: str, call: Call) -> Outgoing:
         bearer = headers.sent_as_bearer(self.headers, call.provider_key)
@@ -40,7 +49,9 @@ class ClientRequest:
 
     def model(self, settings: Settings) -> str:
         """Empty if it names none, or if every name leads to the same place."""
-        if settings.upstream and not settings.models:
+        if self.deployment:
+            return self.deployment
+        if settings.upstream and not settings.models and not self.api_version:
             return ""
         model = sse.payload_of(self.raw.lstrip()).get("model")
         return model if isinstance(model, str) else ""
@@ -51,7 +62,11 @@ async def read_request(request: Request, path: str | None = None) -> ClientReque
         path = _below_base(request)
     if query := request.scope["query_string"]:
         path += f"?{quote(query, _URL_SAFE)}"
-    return ClientRequest(request.method, path, await request.body(), dict(request.headers.items()))
+    raw, deployment = await request.body(), request.scope.get(DEPLOYMENT)
+    # Azure goes by the path, whatever the body says.
+    if deployment and (body := sse.payload_of(raw.removeprefix(BOM_UTF8).lstrip())) and body.get("model") != deployment:
+        raw = dumps(body | {"model": deployment})
+    return ClientRequest(request.method, path, raw, dict(request.headers.items()), deployment)
 
 
 async def pipe(

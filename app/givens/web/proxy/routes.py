@@ -1,12 +1,15 @@
 """The routes that apps call in place of their provider's."""
 
+from dataclasses import replace
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from givens.core.text.jsontext import dumps
+from givens.formats import sse
 from givens.formats.base import JSON, WireFormat
 from givens.formats.registry import FORMATS, format_for
+from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.upstream import Incoming, body_of
@@ -14,10 +17,13 @@ from givens.web.proxy import headers
 from givens.web.proxy.handler import ProxyHandler
 from givens.web.proxy.passthrough import ClientRequest, pipe, read_request, with_named_models
 from givens.web.proxy.response import LiveResponse, ResponseWriter
+from givens.web.request_options import session_id_of
 from givens.web.security.access import chat_caller
 from givens.web.services import services_of
 
 router = APIRouter(prefix="/v1", tags=["Proxy"])
+
+_TAKE_A_HISTORY = ("responses/compact", "responses/input_tokens")
 
 
 def _add_route(wire: WireFormat) -> None:
@@ -54,7 +60,19 @@ async def any_other(request: Request, path: str) -> Response:
     # Some servers read a path without regard to case, and this spelling would pass the gate by.
     if request.method == "POST" and path.lower() in FORMATS:
         raise RefusedError(404, "not_found", f"The path is spelled /v1/{path.lower()}.")
-    return LiveResponse(partial(_relay, request, await read_request(request)))
+    original = await read_request(request)
+    if path in _TAKE_A_HISTORY and OWN.encode() in original.raw:
+        original = await _with_own_replies_spelled_out(request, original)
+    return LiveResponse(partial(_relay, request, original))
+
+
+async def _with_own_replies_spelled_out(request: Request, original: ClientRequest) -> ClientRequest:
+    """The provider has never heard of the ids that the proxy made up for a block or a recap."""
+    wire, body = FORMATS["responses"], sse.payload_of(original.raw.lstrip())
+    session_id = session_id_of(original.headers, body)
+    earlier = await request.app.state.stored_responses.earlier(body, await chat_caller(request), session_id)
+    changed = wire.rewrite(body, wire.parse(body, earlier), None, None)
+    return replace(original, raw=dumps(changed)) if changed else original
 
 
 async def _relay(request: Request, original: ClientRequest, writer: ResponseWriter) -> None:
@@ -64,4 +82,4 @@ async def _relay(request: Request, original: ClientRequest, writer: ResponseWrit
 async def _send(request: Request, original: ClientRequest) -> Incoming:
     services, caller = await services_of(request), await chat_caller(request)
     model = original.model(services.settings)
-    return await services.upstream.send(original.outgoing(model, Call("", model, caller.provider_key)))
+    return await services.upstream.send(original.outgoing(model, Call("", model, caller.provider_key, caller)))

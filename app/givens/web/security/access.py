@@ -63,6 +63,9 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
     """Raises RefusedError."""
     secret, provider_key = _credentials(headers)
     caller = Caller(owner=hashed(provider_key)[:32], provider_key=provider_key) if provider_key else Caller()
+    if provider_key:
+        named = (name for name in KEY_HEADERS if headers.get(name) == provider_key)
+        caller = replace(caller, key_header=next(named, "authorization"))
     # An access key that was pasted there by mistake must not reach a provider.
     if (paying := headers.get(PAYING_KEY)) and not paying.startswith(PREFIX):
         caller = replace(caller, provider_key=paying)
