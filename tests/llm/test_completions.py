@@ -45,9 +45,11 @@ async def test_anthropic_gets_the_workspace_the_betas_and_a_cache_mark(start_pro
     assert asked
     for headers in asked:
         assert headers["anthropic-workspace-id"] == "wrkspc_1"
-        assert set(account["anthropic-beta"].split(",")) <= set(headers.getone("anthropic-beta").replace(" ", "").split(","))
+        assert set(account["anthropic-beta"].split(",")) <= set(
+            headers.getone("anthropic-beta").replace(" ", "").split(",")
+        )
 
-    await ChatSpeaker(proxy).say("Hello.")
+    await MessagesSpeaker(proxy).say("Hello.")
     assert upstream.analysed[-1]["system"][0]["cache_control"] == {"type": "ephemeral"}
 
 

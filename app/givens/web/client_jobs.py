@@ -33,7 +33,9 @@ _JOBS_OWN_PROMPT = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
-_FOR_LATER = re.compile(r"\b(?:when|whenever|if asked|at the end|after|before|once|later|never|not|can|may|also)\b", re.IGNORECASE)
+_FOR_LATER = re.compile(
+    r"\b(?:when|whenever|if asked|at the end|after|before|once|later|never|not|can|may|also)\b", re.IGNORECASE
+)
 _ASKS_FOR_TITLE = re.compile(
     rf"\s*(?:please )?(?=(?:give|title|name|generate|write|create|suggest|provide|come up)\b)"
     rf"[^.?\n]{{0,60}}?\b(?:{_TITLE})",

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast, get_args
 
-from givens.core.chat.messages import text_of
 from givens.core.chat.staged import set_aside
 from givens.formats.base import Body
 from givens.service.errors import RefusedError
