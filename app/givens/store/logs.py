@@ -127,5 +127,4 @@ def _is_quick(rows: Sequence[Row[Any]]) -> bool:
 
 def _weight(known: Folded) -> int:
     size = _ENTRY_BYTES + known.size + known.texts.size + _LINK_BYTES * len(known.links)
-    size += sum(map(len, known.last_brief)) + sum(len(chain.text) for chain in known.latest.values())
-    return min(size, CACHE_BYTES)
+    return min(size + sum(map(len, known.last_brief)), CACHE_BYTES)

@@ -34,6 +34,7 @@ _CAUSES = (
     "analyst_budget",
     "store",
     "over_budget",
+    "internal",
 )
 
 

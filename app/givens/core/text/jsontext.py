@@ -6,12 +6,16 @@ from typing import Any
 
 import orjson
 
+_WORTH_COPYING = 2**18
+
 
 def dumps(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
+        text = orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError:
         return json.dumps(value, separators=(",", ":"), default=_fields).encode()
+    # orjson reserves eight times the longest string or more, and its result keeps all of that. A copy does not.
+    return bytes(memoryview(text)) if len(text) > _WORTH_COPYING else text
 
 
 def loads(text: bytes | str) -> Any:
