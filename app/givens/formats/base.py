@@ -1,11 +1,11 @@
 """What the proxy needs to know about a wire format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from givens.core.chat.messages import NATIVE, Message
+from givens.core.chat.messages import NATIVE, Message, Part
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.errors import openai_error
@@ -146,6 +146,20 @@ def native_of(message: Message, wire_format: str) -> Body:
     """Empty if the message came in another format, or was built by the core."""
     native: Body = message.get(NATIVE, {}).get(wire_format, {})
     return native
+
+
+def as_sent(parts: list[Part], sent: list[tuple[Part, Body]], build: Callable[[Part], Body]) -> list[Body]:
+    """The parts of an edited message, in the client's format. `sent` pairs each part as it was read with its source.
+
+    A part that has not changed is its source again, and a text that has keeps the other fields of the one in its place.
+    """
+    found = []
+    for at, part in enumerate(parts):
+        same = next((source for read, source in sent if read == part), None)
+        if same is None and len(parts) == len(sent) and part["type"] == sent[at][0]["type"] == "text":
+            same = sent[at][1] | {"text": part["text"]}
+        found.append(same or build(part))
+    return found
 
 
 def invalid(param: str, problem: str) -> RefusedError:

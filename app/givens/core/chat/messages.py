@@ -93,11 +93,14 @@ def _flagged(message: Message, flag: str) -> Message:
 def wrapped(message: Message, before: str, after: str) -> Message:
     """A copy of a user message with text added at either end."""
     content = message.get("content") or ""
-    if isinstance(content, list):
+    if isinstance(content, str):
+        content = "\n\n".join(filter(None, (before, content, after)))
+    elif len(content) == 1 and content[0].get("type") == "text":
+        # A client that marks its last message for the cache sends it as one part first, and as a string later.
+        content = [content[0] | {"text": "\n\n".join(filter(None, (before, content[0]["text"], after)))}]
+    else:
         head, tail = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
         content = [*head, *content, *tail]
-    else:
-        content = "\n\n".join(filter(None, (before, content, after)))
     return with_content(message, content)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from givens.core.chat.messages import Message, Part, calls_of, is_edited, is_moved, is_system, is_tool_result, text_of
 from givens.formats.anthropic.request import FORMAT, MARK, as_blocks, to_part, tool_use
-from givens.formats.base import Body, native_of
+from givens.formats.base import Body, as_sent, native_of
 from givens.formats.checks import as_dict, as_list, present, without
 
 THINKING = ("thinking", "redacted_thinking")
@@ -47,8 +47,7 @@ def content_of(message: Message) -> str | list[Body]:
         return [*as_blocks(text or []), *map(tool_use, calls)]
     if not isinstance(content, list):
         return text
-    sent = [(to_part(block), block) for block in blocks or ()]
-    return [next((own for read, own in sent if read == part), _block(part)) for part in content]
+    return as_sent(content, [(to_part(block), block) for block in blocks or ()], _block)
 
 
 def _block(part: Part) -> Body:

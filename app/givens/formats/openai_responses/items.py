@@ -14,7 +14,7 @@ from givens.core.chat.messages import (
     text_of,
 )
 from givens.core.text.jsontext import dumps
-from givens.formats.base import Body, invalid, native_of, providers_call
+from givens.formats.base import Body, as_sent, invalid, native_of, providers_call
 from givens.formats.checks import arguments_of, as_dict, as_list, objects, present, string, without
 from givens.formats.translation import OWN, is_sealed
 
@@ -91,7 +91,7 @@ def _edited(message: Message, item: Body) -> Body:
     if not isinstance(content, list):
         return item | {"content": content or ""}
     sent = [(to_part(part, "content"), part) for part in as_list(item.get("content"))]
-    return item | {"content": [next((own for read, own in sent if read == part), _input(part)) for part in content]}
+    return item | {"content": as_sent(content, sent, _input)}
 
 
 def call_item(call: Body) -> Body:
