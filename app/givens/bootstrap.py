@@ -52,6 +52,7 @@ if TYPE_CHECKING:
 
 _DRAIN_SECONDS = 5
 _EVAL_SECONDS = 3600
+_OBJECTS_BEFORE_COLLECTING = 20_000
 
 
 def build_app(settings: Settings, analyst: Analyst | None = None) -> FastAPI:
@@ -65,6 +66,8 @@ def app_from_environment() -> FastAPI:
     app = build_app(settings)
     # What exists by now lasts as long as the process, and scanning it would stall requests.
     gc.freeze()
+    # A request's thousands of messages hold no cycles, and by default would set off a collection every 700.
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
     gc.enable()
     return app
 

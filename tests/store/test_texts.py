@@ -65,3 +65,14 @@ def test_the_texts_of_a_commit_that_was_not_saved_are_not_referred_to():
     Packer(texts).refer(dumps(text))
     again = Packer(texts)
     assert load([(again.refer(dumps(text)), again.new_texts())]) == [text]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_json_of_many_stretches_comes_back_whole(seed):
+    chance, texts = random.Random(seed), Texts()
+    words = ["", "é", 'a"b\\', "long é\\" * 50, '"' * 300]
+    value = [{chance.choice(words): chance.choice([*words, [1] * 200])} for _ in range(3000)]
+    packer = Packer(texts)
+    stored = packer.refer(dumps(value))
+    packer.saved()
+    assert (Unpacker(texts).parse(stored), len(texts.all)) == (value, 2)

@@ -59,9 +59,9 @@ class Appender:
         """`detail` is the encoded record."""
         pk = commit["session"]
         touch = _touch(pk, also, listing)
-        if also and also.record and not snapshot and not self._database.is_sqlite:
-            turn = report_columns(also.record) | {"detail": detail}
-            await self._append_at_once(commit, turn, touch, also)
+        if (also or listing) and not snapshot and not self._database.is_sqlite:
+            turn = report_columns(also.record) | {"detail": detail} if also and also.record else {}
+            await self._append_at_once(commit, turn, touch, also or Entries())
             return
         async with self._database.writing(atomic=bool(also or snapshot or listing)) as connection:
             # The session's row is locked first, as erasure does, so that the two cannot deadlock.
@@ -136,4 +136,4 @@ def _all_at_once(touch: tuple[str, ...], commit: tuple[str, ...], turn: tuple[st
     rows = select(func.unnest(keys), pk, func.unnest(nodes), false())
     anchored = _shared_on_conflict(postgresql.insert(anchors).from_select(["key", "session", "node", "shared"], rows))
     appended = _APPEND.values(given(commits, commit) | {"session": pk}).inline()
-    return appended.add_cte(added.cte("added"), anchored.cte("anchored"))
+    return appended.add_cte(anchored.cte("anchored"), *([added.cte("added")] if turn else []))

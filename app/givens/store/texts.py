@@ -19,6 +19,7 @@ import zstandard
 from givens.core.text.jsontext import loads
 
 _LONG = 256
+_STRETCH = 2**18
 _WORTH_COMPRESSING = 2048
 _COMPRESSED = "zstd:"
 # Valid JSON never holds a raw control character, so these cannot be taken for anything that a user wrote.
@@ -66,7 +67,9 @@ class Packer:
 
     def refer(self, value: bytes, *, inline: Collection[bytes] = (), add: bool = True) -> str:
         """The JSON `value` with numbers for its long strings. Those in `inline` get none unless they have one."""
-        parts = _cut(value)
+        return "".join(self._refer(parts, inline, add=add).decode() for parts in _cut(value))
+
+    def _refer(self, parts: list[bytes], inline: Collection[bytes], *, add: bool) -> bytes:
         found = False
         for at, text in _long(parts):
             number = self._texts.numbers.get(text, self._new.get(text))
@@ -74,10 +77,10 @@ class Packer:
                 number = self._new[text] = self._first + len(self._new)
             if number is not None:
                 parts[at], found = b"%b%d%b" % (_NUMBERED, number, _BETWEEN), True
-        if not found:
-            return value.decode()
-        joined = b'"'.join(parts).replace(b'"' + _NUMBERED, _NUMBERED).replace(_BETWEEN + b'"', b"")
-        return _unmasked(joined).decode()
+        joined = b'"'.join(parts)
+        if found:
+            joined = joined.replace(b'"' + _NUMBERED, _NUMBERED).replace(_BETWEEN + b'"', b"")
+        return _unmasked(joined)
 
     def compress(self, text: str) -> str:
         if len(text) < _WORTH_COMPRESSING:
@@ -116,12 +119,19 @@ class Unpacker:
 
 
 def long_strings(value: bytes) -> set[bytes]:
-    return {text for _, text in _long(_cut(value))}
+    return {text for parts in _cut(value) for _, text in _long(parts)}
 
 
-def _cut(value: bytes) -> list[bytes]:
-    """Every second part is a string."""
-    return value.replace(b"\\\\", _BACKSLASH).replace(b'\\"', _QUOTE).split(b'"')
+def _cut(value: bytes) -> Iterator[list[bytes]]:
+    """Every second part is a string. A stretch at a time, since the parts take many times the memory of the whole."""
+    masked, start = value.replace(b"\\\\", _BACKSLASH).replace(b'\\"', _QUOTE), 0
+    while (end := masked.find(b'"', start + _STRETCH)) >= 0:
+        # A stretch ends just before a string.
+        if masked.count(b'"', start, end) % 2 and (end := masked.find(b'"', end + 1)) < 0:
+            break
+        yield masked[start:end].split(b'"')
+        start = end
+    yield masked[start:].split(b'"')
 
 
 def _unmasked(part: bytes) -> bytes:

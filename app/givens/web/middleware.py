@@ -1,6 +1,7 @@
 """What every request passes before it reaches a route. A new route is closed until it is listed here as public."""
 
 import asyncio
+from functools import partial
 from math import ceil
 from typing import cast
 
@@ -9,7 +10,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from givens.core.text.jsontext import LARGE_JSON
 from givens.service.errors import RefusedError, StoreError
+from givens.service.offload import run
 from givens.settings import Settings
 from givens.web.compression import ENCODINGS, unpacked
 from givens.web.security import sign_in
@@ -90,7 +93,8 @@ class Guard:
             kept = [header for header in scope["headers"] if header[0] not in (b"content-encoding", b"content-length")]
             scope["headers"] = [*kept, (b"content-length", b"%d" % len(body))]
         # An upload starts with its boundary, and can hold any bytes at all.
-        if not body.startswith(b"--") and nests_deeper(body, settings.max_nesting):
+        too_deep = partial(nests_deeper, body, settings.max_nesting)
+        if not body.startswith(b"--") and await run(too_deep, heavy=len(body) > LARGE_JSON):
             raise RefusedError(422, "too_deep", f"The request's JSON has more than {settings.max_nesting} levels.")
         return body
 

@@ -7,6 +7,8 @@ from typing import Any
 import orjson
 
 _WORTH_COPYING = 2**18
+LARGE_JSON = 2**20
+"""From this size on, parsing is worth a thread, and lets other threads run."""
 
 
 def dumps(value: Any) -> bytes:
@@ -21,7 +23,7 @@ def dumps(value: Any) -> bytes:
 def loads(text: bytes | str) -> Any:
     """Raises ValueError. orjson is not used here: it refuses lone surrogates and rounds large integers."""
     try:
-        return json.loads(text, parse_constant=_refuse)
+        return json.loads(text, parse_constant=_refuse, object_hook=_as_it_is if len(text) > LARGE_JSON else None)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -33,6 +35,11 @@ def printable(text: str) -> str:
 
 def _fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _as_it_is(value: dict[str, Any]) -> dict[str, Any]:
+    """The parser gives up the interpreter's lock only while it calls Python code."""
+    return value
 
 
 def _refuse(constant: str) -> None:

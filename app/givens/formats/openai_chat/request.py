@@ -24,7 +24,10 @@ def parse_chat(body: Body) -> Chat:
     if not isinstance(messages, list) or not messages:
         raise invalid("messages", "must be a list with at least one message")
     for index, message in enumerate(messages):
-        check_message(message, f"messages[{index}]")
+        # Most messages are plain text, and a long session sends a thousand of them on every turn.
+        is_pair = type(message) is dict and len(message) == 2
+        if not (is_pair and type(message.get("content")) is str and message.get("role") in _ROLES):
+            check_message(message, f"messages[{index}]")
     check_types(body, _TYPES)
     if body.get("n") is not None and not 1 <= body["n"] <= MAX_CHOICES:
         raise invalid("n", f"must be between 1 and {MAX_CHOICES}")

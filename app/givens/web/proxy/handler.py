@@ -5,10 +5,11 @@ from functools import partial
 
 import structlog
 
-from givens.core.text.jsontext import dumps, loads
+from givens.core.text.jsontext import LARGE_JSON, dumps, loads
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
+from givens.service.offload import run
 from givens.service.ports import Call, Caller
 from givens.service.sessions.lookup import new_session_id
 from givens.service.turn.plan import TurnRequest
@@ -72,7 +73,8 @@ class ProxyHandler:
     async def _through_ledger(self, writer: ResponseWriter) -> None:
         """Raises only before the upstream is asked: an exchange answers for its own errors."""
         services, original, wire = self._services, self._original, self._wire
-        request = await self._turn_request(body := _object(original))
+        body = await run(partial(_object, original), heavy=len(original.raw) > LARGE_JSON)
+        request = await self._turn_request(body)
         async with Speculation(services.upstream, body, partial(outgoing_for, wire, body, original)) as upstream:
             plan = await services.turns.begin(request, upstream.start)
             exchange = Exchange(services.turns, upstream, wire, body, plan, writer)
@@ -83,7 +85,8 @@ class ProxyHandler:
         sent, settings, earlier = self._original.headers, self._services.settings, NOTHING
         if self._stored:
             earlier = await self._stored.earlier(body, self._caller, session_id_of(sent, body))
-        request = turn_request(sent, body, self._wire.parse(body, earlier), self._caller, settings)
+        chat = await run(partial(self._wire.parse, body, earlier), heavy=len(self._original.raw) > LARGE_JSON)
+        request = turn_request(sent, body, chat, self._caller, settings)
         request = replace(request, query=self._original.api_version)
         # With the ledger off, a session does not keep up with its conversation.
         if body.get("conversation") and self._stored and (request.mode or settings.mode) == "off":
