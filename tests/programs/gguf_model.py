@@ -52,6 +52,7 @@ def _convert(checkpoint, target):
         layer = name.removesuffix(".weight")
         if layer.endswith(("q_proj", "k_proj")):
             tensor = tensor[np.concatenate([start + paired for start in range(0, len(tensor), head)])]
-        writer.add_tensor(f"{renamed[layer]}.weight", tensor.astype("float32" if tensor.ndim == 1 else "float16"))
+        # conda-forge's build uses no processor instructions for 16-bit numbers, and is slow with them.
+        writer.add_tensor(f"{renamed[layer]}.weight", tensor.astype("float32"))
     for step in (writer.write_header_to_file, writer.write_kv_data_to_file, writer.write_tensors_to_file, writer.close):
         step()

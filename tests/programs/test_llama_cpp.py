@@ -50,7 +50,8 @@ async def test_a_conversation_is_read_streamed_and_restarted(start_proxy, llama_
     second = await chat.say("Answer in one sentence.", stream=True)
     assert second.decision[0] == "restart"
     assert second.text
-    assert await chat.texts() == ["What is the capital of France?", "Answer in one sentence."]
+    quotes = [item["source"]["quote"] for item in (await chat.ledger())["confirmed"]]
+    assert quotes == ["What is the capital of France?", "Answer in one sentence."]
     # A model of this size can fill in a form wrongly, but the server must have taken the request for one.
     assert {first.degraded, second.degraded} <= ({None} if style == "questions" else {None, "analyst_invalid"})
     turns = (await proxy.get(f"{chat.path}/turns"))["turns"]
