@@ -5,12 +5,12 @@ WORKDIR /src
 
 # The dependencies are a layer of their own, which a change to the code leaves in the cache.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-default-groups --extra otel --no-install-project
+RUN uv sync --locked --no-default-groups --extra otel --extra bedrock --extra vertex --no-install-project
 COPY README.md LICENSE ./
 COPY app app
 COPY migrations migrations
 COPY prompts prompts
-RUN uv sync --locked --no-default-groups --extra otel --no-editable
+RUN uv sync --locked --no-default-groups --extra otel --extra bedrock --extra vertex --no-editable
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home --home-dir /data givens

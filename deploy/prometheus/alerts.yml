@@ -22,7 +22,10 @@ groups:
           summary: Requests are answered without the database.
       - alert: GivensAnalystFailing
         expr: >-
-          sum(rate(givens_degraded_responses_total{cause=~"analyst_.*"}[10m]))
+          (
+            (sum(rate(givens_degraded_responses_total{cause=~"analyst_.*", cause!="analyst_budget"}[10m])) or vector(0))
+            + (sum(rate(givens_analyst_late_failures_total{cause!~".*budget"}[10m])) or vector(0))
+          )
           / sum(rate(givens_requests_total{route!="other"}[10m])) > 0.05
         for: 10m
         labels: {severity: warning}

@@ -168,6 +168,10 @@ def test_each_alert_fires_on_its_own_trouble_and_none_on_health(tmp_path):
 
     assert {rule["alert"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]} == set(TROUBLE)
     cases = [case(HEALTHY), *(case(HEALTHY | series, alert) for alert, series in TROUBLE.items())]
+    cases += [
+        case(HEALTHY | {'givens_analyst_late_failures_total{cause="analyst_timeout"}': 10}, "GivensAnalystFailing"),
+        case(HEALTHY | {'givens_degraded_responses_total{cause="analyst_budget"}': 50}),
+    ]
     (tmp_path / "cases.yml").write_text(yaml.dump({"rule_files": [str(ALERTS)], "tests": cases}))
     result = subprocess.run(["promtool", "test", "rules", tmp_path / "cases.yml"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from givens.bootstrap import build_app
+from givens.service.keys import new_key
 from givens.settings import load_settings
 from tests.support.operations import CHAT, HELLO, bearer, until
 
@@ -171,3 +172,10 @@ async def test_a_browser_is_sent_to_sign_in_and_back(guarded, create_key):
     for away in ("//site.test", "/\\site.test", "https://site.test", "/\t/site.test"):
         assert (await sign_in(key, away)).headers["location"] == "/"
     assert "Max-Age=0" in (await guarded.request("POST", "/sign-out", allow_redirects=False)).headers["set-cookie"]
+
+
+async def test_a_key_that_was_made_for_another_database_is_refused_with_that_cause(proxy):
+    secret, _ = new_key("default", "admin")
+    answer = await proxy.request("GET", "/api/sessions", headers={"X-Givens-Key": secret})
+    assert answer.status == 401
+    assert "another database" in answer.json["error"]["message"]

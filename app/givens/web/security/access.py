@@ -75,7 +75,8 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
     if secret is not None:
         if key := await keyring.find(secret):
             return Visitor(replace(caller, tenant=key.tenant, access_key=key.id), key, oversees=True)
-        raise RefusedError(401, "invalid_api_key", "The Givens access key is unknown or revoked.")
+        why = "" if in_use else " This proxy's database has no keys, so it was made for another database."
+        raise RefusedError(401, "invalid_api_key", f"The Givens access key is unknown or revoked.{why}")
     if in_use:
         message = "This proxy needs a Givens access key: send it as the API key, or in X-Givens-Key."
         raise RefusedError(401, "invalid_api_key", message)
