@@ -87,6 +87,15 @@ async def test_refusals_that_name_no_field_change_nothing_for_the_next_request(a
     assert upstream.answered[-1] == upstream.answered[0]
 
 
+async def test_a_refusal_that_repeats_the_request_costs_only_the_field_that_it_is_about(ask, upstream):
+    async def repeats(request, body):
+        return web.json_response({"error": {"message": "No json_schema here."}, "input": body}, status=422)
+
+    upstream.replies.append(repeats)
+    await ask(schema=SCHEMA)
+    assert upstream.answered[1] == upstream.answered[0] | {"response_format": {"type": "json_object"}}
+
+
 async def test_what_one_key_is_refused_changes_nothing_for_another(ask, upstream):
     upstream.replies.append(NO_FORMAT)
     for key in ("sk-a", "sk-a", "sk-b"):

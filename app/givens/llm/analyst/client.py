@@ -97,7 +97,8 @@ class AnalystClient:
                     self._advise(model, "analyst_window_too_small")
                     # Some servers count the limit on the reply against the window.
                     simpler = replace(dialect, sampling=False) if "max_tokens" in sent else None
-                elif simpler := dialect.without_named(sent, error.complaint):
+                # The message first: the rest of the body may repeat every field of the request.
+                elif simpler := dialect.without_named(sent, str(error)) or dialect.without_named(sent, error.complaint):
                     learned = simpler if learned is dialect else learned
                 else:
                     simpler = dialect.plainer(sent)
