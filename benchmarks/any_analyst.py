@@ -10,7 +10,6 @@ import argparse
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from pathlib import Path
 from random import Random
 from typing import Any, get_args
@@ -22,6 +21,7 @@ from rich.table import Table
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import (
     Answer,
+    Break,
     Correction,
     Finding,
     Label,
@@ -44,10 +44,6 @@ TARGET = 0.01
 COLUMNS = ("needed_reply_lost", "restarted", "reminded", "clear_blocked", "degraded")
 
 
-def proposal(**values: Any) -> Proposal:
-    return Proposal(**{field.name: values[field.name] for field in fields(Proposal) if field.name in values})
-
-
 class NewFacts:
     """Every goal is a problem, everything that the user says is a new fact, and every reply is a mere attempt."""
 
@@ -56,7 +52,8 @@ class NewFacts:
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)
-        return proposal(labels=labels, shape="problem", **self.more(reading))
+        reply = await self.read_reply(reading.reply, call) if reading.reply else None
+        return Proposal(labels=labels, shape="problem", reply=reply, **self.more(reading))
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal("attempt")
@@ -103,7 +100,8 @@ class Arbitrary(NewFacts):
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         pick, some, segments = self.random.choice, self.some, reading.segments
         replies = [*reading.replies, *filter(None, [reading.last_reply])]
-        return proposal(
+        return Proposal(
+            reply=await self.read_reply(reading.reply, call) if reading.reply else None,
             labels=tuple(Label(line.id, pick(get_args(SegmentKind))) for line in segments),
             shape=pick(get_args(Shape)),
             goal=pick(("same", "same", "same", "new", "next", *(goal.id for goal in reading.other_goals[:1]))),
@@ -111,7 +109,7 @@ class Arbitrary(NewFacts):
             corrections=self.corrections(reading, pick((0, 0, 1, 2))),
             answers=some(reading.ledger.items, lambda item: Answer(pick(segments).id, item.id)),
             picks=some(replies, lambda reply: Pick(pick(segments).id, reply.id, self.quote(reply.text))),
-            reinstates=some(reading.withdrawn, lambda line: Link(pick(segments).id, line.id)),
+            reinstates=some(reading.ledger.withdrawn, lambda line: Link(pick(segments).id, line.id)),
             repeats=some(reading.ledger.results, lambda line: Link(pick(segments).id, line.id)),
             refers_to=some(replies, lambda reply: reply.id),
             unclear=self.random.random() < 0.1,
@@ -124,7 +122,8 @@ class Arbitrary(NewFacts):
             kind=pick(("attempt", "talk", "report")),
             findings=some(("assumption", "offer", "question"), lambda kind: Finding(kind, self.quote(reading.reply))),
             results=some(items, lambda item: Result(self.quote(reading.reply), (item.id,))),
-            depends_on=pick((None, some(items, lambda item: item.id))),
+            breaks=some(items, lambda item: Break(item.id, self.quote(reading.reply))),
+            unmet=some(items, lambda item: item.id),
         )
 
     def some(self, things: Sequence[Any], make: Callable[[Any], Any]) -> tuple[Any, ...]:

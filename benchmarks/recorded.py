@@ -37,7 +37,8 @@ class Scripted:
         self._attempts = [spoken_text(message) for message in recorded if message.get("kind") == "answer_attempt"]
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
-        return Proposal(tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments))
+        labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)
+        return Proposal(labels, shape="problem", reply=reading.reply and await self.read_reply(reading.reply, call))
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         # A long reply is shown without its middle.

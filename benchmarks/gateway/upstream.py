@@ -15,7 +15,7 @@ from tests.support.upstream import completion, events, turn
 
 REPLY = {"role": "assistant", "content": "Here is the plan that you asked for, with each step and its cost. " * 4}
 _READINGS = {
-    "Plan": turn("goal", goal="new"),
+    "Plan": turn("goal", goal="new", shape="problem"),
     "Also": turn("condition"),
     "Thanks": turn("remark", wants="talk"),
 }
@@ -28,7 +28,7 @@ def reading(body: dict) -> dict:
         return {"invented": []}
     if "segments" not in shown:
         return {"kind": "attempt"}
-    word = shown["segments"][-1]["text"].split()[0]
+    word = [*shown["segments"].values()][-1].split()[0]
     return _READINGS.get(word, _READINGS["Thanks"])(shown)
 
 

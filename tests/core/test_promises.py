@@ -1,14 +1,14 @@
-"""Promises 1 to 4 hold whatever the analyst returns."""
+"""The promises hold whatever the analyst returns."""
 
 from copy import deepcopy
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from givens.core.chat.messages import tokens_in
 from givens.core.gate.decision import Situation, decide
 from givens.core.gate.policy import Policy, Prerequisite
-from givens.core.ledger.events import Decision
-from givens.core.prompt.brief import render
+from givens.core.prompt.brief import preview
 from givens.core.text.segments import MAX_SEGMENTS, cut
 from tests.support import promises
 from tests.support.service import Service
@@ -36,7 +36,8 @@ DECLARED = (Prerequisite(name="seats", question="How many seats?", type="integer
 def play(texts, seed, **policy):
     """Yields each turn's plan, with the history that it was made for."""
     messages = [{"role": "system", "content": "The budget is always passage0."}]
-    with Service(WildAnalyst(seed), Policy(context=promises.CONTEXT, **policy)) as service:
+    shape = (None, None, "problem", "draft", "dialogue")[seed % 5]
+    with Service(WildAnalyst(seed), Policy(context=promises.CONTEXT, shape=shape, **policy)) as service:
         for number, text in enumerate(texts):
             messages.append({"role": "user", "content": text})
             plan = service.begin(messages)
@@ -98,6 +99,14 @@ def test_the_gate_is_a_pure_function_of_the_ledger_and_the_policy(texts, seed, g
 
 @seeded
 @given(marked_turns, seeds)
+def test_nothing_that_the_conversation_rests_on_is_lost(texts, seed):
+    for plan, _ in play(texts, seed, gate="off", triggers={"turns": 2}):
+        promises.failure_costs_only_help(plan)
+        promises.nothing_it_rests_on_is_lost(plan)
+
+
+@seeded
+@given(marked_turns, seeds)
 def test_roles_alternate_in_whatever_the_model_sees(texts, seed):
     for plan, _ in play(texts, seed, triggers={"turns": 2}):
         messages = [message for message in promises.sent_by(plan) if message["role"] != "system"]
@@ -109,5 +118,6 @@ def test_roles_alternate_in_whatever_the_model_sees(texts, seed):
 @given(marked_turns, seeds)
 def test_a_brief_that_fits_a_window_fits_every_larger_one(texts, seed):
     *_, (plan, _) = play([f"Always {'keep to the house style and ' * 12}be brief. {text}" for text in texts], seed)
-    fits = [render(plan.place.ledger, Decision("restart", "turns"), room).fits for room in range(100, 1600, 20)]
+    rooms = range(100, 1600, 20)
+    fits = [tokens_in(preview(plan.place.ledger, room, None, afresh=False)) <= room for room in rooms]
     assert fits == sorted(fits)

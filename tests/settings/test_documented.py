@@ -34,7 +34,7 @@ def test_the_defaults_are_the_real_ones():
     stated = {row[0].strip("`"): json.loads(row[1].strip("`")) for row in ROWS if re.fullmatch("`[^`]+`", row[1])}
     assert stated
     defaults = {name: field.default for name, field in fields(Settings) if isinstance(field.default, str | int | float)}
-    of_a_prerequisite = {"description": "", "type": "text"}
+    of_a_prerequisite = {"description": "", "type": "text", "topic": ""}
     assert stated | of_a_prerequisite == defaults
 
 

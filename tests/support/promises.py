@@ -1,11 +1,10 @@
 """The promises, as checks on a plan. They work from what the client sent, and from the prompt's text."""
 
 import re
-from string import Template
+from dataclasses import replace
 
-from givens.core.chat.messages import text_of
+from givens.core.chat.messages import is_system, text_of
 from givens.core.ledger.edits import BY_EDIT
-from givens.core.ledger.events import Decision
 from givens.core.prompt import brief
 from givens.core.prompt.phrases import phrases_for
 from givens.core.text.segments import cut, take_command, take_context
@@ -19,7 +18,7 @@ MARK = re.compile(r"\b(?:said|guess|draft|passage)\d+\b")
 
 def segments_of(messages):
     texts = (take_context(text_of(message), CONTEXT)[0] for message in messages if message["role"] == "user")
-    return [segment for text in texts for segment in cut(take_command(text)[1])]
+    return [segment for text in texts for segment in cut(take_command(text)[1], CONTEXT)]
 
 
 def sent_by(plan):
@@ -27,14 +26,19 @@ def sent_by(plan):
     return (plan.prompt.messages if isinstance(plan, Forward) else None) or []
 
 
+def joined(messages, role=None):
+    return "\n\n".join(text_of(message) for message in messages if role in (None, message["role"]))
+
+
 def prompt_of(plan):
     """What a restart sends, or would send now."""
     if plan.decision.action == "restart":
-        return "\n\n".join(map(text_of, plan.prompt.view.messages))
-    return "\n\n".join(map(text_of, brief.render(plan.place.ledger, Decision("restart", "conflict")).messages))
+        return joined(plan.prompt.messages)
+    return joined(brief.preview(plan.place.ledger, None, plan.request.policy.shape, afresh=False))
 
 
 def nothing_is_lost(plan, messages):
+    """Promise 1."""
     ledger, prompt = plan.place.ledger, prompt_of(plan)
     texts = {item.text for item in ledger.items.values()}
     for segment in segments_of(messages):
@@ -46,13 +50,17 @@ def nothing_is_lost(plan, messages):
             assert item.cause
             if item.removed:
                 assert item.replaced_by in ledger.items
-        elif item.goal in (ledger.goal, None):
-            assert item.text in prompt
-        else:
+        elif item.goal not in (ledger.goal, None):
             assert item.goal in ledger.goals
+        elif item.family:
+            # A correction, or a sentence that one has amended: what the user said there and still means.
+            assert set(MARK.findall(item.source.quote)) & set(MARK.findall(item.text)) <= set(MARK.findall(prompt))
+        else:
+            assert item.text in prompt
 
 
 def no_guess_is_a_fact(plan, messages):
+    """Promise 2."""
     ledger, segments = plan.place.ledger, segments_of(messages)
     said = "\n".join(segment.text for segment in segments)
     prose = {segment.text for segment in segments if not segment.fenced}
@@ -73,28 +81,34 @@ def no_guess_is_a_fact(plan, messages):
 
 
 def nothing_withdrawn_is_current(plan):
+    """Promise 3."""
     if plan.decision.action != "restart":
         return
-    ledger, phrases = plan.place.ledger, phrases_for(plan.place.ledger)
-    prompt = prompt_of(plan)
-    holding = "\n".join(item.statement for item in ledger.items.values() if item.status != "withdrawn")
-    discussed = brief.referred_to(ledger)
+    ledger, phrases, messages = plan.place.ledger, phrases_for(plan.place.ledger), plan.prompt.messages
+    replies = joined(messages, "assistant")
+    discussed = (*ledger.turn.reading.refers_to, *(r.id for r in ledger.replies()[-3:] if ledger.turn.reading.unclear))
     for draft in ledger.replies():
-        if draft.stale and draft.id not in discussed:
-            assert draft.text not in prompt
-        elif draft.stale:
-            title = Template(phrases.stale_reply).substitute(turn=draft.turn)
-            prompt = prompt.replace(f'{title}\n"""\n{draft.text}\n"""', "").replace(f"{title}\n\n{draft.text}", "")
-            assert draft.text not in prompt
+        is_spent = draft.stale and not draft.pointed_at and draft.id not in discussed
+        if is_spent and ledger.shape(plan.request.policy.shape, draft.goal) == "problem":
+            assert draft.text not in replies
+
+    asked = joined(messages, "user")
+    # The newest message stays word for word, whatever it takes back of itself.
+    holding = "\n".join(
+        item.statement
+        for item in ledger.items.values()
+        if item.status != "withdrawn" or item.source.turn == ledger.turn.number
+    )
     for heading in (phrases.changed, phrases.record):
-        prompt = re.sub(rf"{re.escape(heading)}(\n.+)+", "", prompt)
+        asked = re.sub(rf"{re.escape(heading)}(\n.+)+", "", asked)
     for item in ledger.withdrawn():
         for mark in MARK.findall(item.removed or item.text):
             if mark.startswith("said") and mark not in holding:
-                assert mark not in MARK.findall(prompt), prompt
+                assert mark not in MARK.findall(asked), asked
 
 
 def the_gate_is_code(plan):
+    """Promise 4."""
     ledger, request = plan.place.ledger, plan.request
     if plan.decision.action == "block":
         assert plan.text
@@ -106,3 +120,59 @@ def the_gate_is_code(plan):
     aside = plan.decision.reason == "tool_loop" or ledger.turn.reading.wants in ("talk", "recall")
     if declared and not waived and not aside:
         assert plan.decision.action in ("block", "recap")
+
+
+def failure_costs_only_help(plan):
+    """Promise 5."""
+    ledger, decision = plan.place.ledger, plan.decision
+    assert "internal" not in plan.degraded
+    if decision.action == "pass" and decision.reason != "reminder" and not (ledger.view or ledger.amended):
+        assert plan.prompt.messages is None
+    if plan.place.waited and decision.action == "restart" and ledger.unread:
+        assert decision.reason in ("requested", "edit")
+        assert plan.degraded
+
+
+def the_decision_is_explained(plan, record):
+    """Promise 6."""
+    assert replace(record.decision, items=()) == replace(plan.decision, items=())
+    assert all(item in plan.place.ledger.items for item in record.decision.items)
+    if plan.decision.reason in ("prerequisites", "conflict", "new_condition", "reminder"):
+        assert record.decision.items
+    assert record.prompt == ((sent_by(plan) or plan.request.chat.messages) if isinstance(plan, Forward) else None)
+
+
+def nothing_it_rests_on_is_lost(plan):
+    """Promise 7, where the window is not full."""
+    if not (prompt := sent_by(plan)):
+        return
+    ledger, sent = plan.place.ledger, plan.request.chat.messages
+    text = joined(prompt)
+
+    def of(messages, field):
+        return [message[field] for message in messages if field in message]
+
+    assert list(filter(is_system, prompt)) == list(filter(is_system, sent))
+    for field in ("tool_calls", "tool_call_id"):
+        # A call that was never run is not something that happened.
+        ran = set(of(sent, "tool_call_id"))
+        kept, wanted = (
+            [v for v in of(ms, field) if field != "tool_calls" or v[0]["id"] in ran] for ms in (prompt, sent)
+        )
+        assert kept == wanted
+    assert set(of(prompt, "name")) == set(of(sent, "name"))
+    for message in sent:
+        assert all(passage in text for passage in take_context(text_of(message), CONTEXT)[1])
+
+    replies = {draft.text: draft for draft in ledger.replies()}
+    for message in sent:
+        if (draft := replies.get(text_of(message))) and draft.text not in text:
+            assert draft.node < (plan.prompt.view or ledger.view).node
+            assert draft.id not in ledger.turn.reading.refers_to or plan.decision.reason == "tool_loop"
+            if plan.decision.action == "restart":
+                shape = ledger.shape(plan.request.policy.shape, draft.goal)
+                later = [other for other in ledger.replies() if other.node > draft.node and other.goal == draft.goal]
+                assert shape == "problem" or (shape == "draft" and len(later) >= 2)
+                assert not draft.pointed_at
+                assert draft.kind != "report"
+                assert draft.stale or not ledger.unread or len(later) >= 2

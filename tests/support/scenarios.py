@@ -1,4 +1,8 @@
+from functools import partial
+
 import pytest
+
+from tests.support.upstream import id_in
 
 
 class ReplyReadings(dict):
@@ -14,11 +18,8 @@ class ReplyReadings(dict):
         return self._read
 
     def _read(self, shown):
-        def id_of(text):
-            return next(line["id"] for line in (*shown["items"], *shown.get("results", ())) if text in line["text"])
-
         form = self.get(shown["reply"], {})
-        return {"kind": "attempt"} | (form(id_of) if callable(form) else form)
+        return form(partial(id_in, shown)) if callable(form) else form
 
 
 @pytest.fixture

@@ -33,6 +33,8 @@ class Service:
         self.store, self.policy = CodedStore(), policy
         self._writer = Writer(self.store)
         self._turns = Turns(self.store, self._writer, analyst, None, TurnOptions())
+        self.records = []
+        self._turns.observers.append(self.records.append)
         self._loop = asyncio.new_event_loop()
 
     def __enter__(self):

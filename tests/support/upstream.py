@@ -22,25 +22,28 @@ def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
     """
 
     def fill(shown):
-        lists = ("items", "withdrawn", "other_goals", "other_material", "results", "earlier_replies", "segments")
-        lines = [line for name in lists for line in shown.get(name, ())]
-        lines += [shown["last_reply"]] if "last_reply" in shown else []
-
         def id_of(text):
-            return next(line["id"] for line in lines if text in line["text"])
+            return id_in(shown, text)
 
-        segments = [segment["id"] for segment in shown["segments"]]
+        segments = list(shown["segments"])
         labels = [*kinds, *kinds[-1:] * len(segments)]
         answered = [(answer, "") if isinstance(answer, str) else answer for answer in answers]
         return {
-            "labels": [{"segment": id_, "kind": kind} for id_, kind in zip(segments, labels, strict=False)],
+            "labels": dict(zip(segments, labels, strict=False)),
             "corrections": [{"segment": segments[-1], "item": id_of(t), "old": o, "new": n} for t, o, n in corrects],
             "answers": [{"segment": segments[-1], "item": id_of(text), "value": value} for text, value in answered],
-            "missing": [{"question": question} for question in missing],
+            "missing": list(missing),
             "refers_to": [id_of(text) for text in refers_to],
         } | {name: value(id_of) if callable(value) else value for name, value in fields.items()}
 
     return fill
+
+
+def id_in(shown, text):
+    """Of the first line that the analyst is shown and that holds `text`."""
+    tables = ("items", "withdrawn", "other_goals", "other_items", "results", "replies", "segments")
+    lines = ((id_, line) for name in tables for id_, line in shown.get(name, {}).items())
+    return next(id_ for id_, line in lines if text in (line if isinstance(line, str) else line["question"]))
 
 
 def calling(name, call_id="call_1", **arguments):
@@ -126,16 +129,21 @@ class FakeUpstream:
 
     def _reading(self, shown):
         if "segments" in shown:
-            begun = any(item["by"] == "user" for item in shown.get("items", ()))
-            queue, default = self.turn_readings, turn("remark" if begun else "goal")
+            begun = any(isinstance(item, str) and item[0] != "[" for item in shown.get("items", {}).values())
+            reading = _next(self.turn_readings, turn("remark" if begun else "goal"), shown)
+            if "reply" in shown and isinstance(reading, dict):
+                about_the_reply = _next(self.reply_readings, {}, shown)
+                reading = (about_the_reply if isinstance(about_the_reply, dict) else {}) | reading
         elif "arguments" in shown:
-            queue, default = self.call_readings, {"invented": []}
+            reading = _next(self.call_readings, {"invented": []}, shown)
         else:
-            queue, default = self.reply_readings, {"kind": "attempt"}
-        reading = queue.popleft() if queue else default
-        if callable(reading) and not iscoroutinefunction(reading):
-            reading = reading(shown)
+            reading = _next(self.reply_readings, {}, shown)
         return json.dumps(reading) if isinstance(reading, dict) else reading
+
+
+def _next(queue, default, shown):
+    reading = queue.popleft() if queue else default
+    return reading(shown) if callable(reading) and not iscoroutinefunction(reading) else reading
 
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}

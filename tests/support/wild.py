@@ -4,6 +4,7 @@ Its output is text, and goes through the same forms as a model's.
 """
 
 import json
+from dataclasses import replace
 from random import Random
 from typing import get_args
 
@@ -48,18 +49,25 @@ class WildAnalyst:
             "corrections": some(correction),
             "answers": some(lambda: {"segment": segment(), "item": self._id(open_items), "value": choice(["", "7"])}),
             "picks": some(pick),
-            "reinstates": some(lambda: {"segment": segment(), "target": self._id(reading.withdrawn)}),
+            "reinstates": some(lambda: {"segment": segment(), "target": self._id(reading.ledger.withdrawn)}),
             "repeats": some(lambda: {"segment": segment(), "target": self._id(replies)}),
-            "refers_to": some(lambda: self._id([*replies, *reading.other_goals, *reading.other_material])),
+            "refers_to": some(lambda: self._id([*replies, *reading.other_goals, *reading.other_items])),
             "unclear": self._random.random() < 0.1,
             "missing": some(lambda: {"question": choice(["How many?", "When?", ""]), "item": choice(["", segment()])}),
             "language": choice(["en", "en", "xx", ""]),
         }
-        return read_form(TurnForm, self._written(form)).proposal()
+        form |= {
+            "shape": choice(["problem"] * 6 + ["draft", "dialogue", None]),
+            "off_topic": some(lambda: self._id(open_items)),
+        }
+        proposal = read_form(TurnForm, self._written(form)).proposal()
+        return replace(proposal, reply=await self.read_reply(reading.reply, call)) if reading.reply else proposal
 
     async def read_reply(self, reading, call):
         choice, some = self._random.choice, self._some
         self._texts["reply"] = reading.reply
+
+        binding = (*reading.ledger.items, *reading.ledger.withdrawn)
 
         def finding():
             kind = choice(["assumption", "offer", "question"])
@@ -72,9 +80,10 @@ class WildAnalyst:
             "kind": choice(["attempt"] * 4 + ["talk", "report"]),
             "findings": some(finding),
             "results": some(lambda: {"quote": self._quote("reply"), "depends_on": bases()}),
-            "depends_on": bases(),
+            "breaks": some(lambda: {"item": self._id(binding), "quote": self._quote("reply")}),
+            "unmet": some(lambda: self._id(binding)),
         }
-        return read_form(ReplyForm, self._written(form)).proposal()
+        return read_form(ReplyForm, self._written(form)).about_the_reply()
 
     def _some(self, make):
         return [make() for _ in range(self._random.choice([0, 0, 0, 1, 1, 3]))]

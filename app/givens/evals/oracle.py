@@ -36,6 +36,8 @@ class OracleAnalyst:
             labels=tuple(Label(line.id, _KINDS[turns[line.turn - 1].kind]) for line in reading.segments),
             goal="next" if latest.kind == "passage" else "same",
             corrections=tuple(corrections),
+            shape="problem",
+            reply=ReplyProposal() if reading.reply else None,
             missing=(Missing(template("oracle").strip(), asked),) if latest.facts_to_come else (),
         )
 

@@ -33,6 +33,7 @@ _CAUSES = (
     "analyst_busy",
     "analyst_budget",
     "store",
+    "internal",
     "over_budget",
     "internal",
 )

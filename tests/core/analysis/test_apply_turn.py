@@ -18,22 +18,21 @@ async def test_a_new_topic_inherits_no_conditions_and_a_return_finds_them_again(
     assert await chat.texts() == ["Write a limerick."]
     await chat.say("About a goat.", turn("condition"))
     assert seen() == snapshot("""\
-[user] Background from earlier in our conversation. It is dealt with, so do not answer it again:
-Plan a trip. The budget is 500.
-
-My present request:
-About a goat.
-
-Write a limerick.
+[user] Plan a trip. The budget is 500.
+[assistant] Reply 1
+[user] About a goat. Write a limerick.
 
 Take every point above into account.\
 """)
     await chat.say("For the trip, I want to go by train.", back_to("Plan a trip", "condition"))
     assert seen() == snapshot("""\
-[user] Earlier topics and material, left out here:
-- Write a limerick.
+[user] Write a limerick.
 
-Plan a trip. The budget is 500. For the trip, I want to go by train.\
+About a goat.
+[assistant] Reply 3
+[user] The budget is 500. For the trip, I want to go by train. Plan a trip.
+
+Take every point above into account.\
 """)
 
 
@@ -42,13 +41,9 @@ async def test_a_standing_instruction_spans_goals_comes_last_and_can_be_withdraw
     await chat.say("Describe a violin.", turn("goal", goal="new"))
     await chat.say("It is for a child.", turn("condition"))
     assert seen() == snapshot("""\
-[user] Background from earlier in our conversation. It is dealt with, so do not answer it again:
-Describe Rome.
-
-My present request:
-It is for a child.
-
-Describe a violin.
+[user] Never use commas. Describe Rome.
+[assistant] Reply 1
+[user] It is for a child. Describe a violin.
 
 Take every point above into account.
 
@@ -56,7 +51,7 @@ In your answer to this, follow my rules:
 - Never use commas.\
 """)
     await chat.say("Describe a piano.", turn("goal", goal="new"))
-    assert seen().endswith("Describe a piano.\n\nIn your answer to this, follow my rules:\n- Never use commas.")
+    assert seen().endswith("[user] Describe a piano.")
     heard = await chat.say("Commas are fine again.", turn("remark", corrects=[("Never use", "*", "")]))
     assert heard.decision == ("restart", "conflict")
     assert "Never use commas." not in seen()
@@ -78,7 +73,7 @@ async def test_a_series_of_passages_never_gets_an_old_one_translated_again(
     chat = (await start_proxy(policy=LOW)).conversation()
     opening = turn("standing" if standing else "condition", "goal", "material")
     await chat.say("Use British spelling.\nTranslate into English.\nDas ist Absatz 0.", opening, "Passage 0.")
-    restarts = []
+    reminders = []
     for number in range(1, 9):
         reading = turn("material", goal="next" if number == 1 else later)
         heard = await chat.say(f"Das ist Absatz {number}.", reading, f"Passage {number}.")
@@ -86,16 +81,15 @@ async def test_a_series_of_passages_never_gets_an_old_one_translated_again(
         waiting = upstream.prompt[-1]["content"]
         assert (waiting.count("Absatz"), f"Absatz {number}." in waiting) == (1, True)
         assert all(f"Passage {old}." in seen() for old in range(number) if f"Absatz {old}." in seen())
-        restarts += [seen()] * (heard.decision[0] == "restart")
-    assert bool(restarts) == standing
+        assert heard.decision[0] == "pass"
+        reminders += [waiting] * (heard.decision[1] == "reminder")
+    assert bool(reminders) == standing
     if standing:
-        assert restarts[0] == snapshot("""\
-[user] I asked for this earlier, and it is done. Treat the new text in the same way:
-Translate into English.
-
+        assert reminders[0] == snapshot("""\
 Das ist Absatz 2.
 
-In your answer to this, follow my rules:
+(A reminder from earlier in our conversation. Heed it where it applies, and do not mention it.)
+What still holds:
 - Use British spelling.\
 """)
 
@@ -106,10 +100,14 @@ async def test_a_condition_added_along_a_series_holds_for_later_passages(chat, s
     await chat.say("Be informal.", turn("condition"))
     await chat.say("/restart Bis bald.", turn("material", goal="next"))
     assert seen() == snapshot("""\
-[user] I asked for this earlier, and it is done. Treat the new text in the same way:
-Translate into English. Be informal.
+[user] Translate into English.
+Guten Tag.
+[assistant] Reply 1
+[user] Wie geht es?
 
-Bis bald.\
+Be informal.
+[assistant] Reply 3
+[user] Bis bald.\
 """)
 
 
@@ -132,7 +130,7 @@ async def test_sixty_turns_on_three_goals_keep_each_goals_conditions_apart(chat,
         live[topic] += [first, third]
         gone.append(second)
         assert [answer.decision[1] for answer in heard] == ["new_condition", "new_condition", "conflict"]
-        [brief] = upstream.prompt
+        brief = upstream.prompt[-1]
         _, _, own = brief["content"].partition(live[topic][0])
         assert all(condition in own for condition in live[topic][1:])
         assert not any(condition in own for other in goals if other != topic for condition in live[other])

@@ -135,12 +135,16 @@ async def test_a_booking_and_its_report_survive_a_correction(agent, upstream, se
 [assistant] None
 [tool] Room 12
 [assistant] Booked for Monday.
-[user] Book Oslo. I come on Friday. Make it Friday.
+[user] I come on Friday.
 
-These no longer hold:
-- “I come on Monday.”
+What has changed:
+- “Monday” is now “Friday”.
 
-The actions above have been carried out already. Do not repeat them.\
+The actions above have been carried out already. Do not repeat them.
+
+Book Oslo.
+
+Take every point above into account.\
 """)
 
 
@@ -153,7 +157,9 @@ async def test_an_offer_from_before_a_booking_is_never_the_last_thing_that_the_m
     if restarted:
         await agent.say("/restart")
     await agent.say(f"{'' if restarted else '/restart '}Why that one?", turn("remark", refers_to=[offer]))
-    assert [message["role"] for message in upstream.prompt if offer in (message["content"] or "")] == ["user"]
+    said = [message["content"] for message in upstream.prompt if message["role"] == "assistant"]
+    assert any(offer in (message["content"] or "") for message in upstream.prompt)
+    assert said.index("Booked.") > (said.index(offer) if offer in said else -1)
 
 
 async def test_an_offer_from_before_a_report_of_an_action_is_quoted_too(chat, upstream, readings):

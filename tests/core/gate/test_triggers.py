@@ -22,9 +22,9 @@ async def test_a_count_past_its_limit_restarts_from_the_latest_version(start_pro
     heard = [await chat.say(text, turn("revision"), f"Version {n}.") for n, text in enumerate(texts, 1)]
     assert [answer.decision[1] for answer in heard] == ["none", "none", trigger, "none"]
     assert seen() == snapshot("""\
-[user] Write a slogan. Shorter.
+[user] Write a slogan.
 
-Your reply in turn 2:
+Shorter.
 [assistant] Version 1.
 [user] Warmer.
 [assistant] Version 2.
@@ -37,7 +37,7 @@ Your reply in turn 2:
 async def test_conflicts_can_be_counted_instead_of_restarting_at_once(start_proxy, seen):
     chat = (await start_proxy(policy=only(conflicts=1) | {"restart_at_once": []})).conversation()
     await chat.say("Plan a dinner. We are six.", turn("goal", "condition"))
-    assert (await chat.say("We are nine.", turn("condition", corrects=[("six", "*", "")]))).decision[0] == "pass"
+    assert (await chat.say("We are nine.", turn("condition", corrects=[("six", "*", "")]))).decision[1] == "reminder"
     heard = await chat.say("We are ten.", turn("condition", corrects=[("nine", "*", "")]))
     assert heard.decision == ("restart", "conflicts")
     assert seen() == snapshot("""\
@@ -54,7 +54,7 @@ async def test_a_restart_on_a_count_does_not_bring_back_talk_about_an_old_value(
     await chat.say("We are nine.", turn("condition", corrects=[("six", "*", "")]), "Roast for nine.")
     await chat.say("/ledger")
     assert (await chat.say("Shorter.", turn("revision"))).decision == ("restart", "turns")
-    assert "six" not in seen().lower()
+    assert "six" not in seen().lower().replace("“we are six.” no longer holds", "")
 
 
 async def test_no_trigger_fires_within_a_tool_loop(start_proxy, upstream):
@@ -78,9 +78,7 @@ async def test_older_material_gives_way_to_a_reference_and_comes_back_when_wante
 - Summarise my lease.
 - Lease: Lease clause, Lease clause, Lease clause, Le … clause, Lease clause, end
 
-Your reply in turn 1:
-[assistant] Reply 1
-[user] Check my recipe.
+Check my recipe.
 RECIPE\
 """)
     heard = await chat.say("When does the lease end?", turn("remark", goal=lambda id_of: id_of("my lease")))

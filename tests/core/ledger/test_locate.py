@@ -1,5 +1,7 @@
 """Histories that are not append-only, and requests that name no session."""
 
+import json
+
 import pytest
 from inline_snapshot import snapshot
 
@@ -85,15 +87,14 @@ async def test_a_summary_confirms_nothing_and_comes_along_as_background(proxy, s
     await chat.say("We are nine.", turn("condition", corrects=[("six people", "*", "")]))
     assert "Summary" not in str(await chat.ledger())
     assert seen() == snapshot("""\
-[user] Background from earlier in our conversation. It is dealt with, so do not answer it again:
-Summary: a dinner for six, with roast beef.
+[user] Summary: a dinner for six, with roast beef.
 
-These no longer hold:
-- “We are six people.”
+We are nine. There must be no meat. It starts at eight. It is on the terrace.
 
-My present request:
+What has changed:
+- “We are six people.” no longer holds.
 
-We are nine. There must be no meat. It starts at eight. It is on the terrace. Plan a dinner.
+Plan a dinner.
 
 Take every point above into account.\
 """)
@@ -136,16 +137,22 @@ Take every point above into account.\
     assert "vegan" not in str(await chat.ledger())
 
 
-async def test_a_conversation_joined_midway_is_read_in_one_batch(chat, upstream, seen):
+async def test_a_conversation_joined_midway_is_read_in_order(chat, upstream, seen):
     chat.messages = [user("Plan a dinner."), assistant("Beef for two."), user("We are six."), assistant("More beef.")]
-    heard = await chat.say("No meat.", turn("goal", "condition"))
+    upstream.turn_readings.extend([turn("goal"), turn("condition")])
+    heard = await chat.say("No meat.", turn("condition"))
     assert heard.decision == ("restart", "new_condition")
     assert seen() == snapshot("""\
 [user] We are six. No meat. Plan a dinner.
 
 Take every point above into account.\
 """)
-    assert sum("segments" in body["messages"][-1]["content"] for body in upstream.analysed) == 1
+    shown = [json.loads(body["messages"][-1]["content"]) for body in upstream.analysed[:3]]
+    assert [(*read["segments"].values(), read.get("reply")) for read in shown] == [
+        ("Plan a dinner.", "Beef for two."),
+        ("We are six.", "More beef."),
+        ("No meat.", None),
+    ]
 
 
 async def test_an_apps_greeting_is_no_attempt(chat):
@@ -179,8 +186,8 @@ async def test_retrieved_passages_leave_the_view_with_a_turn_that_the_client_tri
     assert "a week" in seen()
     await chat.say("I see.", turn("remark", wants="talk"))
     del chat.messages[:-2]
-    assert (await chat.say("Thanks.", turn("remark", wants="talk"))).decision == ("pass", "none")
-    assert "[user] Whom do I ask?" in seen()
+    assert (await chat.say("Thanks.", turn("remark", wants="talk"))).decision == ("restart", "tokens")
+    assert "Whom do I ask?" in seen()
     assert "a week" not in seen()
 
 

@@ -29,10 +29,14 @@ def echo(segment, target):
 async def test_a_withdrawal_makes_exactly_its_dependents_stale_through_any_depth(quoted, seen):
     await quoted.say("Make it 9 hours.", turn("condition", corrects=[("8 hours", "8", "9")]))
     assert seen() == snapshot("""\
-[user] I need 6 cans at 20 each. It takes 9 hours at 50 each. What does it cost? Make it 9 hours.
+[user] I need 6 cans at 20 each. It takes 9 hours at 50 each.
 
 Results of yours that still hold:
-- Paint costs 120.\
+- Paint costs 120.
+
+What does it cost?
+
+Take every point above into account.\
 """)
 
 
@@ -74,9 +78,9 @@ async def test_a_revision_or_a_question_sees_the_last_reply_with_or_without_a_re
     assert "Grey waves roll in." in seen()
     await chat.say("It is summer. Keep the rhythm.", turn("condition", "revision"), "Blue waves.")
     assert seen() == snapshot("""\
-[user] Write a line about the sea. Make it shorter.
+[user] Write a line about the sea.
 
-Your reply in turn 2, written before things changed:
+Make it shorter.
 [assistant] Grey waves.
 [user] It is summer. Keep the rhythm.\
 """)
@@ -89,17 +93,20 @@ async def test_a_dropped_reply_comes_back_at_the_end_of_the_view_and_stays(poem,
     heard = await poem.say("Back to the first version.", turn("revision", refers_to=["Grey waves"]))
     assert heard.decision == ("pass", "none")
     view = seen()
-    assert view == snapshot("""\
+    assert view == snapshot('''\
 [user] It is summer. Write a line about the sea.
 
 Take every point above into account.
 [assistant] Blue water shines.
-[user] Your reply in turn 1, written before things changed:
-[assistant] Grey waves roll in.
-[user] Your reply in turn 2:
-[assistant] Blue water shines.
-[user] Back to the first version.\
-""")
+[user] Your reply in turn 1:
+"""
+Grey waves roll in.
+"""
+
+My present request:
+
+Back to the first version.\
+''')
     await poem.say("Thanks.", turn("remark", wants="talk"))
     assert seen().startswith(view)
 
@@ -108,7 +115,7 @@ async def test_a_reply_of_another_goal_is_not_paired_with_this_goals_words(chat,
     await chat.say("Never use commas. Describe Rome.", turn("standing", "goal"), "Rome is old.")
     await chat.say("Write a limerick.", turn("goal", goal="new"), "There was a goat.")
     await chat.say("Base it on your first answer.", turn("condition", refers_to=["Rome is old"]))
-    assert "Your reply in turn 1:\n[assistant] Rome is old.\n[user] My present request:" in seen()
+    assert "Describe Rome.\n[assistant] Rome is old.\n[user] Base it on your first answer. Write a limerick." in seen()
 
 
 async def test_a_brief_asked_for_after_the_reply_puts_the_turn_again_without_its_answer(chat, upstream):
@@ -124,7 +131,7 @@ async def test_in_a_branch_the_inherited_task_comes_before_its_answer(chat, seen
     branch = chat.proxy.conversation((await chat.proxy.request("POST", f"{chat.path}/branches", {})).json["id"])
     await branch.say("Go.", turn("remark"), "Tides.")
     await branch.say("/restart Why that word?", turn("remark", refers_to=["Tides"]))
-    assert seen() == "[user] Write a poem. Go.\n[assistant] Tides.\n[user] Why that word?"
+    assert seen() == "[user] Write a poem.\n\nGo.\n[assistant] Tides.\n[user] Why that word?"
 
 
 async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, upstream):
@@ -132,7 +139,7 @@ async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, ups
     await chat.say([{"type": "text", "text": "Describe this."}, image], turn("goal", "material"), "A grey cat.")
     await chat.say("/restart Make it longer.", turn("revision"))
     asked, *rest = upstream.prompt
-    assert asked["content"][0] == image
+    assert asked == chat.messages[0]
     assert rest == [{"role": "assistant", "content": "A grey cat."}, {"role": "user", "content": "Make it longer."}]
 
 
@@ -148,7 +155,8 @@ async def test_the_second_one_keeps_its_meaning_through_a_restart(chat, seen, qu
     pick = turn("remark", picks=lambda id_of: [{"segment": id_of("second"), "reply": id_of("Crumb"), "quote": quote}])
     await chat.say("The second one.", pick, "Good choice.")
     assert (await chat.say("Add a slogan.", turn("condition"))).decision[0] == "restart"
-    assert ("Ember → The second one." if quote == "Ember" else "[assistant] 1. Crumb 2. Ember") in seen()
+    assert "[assistant] 1. Crumb 2. Ember\n[user] The second one." in seen()
+    assert ("Ember → The second one." in await chat.texts()) == (quote == "Ember")
     assert "Invented" not in seen()
 
 
@@ -171,9 +179,17 @@ async def test_a_withdrawn_condition_can_be_reinstated_and_so_can_its_correction
 
     await chat.say("I have 80 stones of 75 pounds. What do they weigh?", turn("condition", "goal"))
     await chat.say("Sorry, 60 pounds.", turn("condition", corrects=[("80 stones", "75", "60")]))
-    assert (await chat.say("I was right at first.", back("at first", "of 75"))).decision == ("restart", "conflict")
-    assert seen() == snapshot("[user] I have 80 stones of 75 pounds. What do they weigh? I was right at first.")
+    assert (await chat.say("I was right at first.", back("at first", "75 pounds"))).decision == ("restart", "conflict")
+    assert seen() == snapshot("""\
+[user] I have 80 stones of 75 pounds. I was right at first. What do they weigh?
+
+Take every point above into account.\
+""")
     await chat.say("No, my correction stands.", back("stands", "Sorry, 60"))
     assert seen() == snapshot(
-        "[user] I have 80 stones of 60 pounds. What do they weigh? Sorry, 60 pounds. No, my correction stands."
+        """\
+[user] I have 80 stones of 60 pounds. 60 pounds. No, my correction stands. What do they weigh?
+
+Take every point above into account.\
+"""
     )

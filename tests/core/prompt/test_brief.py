@@ -47,7 +47,11 @@ async def test_a_value_corrected_twice_leaves_neither_old_value(chat, seen):
     await chat.say("Sorry, 60 pounds.", turn("condition", corrects=[("80 stones", "75", "60")]))
     await chat.say("No, 65 pounds.", turn("condition", corrects=[("80 stones", "60", "65")]))
     assert seen() == snapshot(
-        "[user] I have 80 stones of 65 pounds. What do they weigh? Sorry, 65 pounds. No, 65 pounds."
+        """\
+[user] I have 80 stones of 65 pounds. What do they weigh?
+
+Take every point above into account.\
+"""
     )
 
 
@@ -55,10 +59,14 @@ async def test_a_correction_with_an_invented_quote_leaves_both_statements_in_ord
     await chat.say("I have 80 stones of 75 pounds. What do they weigh?", turn("condition", "goal"))
     await chat.say("Sorry, 60 pounds.", turn("condition", corrects=[("80 stones", "5 pounds", "60")]))
     assert await chat.texts("withdrawn") == []
-    assert seen() == snapshot("[user] I have 80 stones of 75 pounds. What do they weigh? Sorry, 60 pounds.")
+    assert seen() == snapshot("""\
+[user] I have 80 stones of 75 pounds. Sorry, 60 pounds. What do they weigh?
+
+Take every point above into account.\
+""")
 
 
-async def test_a_contradicted_assumption_is_withdrawn_and_the_others_are_marked(chat, seen, readings):
+async def test_a_contradicted_assumption_is_withdrawn_and_no_guess_reaches_the_brief(chat, seen, readings):
     readings["For two adults in May: 900 euros."] = {
         "findings": [
             {"kind": "assumption", "quote": "two adults", "text": "Two adults travel."},
@@ -71,12 +79,7 @@ async def test_a_contradicted_assumption_is_withdrawn_and_the_others_are_marked(
     assert heard.decision == ("restart", "conflict")
     assert await chat.texts("assumptions") == ["The trip is in May."]
     assert seen() == snapshot("""\
-[user] I travel alone.
-
-You assumed the following. I have not confirmed it:
-- The trip is in May.
-
-What does a week in Rome cost?
+[user] I travel alone. What does a week in Rome cost?
 
 Take every point above into account.\
 """)

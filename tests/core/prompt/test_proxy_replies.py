@@ -68,7 +68,11 @@ async def test_the_record_reaches_back_past_the_clients_trimming(chat, seen):
 async def test_a_branch_inherits_only_what_is_confirmed(proxy, dinner, seen):
     branch = proxy.conversation((await proxy.request("POST", f"{dinner.path}/branches")).json["id"])
     await branch.say("Start with the wine.", turn("condition"))
-    assert seen() == snapshot("[user] Plan a dinner. We are nine people. Make it nine. Start with the wine.")
+    assert seen() == snapshot("""\
+[user] We are nine people. Make it nine. Start with the wine. Plan a dinner.
+
+Take every point above into account.\
+""")
 
 
 async def test_verify_runs_the_brief_afresh_and_leaves_the_session_alone(proxy, dinner, upstream):

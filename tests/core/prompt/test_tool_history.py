@@ -50,4 +50,4 @@ async def test_an_answer_worked_out_from_the_call_goes_stale_and_the_call_stays(
     await user.say("No, Bergen.", turn("condition", corrects=[("Oslo", "Oslo", "Bergen")]))
 
     assert upstream.context[-2] == ("assistant", f"{CALLS[speaker.path]}\n\n(My reply is left out here.)")
-    assert "These no longer hold:\n- “Find a room in Oslo.”" in upstream.context[-1][1]
+    assert "“Oslo” is now “Bergen”." in upstream.context[-1][1]

@@ -33,7 +33,9 @@ def measure(upstream, tmp_path):
             shown = json.loads(request.body["messages"][-1]["content"])
             if "segments" not in shown:
                 return 200, completion('{"kind": "attempt"}')
-            reading = next((r for piece, r in readings.items() if piece in shown["segments"][0]["text"]), turn("goal"))
+            reading = next(
+                (r for piece, r in readings.items() if piece in next(iter(shown["segments"].values()))), turn("goal")
+            )
             return reading if isinstance(reading, tuple) else (200, completion(json.dumps(reading(shown))))
 
         upstream.fault = analyst

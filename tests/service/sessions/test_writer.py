@@ -28,7 +28,7 @@ async def test_an_edit_during_the_analysts_call_loses_neither_the_edit_nor_the_r
     correction = turn("condition", corrects=[("six", "*", "")])
     heard = await chat.say("We are nine.", after(adding(chat, "No nuts."), correction))
     assert (heard.decision, heard.degraded) == (("restart", "edit"), None)
-    assert await chat.texts() == ["Plan a dinner.", "No nuts.", "We are nine."]
+    assert await chat.texts() == ["Plan a dinner.", "We are nine.", "No nuts."]
     assert "six" not in seen()
 
 

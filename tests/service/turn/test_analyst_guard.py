@@ -27,7 +27,7 @@ class Bench:
         """How many of that many turns got through to the analyst."""
         before = self.calls
         for _ in range(times):
-            await ask(self.guarded.read_turn(None, Call("chat", "model", key)), seconds)
+            await ask(self.guarded.read_turn(None, call := Call("chat", "model", key)), seconds, call)
         return self.calls - before
 
 

@@ -11,7 +11,7 @@ from givens.core.gate.policy import Policy, Prerequisite, Triggers
 from givens.core.ledger.events import Edited, Inserted, RestartAsked
 from givens.core.ledger.items import Item, Source
 from givens.core.ledger.session import replay
-from givens.service.turn.plan import Respond
+from givens.service.turn.plan import Forward, Respond
 from givens.store import codec
 from tests.support import promises
 from tests.support.service import Service
@@ -20,10 +20,20 @@ from tests.support.wild import WildAnalyst
 
 POLICIES = (
     Policy(context=promises.CONTEXT),
-    Policy(context=promises.CONTEXT, gate="off", triggers=Triggers(turns=2, revisions=1)),
+    Policy(context=promises.CONTEXT, shape="problem"),
+    Policy(context=promises.CONTEXT, shape="problem", gate="off", triggers=Triggers(turns=2, revisions=1)),
+    Policy(context=promises.CONTEXT, shape="draft", gate="off", triggers=Triggers(turns=2, revisions=1)),
+    Policy(context=promises.CONTEXT, restart_at_once={"conflict", "new_condition"}),
     Policy(context=promises.CONTEXT, prerequisites=(Prerequisite(name="day", question="Which day?"),)),
 )
-SHAPES = ("It is {} now.", "Take {} please! And {} too.", "See:\n```\n{}\n```", "Odd \0\ud800 {} text", "/restart {}")
+SHAPES = (
+    "It is {} now.",
+    "Take {} please! And {} too.",
+    "See:\n```\n{}\n```",
+    "Odd \0\ud800 {} text",
+    "/restart {}",
+    "<context>About {}.</context> The rest is {} here.",
+)
 shapes = st.sampled_from(SHAPES)
 endings = st.sampled_from(["reply"] * 5 + ["call", "cut off", "error"])
 positions = st.integers(0, 50)
@@ -48,6 +58,14 @@ class AnyHistory(RuleBasedStateMachine):
             self.send("reply")
         self.messages.append(self.user(shape))
         self.send(ending, proceed=proceed)
+
+    @rule(name=st.sampled_from(["ana", "ben"]), system=st.booleans())
+    def say_by_name_or_with_a_system_message(self, name, system):
+        if self.messages[-1]["role"] != "assistant":
+            self.send("reply")
+        self.messages += [{"role": "system", "content": f"Rule passage{next(self.numbers)}."}] * system
+        self.messages.append(self.user(SHAPES[0]) | ({} if system else {"name": name}))
+        self.send("reply")
 
     @rule(shape=shapes)
     def say_two_things(self, shape):
@@ -133,30 +151,28 @@ class AnyHistory(RuleBasedStateMachine):
         if received := self.service.finish(plan, reply, complete=ending != "cut off" or isinstance(plan, Respond)):
             self.messages.append(received)
             self.branches = (*self.branches, tuple(self.messages))
+        promises.the_decision_is_explained(plan, self.service.records[-1])
         return plan
 
     def check(self, plan):
-        assert plan.place, plan.degraded
+        assert isinstance(plan, Forward | Respond), plan.degraded
         ledger = plan.place.ledger
         promises.nothing_is_lost(plan, self.messages)
         promises.no_guess_is_a_fact(plan, self.messages)
         promises.nothing_withdrawn_is_current(plan)
         promises.the_gate_is_code(plan)
-        if plan.decision.action == "pass" and ledger.view is None:
-            assert plan.prompt.messages is None
+        promises.failure_costs_only_help(plan)
+        promises.nothing_it_rests_on_is_lost(plan)
 
         prompt = promises.sent_by(plan)
         on_the_branch = set(promises.MARK.findall("\n".join(map(text_of, self.messages))))
         texts = [*map(text_of, prompt), *(item.statement for item in ledger.items.values())]
         assert set(promises.MARK.findall("\n".join(texts))) <= on_the_branch
-        if prompt:
-            ran = [message["tool_call_id"] for message in self.messages if message["role"] == "tool"]
-            assert [message["tool_call_id"] for message in prompt if message["role"] == "tool"] == ran
 
 
 TestAnyHistory = AnyHistory.TestCase
 TestAnyHistory.settings = settings(
-    max_examples=40,
+    max_examples=60,
     stateful_step_count=20,
     derandomize=True,
     database=None,

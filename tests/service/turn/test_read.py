@@ -36,26 +36,30 @@ async def test_the_request_is_answered_unchanged_and_marked(start_proxy, upstrea
     assert (item["text"], item["sorted"]) == ("What do my stones weigh?", False)
 
 
-async def test_unread_text_is_read_with_the_next_turn(chat, seen):
-    def both(shown):
-        form = turn("condition")(shown)
-        correction = {"segment": shown["segments"][0]["id"], "item": shown["items"][0]["id"], "old": "75", "new": "60"}
-        return form | {"corrections": [correction]}
-
+async def test_unread_text_is_read_with_the_next_turn(chat, upstream, seen):
     await chat.say("I have 80 stones of 75 pounds. What do they weigh?", turn("condition", "goal"))
     assert (await chat.say("Sorry, 60 pounds.", down)).decision == ("pass", "none")
-    heard = await chat.say("Give it in kilos.", both)
+    upstream.turn_readings.append(turn("condition", corrects=[("80 stones", "75", "60")]))
+    heard = await chat.say("Give it in kilos.", turn("condition"))
     assert (heard.decision, heard.degraded) == (("restart", "conflict"), None)
     assert seen() == snapshot(
-        "[user] I have 80 stones of 60 pounds. What do they weigh? Sorry, 60 pounds. Give it in kilos."
+        """\
+[user] I have 80 stones of 60 pounds. Give it in kilos. What do they weigh?
+
+Take every point above into account.\
+"""
     )
 
 
-async def test_a_requested_restart_carries_unread_words_and_no_draft(chat, seen):
+async def test_a_requested_restart_carries_unread_words_and_drops_no_reply_that_nobody_has_read(chat, seen):
     await chat.say("What do my stones weigh?", down, "6000 pounds.")
     heard = await chat.say("/restart I have 80 of them.", down)
     assert (heard.decision, heard.degraded) == (("restart", "requested"), "analyst_unavailable")
-    assert seen() == snapshot("[user] What do my stones weigh?\n\nI have 80 of them.")
+    assert seen() == snapshot("""\
+[user] What do my stones weigh?
+[assistant] 6000 pounds.
+[user] I have 80 of them.\
+""")
 
 
 async def test_a_declared_prerequisite_still_holds(start_proxy, upstream):

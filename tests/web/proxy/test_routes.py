@@ -27,7 +27,7 @@ async def test_block_answer_correction_restart(stored_proxy, upstream, stream, s
             {
                 "role": "user",
                 "content": """\
-I have 80 stones of 60 pounds. Sorry, 60 pounds. What do my stones weigh?
+I have 80 stones of 60 pounds. What do my stones weigh?
 
 Take every point above into account.\
 """,

@@ -1,24 +1,40 @@
 """Check the analyst's reading of a reply. Nothing that it finds there can become confirmed."""
 
-from givens.core.analysis.proposals import Finding, ReplyProposal
+import re
+
+from givens.core.analysis.breaches import find_breaches
+from givens.core.analysis.proposals import Finding, ReplyProposal, Result
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Added, ReplyRead
+from givens.core.ledger.events import Added, Broke, Changed, ReplyRead
 from givens.core.ledger.ids import result_id
 from givens.core.ledger.items import Draft
 from givens.core.ledger.session import Session
-from givens.core.text.matching import adds_nothing
+from givens.core.ledger.state import Ledger
+from givens.core.text.matching import QUESTION_MARKS, adds_nothing, asks
+from givens.core.text.segments import cut
 
 MAX_FINDINGS = 8
 MAX_RESULTS = 8
 MAX_QUOTE_LENGTH = 600
+_OPEN_FOR = 3
+"""The turns for which the assistant's questions and offers stay open."""
+_NUMBER = re.compile(r"\d+")
 
 
-def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None:
+def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list[Broke]:
+    """Returns how the reply breaks the ledger."""
     ledger = session.ledger
+    for item in ledger.of_goal(reply.goal):
+        asked = item.source.role == "assistant" and item.status == "unconfirmed"
+        if asked and item.source.turn <= reply.turn - _OPEN_FOR:
+            session.record(Changed(lifecycle.lapsed(item)))
     names: dict[str, str] = {}
     for number, finding in enumerate(proposal.findings[:MAX_FINDINGS], 1):
         if _is_quote(finding.quote, reply):
             names[f"a{number}"] = _add_finding(session, reply, finding)
+    for question in _closing_questions(reply):
+        if not any(_overlap(question, ledger.items[found].source.quote) for found in names.values()):
+            _add_finding(session, reply, Finding("question", question))
 
     def resolve(wanted: tuple[str, ...]) -> tuple[str, ...] | None:
         """None unless every name is known, since a dependency that is lost would keep stale work alive."""
@@ -26,7 +42,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None
         known = all(id_ in ledger.items or id_ in ledger.drafts or id_ in names.values() for id_ in ids)
         return ids if ids and known and reply.id not in ids else None
 
-    results = []
+    results, replaced = [], []
     for number, result in enumerate(proposal.results[:MAX_RESULTS], 1):
         # A "result" that is the whole reply would carry a superseded answer into the next brief.
         if (
@@ -37,12 +53,39 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> None
             id_ = names[f"#{number}"] = result_id(reply.id, number)
             where = (reply.goal, reply.turn, reply.node, reply.as_of)
             results.append(Draft(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
+            replaced += _replaced_by(result, ledger, reply.goal)
 
-    depends_on = resolve(proposal.depends_on or ())
-    if depends_on is not None:
-        depends_on = (*depends_on, *(result.id for result in results))
     kind = "report" if reply.kind == "report" and not proposal.knows_reports else proposal.kind
-    session.record(ReplyRead(reply.id, kind, depends_on, tuple(results)))
+    session.record(ReplyRead(reply.id, kind, None, tuple(results), tuple(dict.fromkeys(replaced))))
+    breaches = find_breaches(ledger, reply, proposal)
+    for breach in breaches:
+        session.record(breach)
+    return breaches
+
+
+def _closing_questions(reply: Draft) -> list[str]:
+    """A reply puts its questions to the user at its end."""
+    ending = reply.text[-MAX_QUOTE_LENGTH:]
+    if not any(mark in ending for mark in QUESTION_MARKS):
+        return []
+    whole = cut(ending)[len(reply.text) > len(ending) :]
+    return [segment.text for segment in whole[-2:] if asks(segment.text) and not segment.fenced]
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one in other or other in one
+
+
+def _replaced_by(result: Result, ledger: Ledger, goal: str) -> list[str]:
+    """The one that the analyst names, and those that differ only in numbers, as one score does from the last."""
+    earlier = (draft for draft in ledger.drafts.values() if draft.kind == "result" and draft.goal == goal)
+    pattern = _NUMBER.sub("", result.quote)
+    worded = any(map(str.isalpha, pattern))
+    return [
+        draft.id
+        for draft in earlier
+        if draft.id == result.replaces or (worded and _NUMBER.sub("", draft.text) == pattern)
+    ]
 
 
 def _is_quote(quote: str, reply: Draft) -> bool:
@@ -50,11 +93,11 @@ def _is_quote(quote: str, reply: Draft) -> bool:
 
 
 def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:
-    ledger = session.ledger
-    restated = finding.text.strip()
+    """An offer stays in the reply's own words, since those are what the user says yes to."""
+    restated = finding.text.strip() if finding.kind == "assumption" else ""
     faithful = 0 < len(restated) <= MAX_QUOTE_LENGTH and adds_nothing(restated, reply.text)
     text = restated if faithful else finding.quote.strip()
-    for known in ledger.of_goal(reply.goal):
+    for known in session.ledger.of_goal(reply.goal):
         if known.kind == finding.kind and known.text == text:
             return known.id
     item = lifecycle.found_in(session.next_seq, reply, finding.kind, text, finding.quote)

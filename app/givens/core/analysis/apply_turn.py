@@ -4,79 +4,115 @@ The analyst can only sort and link the user's own segments. It has no way to wri
 material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
 """
 
-from givens.core.analysis.corrections import correct, reinstate
+from givens.core.analysis import shapes
+from givens.core.analysis.backlog import Due
+from givens.core.analysis.corrections import correct_all, reinstate
 from givens.core.analysis.fragments import link
+from givens.core.analysis.named_corrections import named_corrections
 from givens.core.analysis.proposals import Proposal
 from givens.core.gate.decision import MAX_QUESTIONS
+from givens.core.gate.policy import Policy
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Added, Caused, Changed, GoalSet, TurnRead
+from givens.core.ledger.events import Added, Caused, Changed, GoalSet, Shaped, TurnRead
 from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Item, Kind
 from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
 from givens.core.text.matching import clip
 
 MAX_QUESTION_LENGTH = 240
 
 
-def apply_turn(session: Session, proposal: Proposal) -> None:
-    ledger = session.ledger
-    segments = [item for item in ledger.unread if ledger.items[item].live]
-    earlier = set(ledger.items) - set(segments)
+def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy) -> None:
+    """The conversation may have gone on since the turn that was read."""
+    ledger, turn = session.ledger, due.turn
+    segments = [item for item in due.segments if item in ledger.unread]
     kinds = {label.segment: label.kind for label in reversed(proposal.labels)}
 
-    latest = [ledger.items[item] for item in segments if ledger.items[item].source.turn == ledger.turn.number]
-    sorts = {item.kind if item.fenced else kinds.get(item.id) for item in latest}
-    stands_alone = _set_goal(session, proposal, segments, only_material=sorts - {"remark", "goal"} == {"material"})
+    def latest() -> list[Item]:
+        return [ledger.items[item] for item in segments if ledger.items[item].source.turn == turn]
+
+    sorts = {item.kind if item.fenced else kinds.get(item.id) for item in latest()}
+    stands_alone = _set_goal(session, proposal, turn, only_material=sorts - {"remark", "goal"} == {"material"})
     for segment in segments:
-        _sort(session, ledger.items[segment], kinds.get(segment), stands_alone=stands_alone)
+        _sort(session, ledger.items[segment], kinds.get(segment), turn, stands_alone=stands_alone)
     # Only the user's own prose carries authority.
     speaking = {item for item in segments if ledger.items[item].kind not in ("material", "unsorted")}
 
-    withdrawn = _withdraw(session, proposal, speaking)
+    withdrawn = _withdraw(session, proposal, segments, speaking)
     answered = link(session, proposal, speaking)
-    _update_questions(session, proposal, segments, earlier)
-    _note_causes(session, segments, withdrawn)
+    for item in map(ledger.items.__getitem__, segments):
+        if item.kind == "remark" and item.family and item.live:
+            # What corrects something is no mere remark.
+            session.record(Changed(lifecycle.labelled(item, "condition", item.goal)))
+    _update_questions(session, proposal, segments, turn)
+    shapes.note_reading(session, proposal, latest(), turn)
+    _note_causes(session, segments, withdrawn, turn, policy)
 
     said = [ledger.items[item] for item in segments]
-    wants = proposal.wants if speaking else "answer"
-    contributed = answered or bool(withdrawn) or any(item.kind not in ("remark", "goal") for item in said)
-    known = (*ledger.drafts, *ledger.goals, *(item.id for item in ledger.items.values() if item.kind == "material"))
-    picked = (pick.reply for pick in proposal.picks)
-    refers_to = [target for target in dict.fromkeys((*proposal.refers_to, *picked)) if target in known]
     revision = any(item.kind == "revision" for item in said)
-    if revision and not any(target in ledger.drafts for target in refers_to) and (last := ledger.last_reply()):
-        refers_to.append(last.id)
-    session.record(TurnRead(wants, tuple(refers_to), proposal.unclear, contributed, revision, proposal.language))
+    is_found = not (policy.shape or ledger.goals[ledger.goal].fixed_shape)
+    topical = (item.id for item in ledger.prerequisites() if item.requirement and item.requirement.topic)
+    reading = TurnRead(
+        wants=proposal.wants if speaking else "answer",
+        refers_to=_referred_to(ledger, proposal, turn, revision=revision),
+        unclear=proposal.unclear or (is_found and shapes.may_build_on_the_last_reply(ledger, latest(), turn)),
+        contributed=answered or bool(withdrawn) or any(item.kind not in ("remark", "goal") for item in said),
+        revision=revision,
+        language=proposal.language,
+        through=turn,
+        exempt=tuple(item for item in topical if item in proposal.off_topic),
+    )
+    session.record(reading)
 
 
-def _set_goal(session: Session, proposal: Proposal, segments: list[str], *, only_material: bool) -> bool:
+def leave_unsorted(session: Session, due: Due) -> None:
+    """With a turn that nobody has understood, nothing says that a reply can be done without."""
+    session.record(Shaped(session.ledger.goal, "dialogue"))
+    session.record(TurnRead(through=due.turn))
+
+
+def _referred_to(ledger: Ledger, proposal: Proposal, turn: int, *, revision: bool) -> tuple[str, ...]:
+    def exists(target: str) -> bool:
+        item, draft = ledger.items.get(target), ledger.drafts.get(target)
+        return target in ledger.goals or bool(item and item.kind == "material") or bool(draft and draft.turn < turn)
+
+    # What was found in a reply stands for that reply.
+    found = (ledger.items[target] for target in proposal.refers_to if target in ledger.items)
+    sources = (reply for item in found if item.source.role == "assistant" for reply in item.depends_on)
+    named = (*proposal.refers_to, *sources, *(pick.reply for pick in proposal.picks))
+    targets = list(filter(exists, dict.fromkeys(named)))
+    if revision and not any(target in ledger.drafts for target in targets) and (last := ledger.last_reply(turn)):
+        targets.append(last.id)
+    return tuple(targets)
+
+
+def _set_goal(session: Session, proposal: Proposal, turn: int, *, only_material: bool) -> bool:
     """Returns whether the turn is the next piece in a series."""
     ledger = session.ledger
     # One more passage for a series is its next piece, even if the analyst files it under the series' own goal.
     named = ledger.goals.get(ledger.goal if proposal.goal == "same" else proposal.goal)
     root = (named.series or named.id) if named else None
     if only_material and named and named.attempted and any(goal.series == root for goal in ledger.goals.values()):
-        session.record(GoalSet(goal_id(len(ledger.goals) + 1), root))
+        session.record(GoalSet(goal_id(len(ledger.goals) + 1), root, turn))
         return True
     if proposal.goal in ledger.goals:
         if proposal.goal != ledger.goal:
-            session.record(GoalSet(proposal.goal))
+            session.record(GoalSet(proposal.goal, since=turn))
         return False
-    begun = any(
-        item.source.role == "user" and (item.id not in segments or item.source.turn < ledger.turn.number)
-        for item in ledger.items.values()
-        if item.goal == ledger.goal
-    )
-    if proposal.goal not in ("new", "next") or not begun:
+    if proposal.goal not in ("new", "next"):
+        return False
+    said = (item for item in reversed(ledger.items.values()) if item.source.role == "user")
+    if not any(item.goal == ledger.goal and item.source.turn < turn for item in said):
         return False
     series = (ledger.goals[ledger.goal].series or ledger.goal) if proposal.goal == "next" else None
-    session.record(GoalSet(goal_id(len(ledger.goals) + 1), series))
+    session.record(GoalSet(goal_id(len(ledger.goals) + 1), series, turn))
     return series is not None
 
 
-def _sort(session: Session, item: Item, label: Kind | None, *, stands_alone: bool) -> None:
+def _sort(session: Session, item: Item, label: Kind | None, turn: int, *, stands_alone: bool) -> None:
     # In a batch of turns, a change of goal is taken to come with the last.
-    latest = item.source.turn == session.ledger.turn.number
+    latest = item.source.turn == turn
     kind = item.kind if item.fenced or label is None else label
     if stands_alone and latest and kind != "standing":
         kind = "material"
@@ -86,28 +122,28 @@ def _sort(session: Session, item: Item, label: Kind | None, *, stands_alone: boo
         session.record(Changed(changed))
 
 
-def _withdraw(session: Session, proposal: Proposal, speaking: set[str]) -> list[Item]:
+def _withdraw(session: Session, proposal: Proposal, segments: list[str], speaking: set[str]) -> list[Item]:
     items = session.ledger.items
-    withdrawn: list[Item] = []
-    for correction in proposal.corrections:
-        target = items.get(correction.item)
-        # Two corrections of one sentence: the second applies to what the first left.
-        while target and target.removed and any(item.id == target.id for item in withdrawn):
-            target = items.get(target.replaced_by or "")
-        if target and correction.segment in speaking and items[correction.segment].status == "confirmed":
-            withdrawn += correct(session, items[correction.segment], target, correction.old, correction.new)
+    speakers = [items[item] for item in segments if item in speaking and items[item].status == "confirmed"]
+    meaning_it = {item.id for item in speakers}
+    proposed = [correction for correction in proposal.corrections if correction.segment in meaning_it]
+    withdrawn = correct_all(session, proposed)
+    named = named_corrections(session.ledger, speakers)
+    withdrawn += correct_all(session, [correction for correction in named if not items[correction.segment].family])
     for wish in proposal.reinstates:
         target = items.get(wish.target)
-        meant = wish.segment in speaking and items[wish.segment].status == "confirmed"
+        meant = wish.segment in meaning_it and items[wish.segment].live
         if target and meant and target.id not in (item.id for item in withdrawn):
             withdrawn += reinstate(session, items[wish.segment], target)
     return withdrawn
 
 
-def _update_questions(session: Session, proposal: Proposal, segments: list[str], earlier: set[str]) -> None:
+def _update_questions(session: Session, proposal: Proposal, segments: list[str], turn: int) -> None:
     ledger = session.ledger
-    found = {item.id: item for item in ledger.current() if item.source.role == "analyst" and item.id in earlier}
+    found = {item.id: item for item in ledger.current() if item.source.role == "analyst"}
     goal = ledger.goals[ledger.goal]
+    # Once the turn has been answered, it is too late to ask.
+    in_time = session.head == ledger.turn.node and turn == ledger.turn.number and not (goal.attempted or goal.yielded)
     questions = {clip(" ".join(m.question.split()), MAX_QUESTION_LENGTH): m for m in proposal.missing[:MAX_QUESTIONS]}
     for question, missing in questions.items():
         same = found.get(missing.item or "") or next((item for item in found.values() if item.text == question), None)
@@ -115,24 +151,26 @@ def _update_questions(session: Session, proposal: Proposal, segments: list[str],
             del found[same.id]
             if question and question != same.text:
                 session.record(Changed(lifecycle.reworded(same, question)))
-        elif question and not goal.attempted and not goal.yielded and missing.item not in ledger.items:
-            item = lifecycle.prerequisite(session.next_seq, ledger.turn.number, "analyst", question, goal.id)
+        elif question and in_time and missing.item not in ledger.items:
+            item = lifecycle.prerequisite(session.next_seq, turn, "analyst", question, goal.id)
             session.record(Added(item))
     if segments:
         for settled in found.values():
             session.record(Changed(lifecycle.met(settled, segments[-1])))
 
 
-def _note_causes(session: Session, segments: list[str], withdrawn: list[Item]) -> None:
+def _note_causes(session: Session, segments: list[str], withdrawn: list[Item], turn: int, policy: Policy) -> None:
     ledger = session.ledger
     # A user who corrects themselves within one message has misled nobody yet, and a declined offer misleads nobody.
     misleading = [
         item.id
         for item in withdrawn
-        if item.kind != "offer" and (item.source.turn < ledger.turn.number or item.source.role != "user")
+        if item.kind != "offer" and (item.source.turn < turn or item.source.role != "user")
     ]
     if misleading:
         session.record(Caused("conflict", tuple(misleading)))
+    if "new_condition" not in policy.at_once(ledger.shape(policy.shape)) and ledger.shape(policy.shape) != "problem":
+        return
     attempts = [draft.node for draft in ledger.replies() if draft.goal == ledger.goal and draft.kind != "talk"]
     late = [
         item.id

@@ -1,5 +1,9 @@
 """Withdraw what the user has taken back, and no more. In doubt, both statements stay."""
 
+import re
+from collections.abc import Sequence
+
+from givens.core.analysis.proposals import Correction
 from givens.core.ledger import lifecycle
 from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
@@ -7,31 +11,111 @@ from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
 from givens.core.text.matching import occurrences
 
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"[^\W\d_]+ ?\Z"), re.compile(r" ?[^\W\d_]+")
 
-def correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
-    """Withdraw `old` from `target` because of `segment`. Returns what was withdrawn, which may be nothing."""
-    if not target.live or target.place >= segment.place or target.kind == "question" or target.blocking:
-        return []
-    if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
-        old = None
-    elif target.kind == "material" or len(occurrences(old, target.statement)) != 1:
+
+def correct_all(session: Session, corrections: Sequence[Correction]) -> list[Item]:
+    """Returns what was withdrawn, which may be nothing."""
+    items = session.ledger.items
+    known = [correction for correction in dict.fromkeys(corrections) if correction.item in items]
+    withdrawn: list[Item] = []
+    for correction in [correction for correction in known if _is_meant(correction, known, items)]:
+        target = items[correction.item]
+        # Two corrections of one sentence: the second applies to what the first left.
+        while target.removed and target.replaced_by and any(item.id == target.id for item in withdrawn):
+            target = items[target.replaced_by]
+        if items[correction.segment].live:
+            withdrawn += _correct(session, items[correction.segment], target, correction.old, correction.new)
+    return withdrawn
+
+
+def _is_meant(correction: Correction, proposed: Sequence[Correction], items: dict[str, Item]) -> bool:
+    """Where one value stands in several of the user's sentences, the words around it must say which is corrected."""
+    target, old = items[correction.item], correction.old
+    rivalling = (
+        items[other.item]
+        for other in proposed
+        if (other.segment, other.old) == (correction.segment, old) and other.item != target.id
+    )
+    others = [item for item in rivalling if item.is_stated and not _are_related(item, target)]
+    if old is None or not others or not target.is_stated:
+        return True
+    own, *theirs = (
+        _agreement(old, item.text, correction.new, items[correction.segment].text) for item in (target, *others)
+    )
+    return own >= max(1, *theirs)
+
+
+def _are_related(one: Item, other: Item) -> bool:
+    return bool({one.id, *one.family} & {other.id, *other.family})
+
+
+def _neighbours(words: str, text: str, at: int) -> tuple[str, str]:
+    before, after = _WORD_BEFORE.search(text[max(0, at - 40) : at]), _WORD_AFTER.match(text, at + len(words))
+    return before[0] if before else "", after[0] if after else ""
+
+
+def _agreement(old: str, text: str, new: str | None, correction: str, at: int | None = None) -> int:
+    """How well the words beside `old` in `text` match those beside either value in `correction`.
+
+    What follows a number names what it counts, so that weighs more than what comes before.
+    """
+    theirs = [
+        _neighbours(words, correction, start) for words in (old, new or old) for start in occurrences(words, correction)
+    ]
+    ours = [_neighbours(old, text, start) for start in (occurrences(old, text) if at is None else [at])]
+
+    def same(one: str, other: str) -> bool:
+        return bool(one) and one.casefold().removesuffix("s") == other.casefold().removesuffix("s")
+
+    return max((same(a[0], b[0]) + 2 * same(a[1], b[1]) for a in ours for b in theirs), default=0)
+
+
+def _pinned_down(old: str, new: str | None, text: str, correction: str) -> tuple[str, str | None] | None:
+    """`old` and `new`, with a neighbouring word if it takes one to say which `old` in `text` is meant."""
+    places = occurrences(old, text)
+    if len(places) < 2:
+        return (old, new) if places else None
+    scores = sorted((_agreement(old, text, new, correction, at), at) for at in places)
+    if new is None or scores[-1][0] == scores[-2][0]:
+        return None
+    before, after = _neighbours(old, text, scores[-1][1])
+    before = "" if scores[-1][0] > 1 else before
+    after = after if scores[-1][0] > 1 else ""
+    wider = before + old + after
+    return (wider, before + new + after) if len(occurrences(wider, text)) == 1 else None
+
+
+def _correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
+    """Withdraw `old` from `target` because of `segment`."""
+    if not target.live or not target.precedes(segment) or target.kind == "question" or target.blocking:
         return []
     if new is not None and (new == old or not occurrences(new, segment.text)):
         new = None
+    value = old
+    if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
+        old = None
+    elif target.kind != "material" and (pinned := _pinned_down(old, new, target.statement, segment.text)):
+        old, new = pinned
+    else:
+        return []
 
     ledger = session.ledger
     family = tuple(dict.fromkeys((*target.family, target.id)))
     relatives = [
         item
         for item in ledger.items.values()
-        if item.live and item.id != target.id and item.place < segment.place and set(item.family) & set(family)
+        if item.family and item.live and item.id != target.id and item.place < segment.place
+        if set(item.family) & set(family)
     ]
     withdrawn = [target]
     _withdraw(session, segment, target, old, new, family)
     for relative in relatives:
-        shared = old if old and len(occurrences(old, relative.statement)) == 1 else None
-        if shared or _carried_the_value(relative, target, old):
-            _withdraw(session, segment, relative, shared or _part_from(target, relative), new, family)
+        # Only a value that one of them put into the other is the same value in both.
+        carried = value and any(occurrences(value, item.inserted or "") for item in (target, relative))
+        shared = _pinned_down(old, new, relative.statement, target.statement) if old and carried else None
+        if shared or (old is None and _carried_the_value(relative, target)):
+            _withdraw(session, segment, relative, *(shared or (_part_from(target, relative), new)), family)
             withdrawn.append(relative)
 
     segment = ledger.items[segment.id]
@@ -48,7 +132,7 @@ def reinstate(session: Session, segment: Item, target: Item) -> list[Item]:
     # A correction and the sentence that it amended fell together, and neither is whole without the other.
     returning = [item for item in ledger.withdrawn() if item is target or _fell_together(item, target)]
     for rival in displaced:
-        session.record(Withdrawn(rival.id, segment.text, target.id))
+        session.record(Withdrawn(rival.id, segment.text, target.id, at=segment.seq))
     for item in returning:
         live = lifecycle.reinstated(item, segment.seq, "confirmed")
         session.record(Changed(lifecycle.met(lifecycle.released(live), None)))
@@ -65,10 +149,9 @@ def _is_all_of(old: str, item: Item) -> bool:
     return old.strip(" .!") in (item.text.strip(" .!"), item.statement.strip(" .!"))
 
 
-def _carried_the_value(relative: Item, target: Item, old: str | None) -> bool:
-    """Whether the two are a correction and the sentence that it amended, and the value they share is going."""
-    gone = old or target.statement
-    return bool((relative.inserted and relative.inserted in gone) or (_part_from(target, relative) and old is None))
+def _carried_the_value(relative: Item, target: Item) -> bool:
+    """Whether the two are a correction and the sentence that it amended."""
+    return bool((relative.inserted and relative.inserted in target.statement) or _part_from(target, relative))
 
 
 def _part_from(correction: Item, sentence: Item) -> str | None:
@@ -82,19 +165,31 @@ def _withdraw(
     items = session.ledger.items
     met = [question.id for question in items.values() if question.met_by == item.id and question.declared]
     _amend(session, segment, item, old, new, family)
-    # A declared prerequisite is open again if nothing took the old words' place, or nothing that it allows.
     for question in map(items.__getitem__, met):
-        needs = question.requirement
-        if question.met_by and (new is None or (needs and old and needs.allows(old) and not needs.allows(new))):
-            session.record(Changed(lifecycle.met(question, None)))
+        answer = _corrected_answer(question, items[item.id], segment, new)
+        if answer != question.met_by:
+            session.record(Changed(lifecycle.met(question, answer)))
+        if answer == segment.id and item.about and not items[segment.id].about:
+            session.record(Changed(lifecycle.as_answer(items[segment.id], item.about)))
+
+
+def _corrected_answer(question: Item, fallen: Item, correction: Item, new: str | None) -> str | None:
+    """A corrected answer is still an answer, unless nothing took the old words' place, or nothing that is allowed."""
+    needs = question.requirement
+    if needs and (needs.values or needs.type != "text"):
+        named = [value for value in needs.values if occurrences(value.casefold(), (new or "").casefold())]
+        # Words that were not the value may have changed, and left it as it was.
+        untouched = fallen.removed and not needs.allows(fallen.removed)
+        return fallen.replaced_by if new and (named or needs.allows(new) or untouched) else None
+    return fallen.replaced_by if new else None
 
 
 def _amend(
     session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
 ) -> None:
     if old is None or not (occurrences(old, item.text) or occurrences(old, item.about or "")):
-        session.record(Withdrawn(item.id, segment.text, segment.id))
+        session.record(Withdrawn(item.id, segment.text, segment.id, at=segment.seq))
         return
     rest = lifecycle.remainder(session.next_seq, item, segment, old, new, family)
     session.record(Added(rest))
-    session.record(Withdrawn(item.id, segment.text, rest.id, old))
+    session.record(Withdrawn(item.id, segment.text, rest.id, old, segment.seq))

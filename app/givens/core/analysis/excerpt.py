@@ -4,22 +4,23 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from givens.core.analysis.backlog import MAX_SEGMENTS, Due
+from givens.core.gate.policy import Policy
 from givens.core.gate.tool_calls import UnsourcedArgument
-from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.items import Draft, Item, Shape
 from givens.core.ledger.state import Ledger
+from givens.core.prompt.changes import swaps_in
 from givens.core.text.matching import clip
 
 T = TypeVar("T")
 
-MAX_SEGMENTS = 48
-"""Of a longer backlog, the oldest segments stay unsorted."""
-
-# In characters. Together they come to about 6,000 tokens of English.
-_SEGMENTS, _ITEMS, _WITHDRAWN, _GOALS, _INDEX, _RESULTS, _REPLY, _SYSTEM, _TOOLS = (
-    4800, 5000, 800, 1200, 1600, 800, 3000, 1600, 1200,
-)  # fmt: skip
-_LINE = 300
-_TITLE = 100
+# In characters. With the instructions and the form, the largest excerpt in English fits a window of 4,096 tokens.
+_SEGMENTS, _ITEMS, _WITHDRAWN, _GOALS, _INDEX, _RESULTS, _SYSTEM, _TOOLS = 2400, 1800, 300, 500, 600, 300, 500, 200
+_LAST_REPLY, _LAST_REPLY_IN_HINDSIGHT = 1200, 240
+_LEAST_OF_A_REPLY, _MOST_OF_A_REPLY = 600, 3200
+_KNOWN, _SOURCES = 9000, 48
+_LINE = 240
+_TITLE = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +42,12 @@ class LedgerExcerpt:
     in_series: bool
     items: tuple[Item, ...]
     results: tuple[Line, ...]
+    withdrawn: tuple[Line, ...] = ()
+    shape: Shape | None = None
+    """None until the goal's opening has been read."""
 
     def line(self, item: Item) -> str:
-        return clip(item.statement, _TITLE if item.kind == "material" else _LINE)
+        return _text(item)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +55,23 @@ class TurnExcerpt:
     ledger: LedgerExcerpt
     segments: tuple[Line, ...]
     """Their kind is `material` if they are fenced or attached."""
-    withdrawn: tuple[Line, ...]
     other_goals: tuple[Line, ...]
-    other_material: tuple[Line, ...]
+    other_items: tuple[Line, ...]
+    """Material, and what a return to one of those goals might correct."""
     replies: tuple[Line, ...]
     last_reply: Line | None
     system: str
     tools: str
+    reply: "ReplyExcerpt | None" = None
+    """The reply to these segments, if they have gone out already."""
+    may_block: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class ReplyExcerpt:
     ledger: LedgerExcerpt
     reply: str
+    whole: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,64 +82,95 @@ class CallExcerpt:
 
 
 def call_excerpt(known: Sequence[str], doubts: Sequence[UnsourcedArgument]) -> CallExcerpt:
-    recent = [*known[:1], *known[1:][-MAX_SEGMENTS:]]
-    share = _share([len(text) for text in recent], _ITEMS + _SEGMENTS)
+    recent = [*known[:1], *known[1:][-_SOURCES:]]
+    share = _share([len(text) for text in recent], _KNOWN)
     return CallExcerpt("\n".join(clip(text, share) for text in recent), tuple(doubts))
 
 
-def turn_excerpt(ledger: Ledger, system: str, tools: str) -> TurnExcerpt:
-    unread = [ledger.items[item] for item in ledger.unread[-MAX_SEGMENTS:]]
-    share = _share([len(item.text) for item in unread], _SEGMENTS)
-    last = ledger.last_reply()
+def turn_excerpt(ledger: Ledger, due: Due, policy: Policy, system: str, tools: str, *, may_block: bool) -> TurnExcerpt:
+    # A request stands at either end of what is pasted with it.
+    kept = due.segments if len(due.segments) <= MAX_SEGMENTS else (*due.segments[:8], *due.segments[8 - MAX_SEGMENTS :])
+    unread = [ledger.items[item] for item in kept]
+    texts = [clip(item.text, 2 * _TITLE) if item.fenced else item.text for item in unread]
+    share = _share([len(text) for text in texts], _SEGMENTS)
+    last, excerpt = ledger.last_reply(before=due.turn), _excerpt(ledger, policy)
     goals = (goal for goal in reversed(ledger.goals.values()) if goal.id != ledger.goal and not goal.series)
-    material = (item for item in reversed(ledger.items.values()) if item.kind == "material" and item.live)
-    scope = (ledger.goal, None)
+    elsewhere = (
+        item
+        for item in reversed(ledger.items.values())
+        if item.goal not in (ledger.goal, None) and item.live and item.kind in ("material", "condition", "assumption")
+    )
+    answered = any(ledger.path[node].is_reply for node in ledger.nodes_since(due.turn))
+    shown = _LAST_REPLY_IN_HINDSIGHT if answered else _LAST_REPLY
     return TurnExcerpt(
-        ledger=_excerpt(ledger),
-        segments=tuple(Line(item.id, clip(item.text, share), item.kind, item.source.turn) for item in unread),
-        withdrawn=_lines(
-            (_line(item, _TITLE) for item in reversed(ledger.withdrawn()) if item.goal in scope), _WITHDRAWN
+        ledger=excerpt,
+        segments=tuple(
+            Line(item.id, clip(text, share), item.kind, item.source.turn)
+            for item, text in zip(unread, texts, strict=True)
         ),
         other_goals=_lines((Line(goal.id, clip(ledger.goal_text(goal.id) or "", _TITLE)) for goal in goals), _GOALS),
-        other_material=_lines((_line(item, _TITLE) for item in material if item.goal not in scope), _GOALS // 2),
+        other_items=_lines((_line(item, _TITLE) for item in elsewhere), _GOALS) if len(ledger.goals) > 1 else (),
         replies=_index(ledger, last),
-        last_reply=Line(last.id, clip(last.text, _REPLY), last.kind, last.turn) if last else None,
+        last_reply=Line(last.id, clip(last.text, shown), last.kind, last.turn) if last else None,
         system=clip(system, _SYSTEM),
         tools=clip(tools, _TOOLS),
+        reply=_with_reply(ledger, excerpt, due.reply) if due.reply else None,
+        may_block=may_block and not answered,
     )
 
 
-def reply_excerpt(ledger: Ledger, reply: Draft) -> ReplyExcerpt:
-    return ReplyExcerpt(_excerpt(ledger), clip(reply.text, 2 * _REPLY))
+def reply_excerpt(ledger: Ledger, reply: Draft, policy: Policy) -> ReplyExcerpt:
+    return _with_reply(ledger, _excerpt(ledger, policy), reply)
 
 
-def _excerpt(ledger: Ledger) -> LedgerExcerpt:
+def _with_reply(ledger: Ledger, excerpt: LedgerExcerpt, reply: Draft) -> ReplyExcerpt:
+    """A short conversation is cheap to answer, so it has to be cheap to read: about a third of its length is shown."""
+    limit = min(max(_LEAST_OF_A_REPLY, ledger.tokens), _MOST_OF_A_REPLY)
+    return ReplyExcerpt(excerpt, clip(reply.text, limit), whole=len(reply.text) <= limit)
+
+
+def _excerpt(ledger: Ledger, policy: Policy) -> LedgerExcerpt:
     unread = set(ledger.unread)
-    live = [item for item in ledger.current() if item.id not in unread and item.kind != "remark"]
+    # An answer can be given anew, so a declared question is shown even when it is met.
+    met = [item for item in ledger.items.values() if item.met_by and item.blocking and item.declared]
+    live = [item for item in (*met, *ledger.current()) if item.id not in unread and item.kind != "remark"]
     # What frames the task is kept first, and then the newest.
     ranked = sorted(
         live, key=lambda item: (item.blocking or item.kind in ("goal", "standing"), item.place), reverse=True
     )
-    kept = {item.id for item in _within(ranked, _ITEMS, lambda item: min(len(item.statement), _LINE))}
+    kept = {item.id for item in _within(ranked, _ITEMS, lambda item: len(_text(item)))}
     results = (
         draft for draft in reversed(ledger.drafts.values()) if draft.kind == "result" and draft.goal == ledger.goal
     )
-    goal = ledger.goals[ledger.goal]
+    goal, scope = ledger.goals[ledger.goal], (ledger.goal, None)
     return LedgerExcerpt(
         goal=ledger.goal,
         attempted=goal.attempted,
         in_series=goal.series is not None,
         items=tuple(item for item in live if item.id in kept),
-        results=_lines((Line(d.id, clip(d.text, _LINE), stale=d.stale) for d in results), _RESULTS),
+        results=_lines((Line(d.id, clip(d.text, _LINE)) for d in results if not d.stale), _RESULTS),
+        withdrawn=_lines(
+            (_fallen(ledger, item) for item in reversed(ledger.withdrawn()) if item.goal in scope), _WITHDRAWN
+        ),
+        shape=goal.shape and ledger.shape(policy.shape),
     )
+
+
+def _text(item: Item) -> str:
+    return clip(item.statement, _TITLE if item.kind == "material" else _LINE)
+
+
+def _fallen(ledger: Ledger, item: Item) -> Line:
+    gone = ", ".join(old for old, _ in swaps_in(ledger, item)) or item.statement
+    return Line(item.id, clip(gone, _TITLE), item.kind, item.source.turn)
 
 
 def _index(ledger: Ledger, last: Draft | None) -> tuple[Line, ...]:
     """The newest replies, and the first of the current goal: "back to the first version" needs it."""
-    earlier = [draft for draft in ledger.replies() if draft is not last]
+    earlier = [draft for draft in ledger.replies() if last and draft.node < last.node]
     first = [draft for draft in earlier if draft.goal == ledger.goal][:1]
-    listed = dict.fromkeys((*first, *earlier[:-40:-1]))
-    lines = (Line(d.id, clip(d.text, _TITLE), d.kind, d.turn, d.stale) for d in listed)
+    listed = dict.fromkeys((*first, *earlier[:-10:-1]))
+    lines = (Line(d.id, " ".join(d.text[:_TITLE].split()), d.kind, d.turn, d.stale) for d in listed)
     return tuple(sorted(_lines(lines, _INDEX), key=lambda line: line.turn))
 
 
@@ -147,7 +186,7 @@ def _within(things: Iterable[T], budget: int, size: Callable[[T], int]) -> list[
     kept = []
     for thing in things:
         # An id, a label and a line break come with each.
-        budget -= size(thing) + 24
+        budget -= size(thing) + 20
         if budget < 0:
             break
         kept.append(thing)

@@ -33,16 +33,18 @@ def _answer(session: Session, answer: Answer) -> bool:
     segment, target = ledger.items[answer.segment], ledger.items.get(answer.item)
     if not target or target.status not in ("unconfirmed", "assumption"):
         return False
-    if target.met_by and (not target.requirement or target.met_by == segment.id):
+    if target.met_by and (not target.declared or target.met_by == segment.id):
         return False
     if target.requirement and not target.requirement.allows(answer.value or segment.text):
         return False
-    # In a batch of turns, a yes cannot accept what was only proposed after it.
-    if target.kind in ("offer", "assumption") and target.seq > segment.seq:
+    # A yes cannot accept what was only proposed after it.
+    if target.kind in ("offer", "assumption") and not target.precedes(segment):
         return False
     session.record(Changed(lifecycle.met(target, segment.id)))
     if target.kind in ("offer", "assumption"):
-        accepted = "; ".join(filter(None, (segment.about, target.text)))
+        accepted = "; ".join(
+            filter(None, (segment.about, target.source.quote if target.source.role == "assistant" else target.text))
+        )
         session.record(Changed(lifecycle.as_assent(segment, accepted)))
     else:
         about = " ".join(filter(None, (segment.about, _as_put(ledger, target, segment)))) or None
@@ -67,6 +69,16 @@ def _pick(session: Session, pick: Pick) -> None:
     if not reply or segment.about or reply.node > segment.seq:
         return
     if pick.quote.strip() and len(pick.quote) <= MAX_QUOTE_LENGTH and pick.quote in reply.text:
-        session.record(Changed(lifecycle.as_assent(segment, pick.quote)))
+        session.record(Changed(lifecycle.as_assent(segment, _uncut(pick.quote, reply.text))))
     elif segment.kind not in ("goal", "standing"):
         session.record(Changed(lifecycle.as_choice_from(segment, reply)))
+
+
+def _uncut(quote: str, reply: str) -> str:
+    """The analyst sees a reply shortened, so its quote may begin or end within a word. Then the line is meant."""
+    start = reply.index(quote)
+    end = start + len(quote)
+    if not any(reply[at - 1 : at + 1].isalnum() and " " in reply for at in (start, end) if 0 < at < len(reply)):
+        return quote
+    line = reply[reply.rfind("\n", 0, start) + 1 :].partition("\n")[0].strip()
+    return line if quote in line and len(line) <= MAX_QUOTE_LENGTH else quote

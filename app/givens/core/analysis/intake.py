@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from givens.core.chat.context import context_of
 from givens.core.chat.history import Step
 from givens.core.chat.messages import Message, Part, attachments_of, is_tool_result, text_of
+from givens.core.chat.text_tools import ends_in_a_call, is_output, own_words
 from givens.core.gate.policy import Policy
 from givens.core.ledger import lifecycle
 from givens.core.ledger.edits import edits_to_repeat
@@ -37,14 +38,21 @@ def keep_edits(session: Session, left: Ledger, since: int) -> None:
 def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
     command: Command | None = None
     texts: list[tuple[Message, str]] = []
+    last = session.head_reply
+    after_a_call = last is not None and ends_in_a_call(last.text)
+    has_output = False
     for message in step.messages:
         if message["role"] == "user":
-            command, text = take_command(take_context(text_of(message), delimiters)[0])
+            text = text_of(message)
+            if after_a_call and is_output(text):
+                text, has_output = own_words(text), True
+            found, text = take_command(take_context(text, delimiters)[0])
+            command = found or command
             texts.append((message, text))
-    # Some agents send a tool's output as a user message. Marked as context, it leaves no words of the user's.
-    only_context = not command and not any(text.strip() or attachments_of(message) for message, text in texts)
-    follows_reply = session.head is not None and bool(context_of([step], delimiters))
-    tool_loop = any(map(is_tool_result, step.messages)) or (only_context and follows_reply)
+    # Some agents send a tool's output as a user message. Then it holds no words of the user's.
+    is_silent = not command and not any(text.strip() or attachments_of(message) for message, text in texts)
+    has_output = has_output or (session.head is not None and bool(context_of([step], delimiters)))
+    tool_loop = any(map(is_tool_result, step.messages)) or (is_silent and has_output)
     session.record(Heard(session.head, step.digest, step.said, tool_loop, command))
 
     for message, text in texts:

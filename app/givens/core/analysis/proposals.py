@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from givens.core.ledger.events import Wish
-from givens.core.ledger.items import SegmentKind
+from givens.core.ledger.items import SegmentKind, Shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +73,11 @@ class Proposal:
     missing: tuple[Missing, ...] = ()
     """All that is still missing: an open found question that is left out counts as settled."""
     language: str | None = None
+    shape: Shape | None = None
+    off_topic: tuple[str, ...] = ()
+    """Declared prerequisites that are for another kind of request."""
+    reply: "ReplyProposal | None" = None
+    """Where the turn was read together with its reply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +85,14 @@ class Finding:
     kind: Literal["assumption", "offer", "question"]
     quote: str
     text: str = ""
-    """A restatement that can stand alone."""
+    """For an assumption, a restatement that can stand alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    item: str
+    quote: str
+    """The reply's words that go against the item, or that use it though it is withdrawn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +100,7 @@ class Result:
     quote: str
     depends_on: tuple[str, ...]
     """Items, earlier results, or `#N` for the Nth result or `aN` for the Nth finding of this proposal."""
+    replaces: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +108,7 @@ class ReplyProposal:
     kind: Literal["attempt", "talk", "report"] = "attempt"
     findings: tuple[Finding, ...] = ()
     results: tuple[Result, ...] = ()
-    depends_on: tuple[str, ...] | None = None
+    breaks: tuple[Break, ...] = ()
+    unmet: tuple[str, ...] = ()
     knows_reports: bool = False
     """The analyst can tell a report from an answer. If not, every reply that follows tool calls is kept as a report."""

@@ -1,19 +1,23 @@
 """The decision table. `decide` reads from top to bottom, and the first rule that applies wins.
 
-It is a pure function of the ledger, the policy and a few facts about the request. The gate has two kinds of
-prerequisite. A declared one holds until it is met or waived. A found one is only the analyst's opinion, so it gives way
-easily: a gate that nags gets switched off.
+It is a pure function of the ledger, the policy and a few facts about the request. It takes the lightest step that the
+goal's shape allows: a problem is restarted, and a draft or a dialogue keeps its history and gets a reminder.
+
+The gate has two kinds of prerequisite. A declared one holds until it is met or waived. A found one is only the
+analyst's opinion, so it gives way easily: a gate that nags gets switched off.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from givens.core.gate.policy import ModelOverride, Policy
+from givens.core.gate.reminders import at_risk
 from givens.core.gate.triggers import TRIGGERS
-from givens.core.ledger.events import Decision, Reason
-from givens.core.ledger.items import Item
+from givens.core.ledger.events import Decision, Pending, Reason
+from givens.core.ledger.items import Item, Shape
 from givens.core.ledger.state import Ledger, Progress
 
 MAX_QUESTIONS = 3
+_BY_A_PERSON: tuple[Reason, ...] = ("requested", "edit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +32,20 @@ class Situation:
     overflows: bool = False
     """The view is too large for the model's window."""
     lost: tuple[str, ...] = ()
-    """Current items that the view lacks, because the client trimmed them or a brief left their goal out."""
+    """What this turn needs, and the view lacks: a problem that the client trimmed, or a goal that did not fit."""
+    out_of_sight: tuple[str, ...] = ()
+    """Standing instructions and a person's edits that the client has trimmed away."""
+    may_lack_reference: bool = False
+    """The turn may point at something that a brief left out."""
 
 
 def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
-    progress = ledger.shadow_progress if situation.shadow else ledger.progress
+    shape = ledger.shape(policy.shape)
+    return replace(_decide(ledger, policy, situation, shape), shape=shape)
+
+
+def _decide(ledger: Ledger, policy: Policy, situation: Situation, shape: Shape) -> Decision:
+    progress = _progress(ledger, situation)
     if situation.tool_loop:
         return Decision("pass", "tool_loop")
     if _wants_recap(ledger) and not situation.needs_data:
@@ -42,10 +55,18 @@ def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
     if holding and (ledger.turn.reading.wants not in ("talk", "recall") or policy.gate == "strict"):
         return Decision("block", "prerequisites", _ids(holding[:MAX_QUESTIONS]))
 
-    reason, items = _cause_for_restart(ledger, policy, situation, progress, holding)
     assume = _told_to_proceed(ledger, situation) and bool(ledger.prerequisites())
     waived = situation.proceed or (ledger.turn.command == "proceed" and policy.gate != "strict")
-    return Decision("pass" if reason == "none" else "restart", reason, items, _ids(released), assume, waived)
+    reason, items = cause_for_restart(ledger, policy, situation, gate_holds=bool(holding))
+    # With a turn unread, or a reference unclear, a brief might drop just what the user is talking about.
+    in_doubt = bool(ledger.unread) or (ledger.turn.reading.unclear and not situation.overflows)
+    if reason in _BY_A_PERSON or (reason != "none" and not in_doubt):
+        return Decision("restart", reason, items, _ids(released), assume, waived)
+
+    # A restart that is only put off keeps its cause.
+    settled = _settled(policy, progress, gate_holds=bool(holding)) if reason == "none" else ()
+    items = at_risk(ledger, progress, settled, situation.out_of_sight) if policy.reminders else ()
+    return Decision("pass", "reminder" if items else "none", items, _ids(released), assume, waived, settled=settled)
 
 
 def model_override(ledger: Ledger, policy: Policy, decision: Decision) -> ModelOverride | None:
@@ -69,8 +90,9 @@ def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progre
     """The prerequisites that hold, and those that give way for good."""
     if policy.gate == "off" or situation.proceed:
         return [], []
-    declared = [item for item in ledger.prerequisites() if item.declared]
-    found = [item for item in ledger.prerequisites() if not item.declared]
+    prerequisites = ledger.prerequisites()
+    declared = [item for item in prerequisites if item.declared and item.id not in ledger.turn.reading.exempt]
+    found = [item for item in prerequisites if not item.declared]
     if ledger.turn.command == "proceed" and policy.gate != "strict":
         declared = []
 
@@ -84,32 +106,47 @@ def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progre
     return declared + found, []
 
 
-def _cause_for_restart(
-    ledger: Ledger, policy: Policy, situation: Situation, progress: Progress, holding: list[Item]
+def cause_for_restart(
+    ledger: Ledger, policy: Policy, situation: Situation, *, gate_holds: bool
 ) -> tuple[Reason, tuple[str, ...]]:
-    pending = progress.pending
-    by_a_person: tuple[Reason, ...] = ("requested", "edit")
-    for reason in by_a_person:
+    progress, shape = _progress(ledger, situation), ledger.shape(policy.shape)
+    pending = {reason: cause.items for reason, cause in progress.pending.items()}
+    for reason in _BY_A_PERSON:
         if reason in pending:
-            return reason, pending[reason].items
-    # With a turn unread, or a reference unclear, a brief might drop just what the user is talking about.
-    if not policy.restarts or ledger.unread or (ledger.turn.reading.unclear and not situation.overflows):
+            return reason, pending[reason]
+    if not policy.restarts:
         return "none", ()
 
-    if "conflict" in pending and "conflict" in policy.restart_at_once:
-        return "conflict", pending["conflict"].items
-    if "gate_opened" in pending and not holding and _concerns_this_goal(ledger, pending["gate_opened"].items):
-        return "gate_opened", pending["gate_opened"].items
-    if "new_condition" in pending and "new_condition" in policy.restart_at_once:
-        return "new_condition", pending["new_condition"].items
+    pending = {reason: items for reason, items in pending.items() if _concerns_this_goal(ledger, items)}
+    at_once, broken = policy.at_once(shape), pending.get("breach", ())
+    if "conflict" in at_once and (conflicts := (*pending.get("conflict", ()), *broken)):
+        return "conflict", conflicts
+    if shape == "draft" and (again := tuple(item for item in broken if item in progress.reminded)):
+        return "conflict", again
+    if "gate_opened" in pending and not gate_holds and (shape == "problem" or not ledger.goals[ledger.goal].attempted):
+        return "gate_opened", pending["gate_opened"]
+    if "new_condition" in pending and "new_condition" in at_once:
+        return "new_condition", pending["new_condition"]
 
-    if _being_worked_out(ledger):
-        for trigger in TRIGGERS:
-            if 0 < policy.limit(trigger.name) < progress.count(trigger.name):
-                return trigger.name, ()
+    if shape != "dialogue" and _being_worked_out(ledger) and (passed := _past_their_limits(policy, progress)):
+        return passed[0], ()
     if situation.overflows or situation.lost:
         return "tokens", situation.lost
     return "none", ()
+
+
+def _settled(policy: Policy, progress: Progress, *, gate_holds: bool) -> tuple[Pending, ...]:
+    """With no restart due, a pass deals with everything that has built up. A count below its limit goes on."""
+    causes = (reason for reason in progress.pending if not (reason == "gate_opened" and gate_holds))
+    return (*causes, *_past_their_limits(policy, progress))
+
+
+def _past_their_limits(policy: Policy, progress: Progress) -> list[Reason]:
+    return [trigger.name for trigger in TRIGGERS if 0 < policy.limit(trigger.name) < progress.count(trigger.name)]
+
+
+def _progress(ledger: Ledger, situation: Situation) -> Progress:
+    return ledger.shadow_progress if situation.shadow else ledger.progress
 
 
 def _concerns_this_goal(ledger: Ledger, items: tuple[str, ...]) -> bool:
@@ -117,10 +154,10 @@ def _concerns_this_goal(ledger: Ledger, items: tuple[str, ...]) -> bool:
 
 
 def _being_worked_out(ledger: Ledger) -> bool:
-    """Turns that stand alone gain nothing from a restart, unless a standing instruction is fading into the past."""
+    """Turns that stand alone gain nothing from a restart."""
     if ledger.turn.reading.wants in ("talk", "recall") or ledger.turn.number < 2:
         return False
-    return ledger.goals[ledger.goal].attempted or bool(ledger.standing())
+    return ledger.goals[ledger.goal].attempted
 
 
 def _ids(items: list[Item]) -> tuple[str, ...]:

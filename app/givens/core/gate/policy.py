@@ -22,10 +22,12 @@ class Prerequisite(_Section):
     description: str = ""
     type: ValueType = "text"
     values: tuple[str, ...] = ()
+    topic: str = ""
+    """The kind of request that it is for. Empty for all."""
 
     @property
     def requirement(self) -> Requirement:
-        return Requirement(self.name, self.description, self.type, self.values)
+        return Requirement(self.name, self.description, self.type, self.values, self.topic)
 
 
 if TYPE_CHECKING:
@@ -57,7 +59,11 @@ class Policy(_Section):
     shape: Shape | None = None
     """For every goal. Unset, each goal's is found."""
     restarts: bool = True
-    restart_at_once: frozenset[Literal["conflict", "new_condition"]] = frozenset({"conflict", "new_condition"})
+    restart_at_once: frozenset[Literal["conflict", "new_condition"]] | None = None
+    """For every shape. Unset, both restart a problem, and neither restarts the others."""
+    reminders: bool = True
+    always_wait: bool = False
+    """Every turn is read before it goes out."""
     triggers: Triggers = Triggers()
     routing: Routing = Routing()
     context: tuple[tuple[str, str], ...] = ()
@@ -75,6 +81,12 @@ class Policy(_Section):
         if not all(opening and closing for opening, closing in self.context):
             raise ValueError("a context delimiter is empty")
         return self
+
+    def at_once(self, shape: Shape) -> frozenset[str]:
+        """What restarts a goal of this shape without waiting for a count."""
+        if self.restart_at_once is not None:
+            return self.restart_at_once
+        return frozenset({"conflict", "new_condition"} if shape == "problem" else ())
 
     def limit(self, trigger: Reason) -> int:
         return int(getattr(self.triggers, trigger))

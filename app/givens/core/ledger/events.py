@@ -28,6 +28,8 @@ Reason: TypeAlias = Literal[
     "reminder",
     "none",
 ]
+Pending: TypeAlias = Reason | Literal["breach"]
+"""What can build up until Givens steps in."""
 Wish: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
 
 
@@ -45,18 +47,29 @@ class Decision:
     """The gate is off for the rest of this turn."""
     shape: Shape | None = None
     """Of the goal that it was about."""
+    settled: tuple[Pending, ...] = ()
+    """The causes and counts that a pass has dealt with, by a reminder or because there was nothing to say."""
 
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """What a restart put in place of the history up to and including `node`."""
+    """What a restart made of the history up to and including `node`.
+
+    A node that is neither kept nor gone is replaced by its `messages`. If it has none, its words are in a later one.
+    """
 
     node: int
     messages: tuple[Message, ...]
     shows: tuple[str, ...]
-    """The goals, material and drafts that are in it whole."""
+    """The goals, items and drafts that are in it whole."""
     with_context: Message | None = None
-    """The last message with the app's passages in it, for as long as that turn lasts."""
+    """Only in older logs. Context is taken from each request."""
+    nodes: tuple[int, ...] = ()
+    """The node that each of `messages` stands for. Empty if they all stand for `node`."""
+    kept: tuple[int, ...] = ()
+    """The nodes that go out as the client sends them."""
+    gone: tuple[int, ...] = ()
+    """The nodes that did not fit the window."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +81,7 @@ class Addition:
     shows: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
     recalled: tuple[Message, ...] = ()
-    """Replies that a brief dropped, each after a line that names it. They go in front of the message."""
+    """Only in older logs: replies that go in front of the message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +114,8 @@ class Replied:
     aside: bool = False
     """One of several choices, and not the first: the session's head stays where it is."""
     degraded: bool = False
+    token_scale: float | None = None
+    """The provider's count of the prompt's tokens, over the estimate."""
     type: Literal["replied"] = "replied"
 
 
@@ -139,6 +154,8 @@ class Withdrawn:
     cause: str
     replaced_by: str | None = None
     removed: str | None = None
+    at: int | None = None
+    """When the user said so, if the analyst read it later. A reply from after that has seen the correction."""
     type: Literal["withdrawn"] = "withdrawn"
 
 
@@ -146,7 +163,16 @@ class Withdrawn:
 class GoalSet:
     goal: str
     series: str | None = None
+    since: int | None = None
+    """The turn that it began with. None for the latest."""
     type: Literal["goal_set"] = "goal_set"
+
+
+@dataclass(frozen=True, slots=True)
+class Shaped:
+    goal: str
+    shape: Shape
+    type: Literal["shaped"] = "shaped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +191,10 @@ class TurnRead:
     """The turn added a condition, an answer or material."""
     revision: bool = False
     language: str | None = None
+    through: int | None = None
+    """The turn that was read. None for the latest."""
+    exempt: tuple[str, ...] = ()
+    """Declared prerequisites that are for another kind of request."""
     type: Literal["turn_read"] = "turn_read"
 
 
@@ -174,7 +204,20 @@ class ReplyRead:
     kind: DraftKind
     depends_on: tuple[str, ...] | None = None
     results: tuple[Draft, ...] = ()
+    replaced: tuple[str, ...] = ()
+    """Earlier results that these take the place of."""
     type: Literal["reply_read"] = "reply_read"
+
+
+@dataclass(frozen=True, slots=True)
+class Broke:
+    """A reply used a withdrawn value as current, went against a confirmed item, or left one unmet."""
+
+    draft: str
+    item: str
+    quote: str | None
+    """None if it left the item unmet."""
+    type: Literal["broke"] = "broke"
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,9 +254,8 @@ class ShapeFixed:
 
 
 Edit: TypeAlias = Inserted | Edited | RestartAsked | ShapeFixed
-Event: TypeAlias = (
-    Heard | Replied | Failed | Returned | Added | Changed | Withdrawn | GoalSet | Caused | TurnRead | ReplyRead | Edit
-)
+Reading: TypeAlias = Added | Changed | Withdrawn | GoalSet | Shaped | Caused | TurnRead | ReplyRead | Broke
+Event: TypeAlias = Heard | Replied | Failed | Returned | Reading | Edit
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import assert_never
 from givens.core.chat.messages import calls_of, ran_by_provider, spoken_text, tokens_in
 from givens.core.ledger import edits, events, lifecycle
 from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Draft, DraftKind, Goal
+from givens.core.ledger.items import SHAPES, Draft, DraftKind, Goal
 from givens.core.ledger.staleness import depends, invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger, Said, Turn
 
@@ -24,17 +24,21 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
         case events.Changed(item=item):
             ledger.items[item.id] = item
         case events.Withdrawn():
-            withdraw(ledger, ledger.items[event.item], event.cause, event.replaced_by, event.removed)
+            withdraw(ledger, ledger.items[event.item], event.cause, event.replaced_by, event.removed, event.at)
         case events.GoalSet():
-            ledger.goals.setdefault(event.goal, Goal(event.goal, after=ledger.goal, series=event.series))
-            ledger.goal = event.goal
-            ledger.advance(lambda so_far: replace(so_far, blocks=0, asked=(), counts=so_far.counts | {"revisions": 0}))
+            _set_goal(ledger, event)
+        case events.Shaped():
+            goal = ledger.goals[event.goal]
+            # A shape never moves back towards `problem`.
+            ledger.goals[goal.id] = replace(goal, shape=max(goal.shape or event.shape, event.shape, key=SHAPES.index))
         case events.Caused():
             _cause(ledger, entry.seq, event)
         case events.TurnRead():
             _read_turn(ledger, event)
         case events.ReplyRead():
             _read_reply(ledger, event)
+        case events.Broke():
+            _break(ledger, entry.seq, event)
         case events.Inserted(item=item):
             edits.insert(ledger, item)
         case events.Edited():
@@ -51,14 +55,20 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
 
 def _hear(ledger: Ledger, node: int, event: events.Heard) -> None:
     if event.tool_loop:
-        ledger.turn = replace(ledger.turn, used_tools=True)
+        ledger.turn = replace(ledger.turn, used_tools=True, waived=ledger.turn.waived or event.command == "proceed")
     else:
         ledger.turn = Turn(ledger.turn.number + 1, node, event.command)
     if event.command == "restart":
         ledger.add_cause("requested", node)
-    ledger.path[node] = Said(ledger.turn.number, False, event.messages)
+    ledger.path[node] = Said(ledger.turn.number, False, event.messages, goal=ledger.goal, tool_loop=event.tool_loop)
     ledger.count("turns", int(not event.tool_loop))
-    ledger.count("tokens", tokens_in(event.messages))
+    _count_tokens(ledger, event)
+
+
+def _count_tokens(ledger: Ledger, event: events.Heard | events.Replied) -> None:
+    tokens = tokens_in(event.messages)
+    ledger.tokens += tokens
+    ledger.count("tokens", int(tokens * ledger.token_scale))
 
 
 def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
@@ -69,14 +79,19 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
         _carry_out(ledger, event, decision)
     if event.addition and event.parent is not None:
         ledger.path[event.parent] = replace(ledger.path[event.parent], addition=event.addition)
-    ledger.path[node] = Said(ledger.turn.number, True, event.messages)
+        ledger.amended = True
+    by_proxy = event.held or (decision is not None and not event.shadow and decision.action in ("block", "recap"))
+    ledger.path[node] = Said(ledger.turn.number, True, event.messages, goal=ledger.goal, by_proxy=by_proxy)
     if any(map(ran_by_provider, event.messages)):
         ledger.turn = replace(ledger.turn, used_tools=True)
-    ledger.count("tokens", tokens_in(event.messages))
+    if event.token_scale:
+        counted = ledger.shadow_progress.count("tokens") if event.shadow else ledger.progress.count("tokens")
+        ledger.count("tokens", int(counted * (event.token_scale / ledger.token_scale - 1)))
+        ledger.token_scale = event.token_scale
+    _count_tokens(ledger, event)
 
-    made_up = event.held or (decision is not None and not event.shadow and decision.action in ("block", "recap"))
     text = "".join(spoken_text(message) for message in event.messages)
-    if text and not made_up and not any(calls_of(message) for message in event.messages):
+    if text and not by_proxy and not any(calls_of(message) for message in event.messages):
         _add_draft(ledger, node, text, event.as_of)
 
 
@@ -108,6 +123,31 @@ def _add_draft(ledger: Ledger, node: int, text: str, as_of: int) -> None:
     ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
 
+def _set_goal(ledger: Ledger, event: events.GoalSet) -> None:
+    """A turn that is read late has been answered already, and its reply moves to the goal with it."""
+    left = ledger.goal
+    ledger.goals.setdefault(event.goal, Goal(event.goal, after=left, series=event.series))
+    ledger.goal = event.goal
+    ledger.advance(lambda so_far: replace(so_far, blocks=0, asked=(), counts=so_far.counts | {"revisions": 0}))
+    for node in ledger.nodes_since(event.since or ledger.turn.number):
+        ledger.path[node] = replace(ledger.path[node], goal=event.goal)
+        if draft := ledger.drafts.get(reply_id(node)):
+            ledger.drafts[draft.id] = replace(draft, goal=event.goal)
+            _note_attempts(ledger, left, event.goal)
+
+
+def _note_attempts(ledger: Ledger, *goals: str) -> None:
+    for goal in goals:
+        attempted = any(draft.goal == goal and draft.kind != "talk" for draft in reversed(ledger.drafts.values()))
+        ledger.goals[goal] = replace(ledger.goals[goal], attempted=attempted)
+
+
+def _break(ledger: Ledger, seq: int, event: events.Broke) -> None:
+    ledger.add_cause("breach", seq, (event.item,))
+    if (draft := ledger.drafts[event.draft]).kind != "report" and event.quote:
+        ledger.drafts[draft.id] = replace(draft, stale=True)
+
+
 def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
     ledger.add_cause(event.reason, seq, event.items)
     if event.reason == "conflict":
@@ -117,8 +157,15 @@ def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
 
 
 def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
-    ledger.unread = ()
-    ledger.turn = replace(ledger.turn, reading=event)
+    number = event.through or ledger.turn.number
+    ledger.unread = tuple(item for item in ledger.unread if ledger.items[item].source.turn > number)
+    if number == ledger.turn.number:
+        ledger.turn = replace(ledger.turn, reading=event)
+    # Once a request to change the last reply is carried out, the new version serves in that reply's place.
+    changed = ledger.last_reply(before=number) if event.revision else None
+    for target in event.refers_to:
+        if (draft := ledger.drafts.get(target)) and draft is not changed:
+            ledger.drafts[target] = replace(draft, pointed_at=True)
     ledger.language = event.language or ledger.language
     ledger.revisions_in_a_row = ledger.revisions_in_a_row + 1 if event.revision else 0
     if event.revision:
@@ -130,8 +177,9 @@ def _read_reply(ledger: Ledger, event: events.ReplyRead) -> None:
     stale = draft.stale and event.kind != "report"
     ledger.drafts[draft.id] = replace(draft, kind=event.kind, depends_on=event.depends_on, stale=stale, read=True)
     if event.kind == "talk":
-        attempted = any(other.goal == draft.goal and other.kind != "talk" for other in ledger.drafts.values())
-        ledger.goals[draft.goal] = replace(ledger.goals[draft.goal], attempted=attempted)
+        _note_attempts(ledger, draft.goal)
+    for earlier_result in event.replaced:
+        ledger.drafts[earlier_result] = replace(ledger.drafts[earlier_result], stale=True)
     for result in event.results:
         ledger.drafts[result.id] = result
     for result in event.results:

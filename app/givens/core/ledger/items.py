@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from math import isfinite
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from givens.core.chat.messages import Part
 from givens.core.ledger.ids import item_id
@@ -16,6 +16,7 @@ Kind: TypeAlias = SegmentKind | Literal["unsorted", "assent", "question", "offer
 ValueType: TypeAlias = Literal["text", "integer", "number", "boolean", "date"]
 Shape: TypeAlias = Literal["problem", "draft", "dialogue"]
 """What kind of work a goal is, from the one that allows Givens the most to the one that allows it least."""
+SHAPES: tuple[Shape, ...] = get_args(Shape)
 DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
 
 GAP = "[…]"
@@ -97,10 +98,18 @@ class Item:
     removed: str | None = None
     """Of a withdrawn item, the words that no longer hold, when the rest lives on in `replaced_by`."""
     cause: str | None = None
+    lapsed: bool = False
+    """A question or an offer of the assistant's that the conversation has left behind."""
 
     @property
     def live(self) -> bool:
-        return self.status != "withdrawn" and self.met_by is None
+        return self.status != "withdrawn" and self.met_by is None and not self.lapsed
+
+    def precedes(self, segment: "Item") -> bool:
+        """Whether the user knew of it when they wrote `segment`. A reply may have been read only after that."""
+        if self.source.role == "assistant":
+            return self.source.turn < segment.source.turn
+        return self.place < segment.place
 
     @property
     def is_stated(self) -> bool:
@@ -157,6 +166,8 @@ class Draft:
     """Items and drafts. None stands for all of its goal's, as of then."""
     stale: bool = False
     read: bool = False
+    pointed_at: bool = False
+    """Something that the user said cannot be understood without it."""
 
 
 def by_message(items: Iterable[Item]) -> list[list[Item]]:

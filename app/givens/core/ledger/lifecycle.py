@@ -11,6 +11,7 @@ From there:
 
     confirmed ────── labelled as undecided ──────► unconfirmed
     unconfirmed ──── answered, or taken up ──────► met
+    unconfirmed ──── passed over for some turns ─► lapsed, if it was the assistant's
     assumption ───── assented to ────────────────► met
     met ──────────── its answer falls ───────────► open again if it was declared, withdrawn if it was assumed
     any ──────────── corrected, or taken back ───► withdrawn
@@ -153,6 +154,10 @@ def reworded(item: Item, text: str) -> Item:
     return replace(item, text=text)
 
 
+def lapsed(item: Item) -> Item:
+    return replace(item, lapsed=True)
+
+
 def released(item: Item) -> Item:
     """The gate gave way, so it stays open but no longer blocks."""
     return replace(item, blocking=False)
@@ -177,7 +182,7 @@ def reinstated(item: Item, seq: int, status: Status) -> Item:
 
 
 def edited(item: Item, status: Status, text: str, *, blocking: bool) -> Item:
-    return replace(item, status=status, text=text, blocking=blocking)
+    return replace(item, status=status, text=text, blocking=blocking, lapsed=False)
 
 
 def asked_again(item: Item, question: str) -> Item:

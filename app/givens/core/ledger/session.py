@@ -97,12 +97,13 @@ class Session:
             self.nodes[event.parent] = replace(node, counted=(*node.counted, *new))
 
     def uncounted(self, event: Replied | Failed) -> tuple[str, ...]:
-        """Which of `turn`, `degraded` and its action `event` is the first to bring about for its request."""
+        """What `event` is the first to bring about for its request: `turn`, `degraded`, an action, `reminder`."""
         if event.parent is None or (isinstance(event, Replied) and event.decision is None):
             return ()
         marks = ["turn", "degraded"] if event.degraded else ["turn"]
         if isinstance(event, Replied) and event.decision and event.complete:
-            marks.append(f"shadow {event.decision.action}" if event.shadow else event.decision.action)
+            steps = (event.decision.action, *["reminder"] * (event.decision.reason == "reminder"))
+            marks += (f"shadow {step}" if event.shadow else step for step in steps)
         return tuple(mark for mark in marks if mark not in self.nodes[event.parent].counted)
 
 

@@ -12,7 +12,10 @@ from givens.core.ledger.state import Ledger
 from givens.core.text.matching import occurrences
 
 
-def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None) -> None:
+def withdraw(
+    ledger: Ledger, item: Item, cause: str, replaced_by: str | None, removed: str | None = None, at: int | None = None
+) -> None:
+    """A reply that was asked for at version `at` or later knew of the withdrawal, and does not go stale."""
     ledger.items[item.id] = lifecycle.withdrawn(item, cause, replaced_by, removed)
     ledger.assumptions_withdrawn += item.status == "assumption"
     ledger.unread = tuple(other for other in ledger.unread if other != item.id)
@@ -21,18 +24,18 @@ def withdraw(ledger: Ledger, item: Item, cause: str, replaced_by: str | None, re
         typed = question.requirement and (question.requirement.type != "text" or question.requirement.values)
         ledger.items[question.id] = lifecycle.met(question, None if typed and not removed else replaced_by)
     if item.status != "unconfirmed":
-        invalidate(ledger, item)
+        invalidate(ledger, item, at)
     for accepted in [other for other in ledger.items.values() if other.met_by == item.id]:
         if accepted.status == "assumption":
-            withdraw(ledger, accepted, cause, replaced_by)
+            withdraw(ledger, accepted, cause, replaced_by, at=at)
     # Whatever the analyst said that a draft depends on, one that holds the old words does depend on them.
-    for draft in [draft for draft in ledger.drafts.values() if _can_go_stale(draft) and _could_use(draft, item)]:
+    for draft in [draft for draft in ledger.drafts.values() if _can_go_stale(draft, at) and _could_use(draft, item)]:
         if removed and occurrences(removed, draft.text):
             ledger.drafts[draft.id] = replace(draft, stale=True)
-            invalidate(ledger, draft)
+            invalidate(ledger, draft, at)
 
 
-def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
+def invalidate(ledger: Ledger, cause: Item | Draft, at: int | None = None) -> None:
     """Make stale whatever depends on `cause`, through any depth."""
     # An answer that was only superseded has not passed its staleness on to what names it as a basis.
     things: list[Item | Draft] = [*ledger.items.values(), *ledger.drafts.values()]
@@ -40,7 +43,7 @@ def invalidate(ledger: Ledger, cause: Item | Draft) -> None:
     exposed = {
         draft.id: draft
         for draft in ledger.drafts.values()
-        if _can_go_stale(draft) or (draft.stale and draft.id in named)
+        if _can_go_stale(draft, at) or (draft.stale and draft.id in named)
     }
     fallen = [cause]
     while fallen:
@@ -80,8 +83,8 @@ def _bases(thing: Item | Draft) -> tuple[str, ...]:
     return thing.depends_on or () if holds else ()
 
 
-def _can_go_stale(draft: Draft) -> bool:
-    return draft.kind != "report" and not draft.stale
+def _can_go_stale(draft: Draft, at: int | None) -> bool:
+    return draft.kind != "report" and not draft.stale and (at is None or draft.as_of < at)
 
 
 def _repeats(item: Item, draft: Draft) -> bool:

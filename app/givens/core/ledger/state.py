@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from operator import attrgetter
 
 from givens.core.chat.messages import Message
-from givens.core.ledger.events import Addition, Decision, Reason, TurnRead, View
+from givens.core.ledger.events import Addition, Decision, Pending, Reason, TurnRead, View
 from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Draft, Goal, Item, Shape
 from givens.core.text.segments import Command
@@ -23,21 +24,22 @@ class Cause:
 class Progress:
     """What has built up since the last restart."""
 
-    pending: dict[Reason, Cause] = field(default_factory=dict)
+    pending: dict[Pending, Cause] = field(default_factory=dict)
     counts: dict[Reason, int] = field(default_factory=dict)
     """By the trigger that watches each."""
     blocks: int = 0
     """In a row, on the current goal."""
     asked: tuple[str, ...] = ()
     """The wording of the questions in those blocks."""
+    reminded: tuple[str, ...] = ()
+    """The items that a reply broke, and that the model has been reminded of."""
 
     def count(self, trigger: Reason) -> int:
         return self.counts.get(trigger, 0)
 
-    def with_cause(self, reason: Reason, seq: int, items: tuple[str, ...]) -> "Progress":
+    def with_cause(self, reason: Pending, seq: int, items: tuple[str, ...]) -> "Progress":
         earlier = self.pending.get(reason, Cause(seq))
-        # Where restarts are off a cause is never cleared, so only its latest items are kept.
-        behind = tuple(dict.fromkeys((*earlier.items, *items)))[-20:]
+        behind = _latest(*earlier.items, *items)
         return replace(self, pending={**self.pending, reason: Cause(seq, behind)})
 
     def after(self, decision: Decision, as_of: int, questions: tuple[str, ...]) -> "Progress":
@@ -50,9 +52,22 @@ class Progress:
                 # An edit made while the model was answering is not in this brief.
                 return Progress({reason: cause for reason, cause in self.pending.items() if cause.seq > as_of})
             case "pass":
-                return replace(self, blocks=0, asked=())
+                return self._after_pass(decision.settled, as_of)
             case "recap":
                 return self
+
+    def _after_pass(self, settled: tuple[Pending, ...], as_of: int) -> "Progress":
+        done = {reason: cause for reason, cause in self.pending.items() if reason in settled and cause.seq <= as_of}
+        return Progress(
+            {reason: cause for reason, cause in self.pending.items() if reason not in done},
+            {trigger: count for trigger, count in self.counts.items() if trigger not in settled},
+            reminded=_latest(*self.reminded, *done["breach"].items) if "breach" in done else self.reminded,
+        )
+
+
+def _latest(*items: str) -> tuple[str, ...]:
+    """Where Givens may not step in, a cause is never cleared, and must not grow for ever."""
+    return tuple(dict.fromkeys(items))[-20:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +90,10 @@ class Said:
     is_reply: bool
     messages: tuple[Message, ...]
     addition: Addition | None = None
+    goal: str = FIRST_GOAL
+    tool_loop: bool = False
+    by_proxy: bool = False
+    """A reply that Givens gave in the model's place."""
 
 
 @dataclass(slots=True)
@@ -95,6 +114,12 @@ class Ledger:
     language: str | None = None
     assumptions_withdrawn: int = 0
     """Since the last reply."""
+    amended: bool = False
+    """Some message has an addition, so the client's history is not the view."""
+    tokens: int = 0
+    """An estimate for the whole branch."""
+    token_scale: float = 1
+    """By how much the estimate was too low, when the provider last gave its count."""
 
     def copy(self) -> "Ledger":
         """Cheap, since everything inside the four tables is immutable."""
@@ -107,8 +132,8 @@ class Ledger:
         if not shadow_only:
             self.progress = change(self.progress)
 
-    def add_cause(self, reason: Reason, seq: int, items: tuple[str, ...] = ()) -> None:
-        """A cause for a restart, which stays pending until one completes."""
+    def add_cause(self, reason: Pending, seq: int, items: tuple[str, ...] = ()) -> None:
+        """A cause to step in, which stays pending until a restart or a reminder has dealt with it."""
         self.advance(lambda so_far: so_far.with_cause(reason, seq, items))
 
     def count(self, trigger: Reason, more: int = 1) -> None:
@@ -153,8 +178,14 @@ class Ledger:
     def replies(self) -> list[Draft]:
         return [draft for draft in self.drafts.values() if draft.kind != "result"]
 
-    def last_reply(self) -> Draft | None:
-        return next((draft for draft in reversed(self.drafts.values()) if draft.kind != "result"), None)
+    def last_reply(self, before: int | None = None) -> Draft | None:
+        """Of all, or of those before the turn with that number."""
+        replies = (draft for draft in reversed(self.drafts.values()) if draft.kind != "result")
+        return next((reply for reply in replies if before is None or reply.turn < before), None)
+
+    def nodes_since(self, turn: int) -> list[int]:
+        """From the start of that turn to the head."""
+        return [*takewhile(lambda node: self.path[node].turn >= turn, reversed(self.path))][::-1]
 
 
 def in_order(items: list[Item]) -> list[Item]:

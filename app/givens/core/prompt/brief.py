@@ -1,135 +1,156 @@
-"""The brief: the ledger as one request, such as a careful person would have written at once.
+"""The brief: what a restart makes of the conversation. This module chooses, and `brief_layout.py` writes it out.
 
-This module chooses what goes in, and `brief_layout.py` writes it out. The current goal is never cut. Everything else is
-added while there is room, and is otherwise named in a line.
+A reply is dropped only on evidence that nothing needs it:
+
+    problem    it is an attempt, and the user's own words are the whole task
+    draft      a later reply is a new version of it
+    dialogue   never
+
+Whatever the shape, a reply stays if the user pointed at it or if it reports an action, and tool calls always stay. Only
+a full window takes more: first earlier goals, then the bulk of old tool results, then the oldest replies. The user's
+words under the current goal are never cut.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
-from givens.core.chat.history import Step
-from givens.core.chat.messages import Message, tokens_in, tokens_in_text
-from givens.core.ledger.events import Decision
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Item
+from givens.core.chat.context import context_of
+from givens.core.chat.history import History, Step
+from givens.core.chat.messages import Message, calls_of, tokens_in
+from givens.core.ledger import fold
+from givens.core.ledger.events import Decision, Entry, Heard
+from givens.core.ledger.items import Draft, Shape
 from givens.core.ledger.state import Ledger
-from givens.core.prompt import sections
-from givens.core.prompt.brief_layout import Contents, items_shown, lay_out, references, rules_answered
-from givens.core.prompt.phrases import Phrases, paragraphs, phrases_for
-from givens.core.prompt.tool_history import Actions, actions, shortened
-from givens.core.text.segments import Delimiters
+from givens.core.prompt.additions import referred_to
+from givens.core.prompt.brief_layout import lay_out
+from givens.core.prompt.exchanges import Choice, Exchange, exchanges_of, fields_of
+from givens.core.prompt.versions import supersedes
+from givens.core.prompt.view import Prompt, PromptContext, assemble
 
-SPARE_TOKENS = 16_000
-"""The most that a brief spends on what it could do without."""
-
-_CHANGES = ("requested", "edit", "conflict", "gate_opened", "new_condition")
-_IN_DOUBT = 3
-"""The replies that are kept when it is unclear which one the user means."""
-_HEADING_TOKENS = 30
-
-
-@dataclass(frozen=True, slots=True)
-class Brief:
-    messages: tuple[Message, ...]
-    shows: tuple[str, ...]
-    fits: bool
+_FOUND_FAULT = ("requested", "edit", "conflict", "gate_opened", "new_condition")
+_ALWAYS_KEPT = 2
+"""The latest replies of a draft."""
+_VERSIONS_COMPARED = 4
+_FILL = 0.75
+"""Of the window, once it is full. With no room left over, every turn would restart and miss the provider's cache."""
 
 
-@dataclass(slots=True)
-class _Budget:
-    room: int
+def for_restart(scene: PromptContext, decision: Decision, *, words_alone: bool = False) -> Prompt:
+    """`words_alone` drops every reply to the current goal that can be done without, whatever its shape."""
+    exchanges = exchanges_of(scene)
+    choice = _choose(scene, decision, exchanges, words_alone=words_alone)
 
-    def affords(self, text: str, attachments: Sequence[Item] = ()) -> bool:
-        cost = tokens_in([sections.message(text, attachments)]) + _HEADING_TOKENS
-        if cost > self.room:
-            return False
-        self.room -= cost
-        return True
+    def render() -> Prompt:
+        view, addition = lay_out(scene, decision, exchanges, choice)
+        return Prompt(assemble(scene, view, addition), view, addition)
 
-
-def render(
-    ledger: Ledger,
-    decision: Decision,
-    room: int | None = None,
-    copies: Mapping[int, Step] | None = None,
-    delimiters: Delimiters = (),
-) -> Brief:
-    """`room` is in tokens, and None where the model's window is not known."""
-    phrases = phrases_for(ledger)
-    done = actions(ledger, copies or {}, phrases, delimiters)
-    contents, budget = _wanted(ledger, done), _Budget(SPARE_TOKENS)
-
-    if room is not None:
-        left = room - tokens_in(lay_out(ledger, decision, phrases, contents, done))
-        done.messages = shortened(done.messages, tokens_in(done.messages) - left, phrases)
-        budget.room = min(SPARE_TOKENS, left - tokens_in(done.messages))
-    # The lines that name what is left out are paid for first.
-    contents.references = budget.affords(references(ledger, phrases, contents))
-    if ledger.turn.reading.wants == "recall":
-        contents.record = sections.record(ledger, phrases, min(budget.room // 2, SPARE_TOKENS // 4))
-        budget.room -= tokens_in_text(contents.record)
-    _add_spare(ledger, decision, phrases, contents, budget, done)
-
-    messages = (*done.messages, *lay_out(ledger, decision, phrases, contents, done))
-    shows = (
-        ledger.goal,
-        *contents.goals,
-        *(item.id for item in items_shown(ledger, contents) if item.kind == "material"),
-        *(reply.id for reply in contents.replies),
-        *(reply_id(node) for node in done.reports if reply_id(node) in ledger.drafts),
-    )
-    return Brief(messages, shows, room is None or tokens_in(messages) <= room)
+    prompt = render()
+    if scene.room is None or (size := tokens_in(prompt.messages or ())) <= scene.room:
+        return prompt
+    savings, target = list(_savings(scene, exchanges, choice))[::-1], int(scene.room * _FILL)
+    while size > target and savings:
+        while size > target and savings:
+            saved, take = savings.pop()
+            take()
+            size -= saved
+        prompt = render()
+        size = tokens_in(prompt.messages or ())
+    return replace(prompt, fits=size <= scene.room)
 
 
-def referred_to(ledger: Ledger) -> list[str]:
-    """The replies, material and goals that the latest turn is about."""
-    reading = ledger.turn.reading
-    items = (item for item in ledger.stated(ledger.goal) if item.kind == "assent" and not item.about)
-    likely = (reply.id for reply in ledger.replies()[-_IN_DOUBT:]) if reading.unclear else ()
-    return list(dict.fromkeys((*reading.refers_to, *likely, *(id_ for item in items for id_ in item.depends_on))))
+def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, afresh: bool) -> list[Message]:
+    """What a restart would send now, if the next request added nothing. `afresh` leaves only the user's words."""
+    ledger = ledger.copy()
+    while ledger.path and any(map(calls_of, next(reversed(ledger.path.values())).messages)):
+        ledger.path.popitem()
+    last = next(reversed(ledger.path.values()), None)
+    if last is None or last.is_reply or last.tool_loop:
+        node = max([0, *ledger.path]) + 1
+        fold.apply(ledger, Entry(node, node, Heard(None, "", ({"role": "user", "content": ""},))))
+    copies = {node: Step(said.is_reply, said.messages, "", "") for node, said in ledger.path.items()}
+    scene = PromptContext(ledger, History((), tuple(copies.values()), ()), copies, room=room, shape=shape)
+    asked = Decision("restart", "requested" if afresh or "requested" in ledger.progress.pending else "edit")
+    return for_restart(scene, asked, words_alone=afresh).messages or []
 
 
-def _wanted(ledger: Ledger, done: Actions) -> Contents:
-    contents = Contents()
-    for target in referred_to(ledger):
-        if (draft := ledger.drafts.get(target)) and draft.node not in done.reports:
-            contents.replies.append(draft)
-        elif target in ledger.goals and target != ledger.goal:
-            contents.goals.append(target)
-        elif (item := ledger.items.get(target)) and item.is_stated and item.goal not in (ledger.goal, None):
-            contents.material.append(item)
-    return contents
+def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange], *, words_alone: bool) -> Choice:
+    ledger, wanted = scene.ledger, set(referred_to(scene.ledger))
+    dropped: set[int] = set()
+    by_goal: dict[str, list[Draft]] = {}
+    for exchange in exchanges:
+        if exchange.reply:
+            by_goal.setdefault(exchange.reply.goal, []).append(exchange.reply)
+    for goal, replies in by_goal.items():
+        shape = "problem" if words_alone and goal == ledger.goal else ledger.shape(scene.shape, goal)
+        if shape == "problem":
+            spare = _attempts(ledger, replies, all_of_them=goal == ledger.goal and decision.reason in _FOUND_FAULT)
+        else:
+            spare = _old_versions(replies) if shape == "draft" else []
+        dropped |= {r.node for r in spare if not (r.pointed_at or r.id in wanted or r.kind == "report")}
+    # What was worked out from a tool's result stays for as long as it holds.
+    dropped -= {e.reply.node for e in exchanges if e.acted and e.reply and not e.reply.stale}
+
+    own = [exchange for exchange in exchanges if exchange.goal == ledger.goal]
+    answered = [exchange for exchange in own if exchange.reply and not exchange.acted]
+    all_dropped = all(e.reply and (e.reply.node in dropped or e.reply.kind == "report") for e in answered)
+    merges = all_dropped and (words_alone or ledger.shape(scene.shape) == "problem" or not _has_work(own))
+    return Choice(merges and _one_speaker(own), dropped)
 
 
-def _add_spare(
-    ledger: Ledger, decision: Decision, phrases: Phrases, contents: Contents, budget: _Budget, done: Actions
-) -> None:
-    """In order of use."""
-    goal = ledger.goals[ledger.goal]
-    if not ledger.unread and decision.reason != "requested":
-        # Where a brief is asked for after the reply, it puts the turn again, and must not hold the answer.
-        earlier = (draft for draft in ledger.replies() if draft.turn < ledger.turn.number)
-        valid = [draft for draft in earlier if not draft.stale and draft.node not in done.reports]
-        work = [draft for draft in valid if draft.goal == goal.id and draft.kind == "attempt"][-1:]
-        # A restart on a count has found nothing wrong, so the conversation goes on from where it was.
-        recent = valid[-2:] if decision.reason not in _CHANGES and not goal.series else []
-        for draft in dict.fromkeys((*work, *reversed(recent))):
-            rules = (item.statement for item in rules_answered(ledger, draft))
-            text = paragraphs(*rules, phrases.remarks, sections.reply_title(draft, phrases), draft.text)
-            if draft not in contents.replies and budget.affords(text):
-                contents.replies.append(draft)
+def _has_work(exchanges: list[Exchange]) -> bool:
+    return any(exchange.reply or exchange.acted or len(exchange.asked) > 1 for exchange in exchanges)
 
-    if goal.after and not goal.series and goal.after not in contents.goals:
-        said = ledger.stated(goal.after)
-        if budget.affords(sections.in_own_words(said, phrases), said):
-            contents.goals.append(goal.after)
 
-    # Beside material of its own, older material could be taken for more of the same work.
-    if any(item.kind == "material" for item in ledger.stated(goal.id)):
-        return
-    finished = {other.series for other in ledger.goals.values()} | {g.id for g in ledger.goals.values() if g.series}
-    elsewhere = set(ledger.goals) - {goal.id, *contents.goals, *finished}
-    for item in reversed(ledger.items.values()):
-        unused = item.kind == "material" and item.goal in elsewhere and item not in contents.material
-        if unused and item.is_stated and budget.affords(item.text, [item]):
-            contents.material.append(item)
+def _attempts(ledger: Ledger, replies: list[Draft], *, all_of_them: bool) -> list[Draft]:
+    """A restart on a count has found nothing wrong, so the conversation goes on from the last reply that holds."""
+    if all_of_them:
+        return [reply for reply in replies if reply.stale or not ledger.unread]
+    return [reply for reply in replies if reply.stale or reply not in replies[-_ALWAYS_KEPT:]]
+
+
+def _old_versions(replies: list[Draft]) -> list[Draft]:
+    return [
+        reply
+        for at, reply in enumerate(replies[:-_ALWAYS_KEPT], 1)
+        if any(supersedes(later.text, reply.text) for later in replies[at : at + _VERSIONS_COMPARED])
+    ]
+
+
+def _one_speaker(exchanges: list[Exchange]) -> bool:
+    """Messages can only be merged if their names, and any other fields, are the same."""
+    fields = [fields_of(message) for exchange in exchanges for message in exchange.asked]
+    return all(other == fields[0] for other in fields)
+
+
+def _savings(
+    scene: PromptContext, exchanges: list[Exchange], choice: Choice
+) -> Iterator[tuple[int, Callable[[], None]]]:
+    """Each way to save tokens, with how many, from the least harmful on."""
+    ledger, wanted = scene.ledger, set(referred_to(scene.ledger))
+    needed = {ledger.goal, ledger.goals[ledger.goal].series, *wanted}
+    material = {ledger.items[id_].source.turn for id_ in wanted if id_ in ledger.items}
+    # What the user asked for along a series holds for its later pieces.
+    pieces = {goal.id for goal in ledger.goals.values() if goal.series and goal.series in needed}
+    material |= {item.source.turn for item in ledger.items.values() if item.goal in pieces and item.kind == "condition"}
+
+    def size(*nodes: int) -> int:
+        return sum(tokens_in(scene.copies[node].messages) for node in nodes if node not in choice.dropped)
+
+    for at, exchange in enumerate(exchanges):
+        # An app puts its rules in front of the user's first words.
+        has_rules = at == 0 and (
+            len(exchange.asked) > 1 or context_of([scene.copies[exchange.nodes[0]]], scene.delimiters)
+        )
+        is_needed = (
+            exchange.goal in needed or exchange.turn in material or (exchange.reply and exchange.reply.id in wanted)
+        )
+        if not (has_rules or is_needed or exchange.acted):
+            yield size(*exchange.nodes), partial(choice.gone.add, exchange.turn)
+    for exchange in exchanges:
+        for node in exchange.nodes[1:]:
+            if not ledger.path[node].is_reply:
+                yield size(node), partial(choice.shortened.add, node)
+    for exchange in exchanges[:-2]:
+        if (reply := exchange.reply) and reply.id not in wanted and reply.kind != "report":
+            yield size(reply.node), partial(choice.dropped.add, reply.node)

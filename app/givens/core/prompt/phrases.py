@@ -15,16 +15,23 @@ from givens.core.text.scripts import language_by_script
 class Phrases(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    background: str
-    series: str
+    reminder: str
+    changed: str
+    now: str
+    gone: str
+    changed_later: str
+    holds: str
+    carried_out: str
+    then: str
+    latest: str
+    earlier: str
+    again: str
     material: str
     left_out: str
     present: str
     remarks: str
     reply: str
-    stale_reply: str
     results: str
-    changed: str
     outdated: str
     assumptions: str
     open: str

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from string import Template
 
-from givens.core.chat.messages import Message, tokens_in_text
+from givens.core.chat.messages import Part, tokens_in_text
 from givens.core.ledger.items import Draft, Item, by_message
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.phrases import Phrases, bullets, section
 from givens.core.text.matching import clip
 
-_CHANGES_NOTED = 8
 _LINE = 300
 _PLAIN_LAST_WORD = re.compile(r"(?:\A|\s)(?:[A-Za-zÀ-ž'’-]+|[$€£]?\d[\d.,]*(?<=\d)%?)\Z")
 
@@ -33,36 +32,16 @@ def _ending(message: str) -> str:
     return " " if message.endswith((".", "!", "?")) else "\n"
 
 
-def message(text: str, items: Sequence[Item] = ()) -> Message:
-    """A message of the user's, with what is attached to `items`."""
+def content(text: str, items: Sequence[Item]) -> str | list[Part]:
+    """Of a message of the user's, with what is attached to `items`."""
     parts = [item.part for item in items if item.part]
-    return {"role": "user", "content": [*parts, {"type": "text", "text": text}] if parts else text}
-
-
-def reply_title(reply: Draft, phrases: Phrases) -> str:
-    return Template(phrases.stale_reply if reply.stale else phrases.reply).substitute(turn=reply.turn)
-
-
-def spoken_reply(reply: Draft, phrases: Phrases) -> Message:
-    # Providers refuse an empty message.
-    return {"role": "assistant", "content": reply.text or phrases.omitted}
+    return [*parts, {"type": "text", "text": text}] if parts else text
 
 
 def quoted_reply(reply: Draft, phrases: Phrases) -> str:
     # Longer than any run of quotes inside, so that the reply cannot pass for the user's words.
     fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', reply.text)))
-    return f"{reply_title(reply, phrases)}\n{fence}\n{reply.text}\n{fence}"
-
-
-def changes(ledger: Ledger, phrases: Phrases, before: int) -> str:
-    """What was in force at version `before` and has been withdrawn since."""
-    holding = {item.statement for item in ledger.items.values() if item.live}
-    lines = []
-    for item in ledger.withdrawn():
-        told = item.seq <= before or item.kind == "assumption"
-        if told and item.kind not in ("question", "offer", "remark") and item.statement not in holding:
-            lines.append(f"“{clip(item.statement, _LINE)}”")
-    return section(phrases.changed, bullets(lines[-_CHANGES_NOTED:]))
+    return f"{Template(phrases.reply).substitute(turn=reply.turn)}\n{fence}\n{reply.text}\n{fence}"
 
 
 def standing_instructions(items: Sequence[Item], phrases: Phrases) -> str:

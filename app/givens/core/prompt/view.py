@@ -1,17 +1,19 @@
-"""What the answering model sees: the client's messages until the first restart, then the brief and the turns since."""
+"""What the answering model sees: the client's messages, as the last restart and any additions since have changed them.
+
+The view is made from each request anew. So whatever the client has trimmed, summarised, shortened or added to since a
+restart is as the client wants it, and a message that the restart kept has every field that the client sent.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from givens.core.chat.context import context_of, without_context
+from givens.core.chat.context import context_of
 from givens.core.chat.history import History, Step
-from givens.core.chat.messages import Message, is_system, text_of, tokens_in, wrapped
-from givens.core.ledger.events import Addition, Decision, View
-from givens.core.ledger.items import Draft
+from givens.core.chat.messages import Message, attachments_of, is_system, moved, text_of, with_content, wrapped
+from givens.core.ledger.events import Addition, View
+from givens.core.ledger.items import Shape
 from givens.core.ledger.state import Ledger
-from givens.core.prompt import brief, sections
-from givens.core.prompt.phrases import Phrases, paragraphs, phrases_for, section
-from givens.core.prompt.tool_history import actions
+from givens.core.prompt.phrases import paragraphs
 from givens.core.text.segments import Delimiters
 
 
@@ -23,11 +25,17 @@ class PromptContext:
     history: History
     copies: Mapping[int, Step]
     """The client's own copy of each node that it still sends."""
-    foreign: Sequence[Step] = ()
-    """Steps that stand in for earlier ones, such as a summary."""
+    summarised: bool = False
+    """Some of its steps stand in for earlier ones."""
     delimiters: Delimiters = ()
     room: int | None = None
-    """The model's window, less the tools and the reply."""
+    """The model's window, less the tools and the reply, by the estimate of `tokens_in`."""
+    shape: Shape | None = None
+    """As the profile fixes it."""
+
+    @property
+    def head(self) -> int:
+        return next(reversed(self.ledger.path))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,130 +45,73 @@ class Prompt:
     view: View | None = None
     addition: Addition | None = None
     fits: bool = True
+    reminder: str | None = None
 
 
-def for_pass(scene: PromptContext) -> Prompt:
-    ledger = scene.ledger
-    if ledger.view is None:
-        return Prompt()
-    node = next(reversed(ledger.path))
-    addition = _addition(scene, ledger.view) if node == ledger.turn.node else None
-    return Prompt(_messages(scene, ledger.view, addition), addition=addition)
+def assemble(scene: PromptContext, view: View | None, addition: Addition | None) -> list[Message]:
+    """`addition` is for the newest message."""
+    ledger, head = scene.ledger, scene.head
+    restarted, kept, gone = (view.node, set(view.kept), set(view.gone)) if view else (0, set(), set())
+    written: dict[int, list[Message]] = {}
+    for place, message in (
+        zip(view.nodes or [view.node] * len(view.messages), view.messages, strict=True) if view else ()
+    ):
+        written.setdefault(place, []).append(message)
+    nodes = {id(copy.messages): node for node, copy in scene.copies.items()}
+    # With a summary in front of a known message, only that message is the copy.
+    nodes |= {id(copy.messages[-1]): node for node, copy in scene.copies.items() if scene.summarised}
+
+    messages, context = list(scene.history.system), list[str]()
+    for step in scene.history.steps:
+        node = nodes.get(id(step.messages)) or nodes.get(id(step.said[-1]))
+        if node is None:
+            messages += step.messages
+            continue
+        if node > restarted:
+            own = list(step.messages)
+        elif node in kept:
+            own = [message if is_system(message) else moved(message) for message in step.messages]
+        else:
+            copy = scene.copies[node]
+            context += context_of([copy], scene.delimiters) if node not in gone and _opens_a_turn(ledger, node) else ()
+            own = _in_place_of(copy, step, written.get(node, ()), context, messages)
+        if node >= restarted:
+            own = _with(addition if node == head else ledger.path[node].addition, own)
+        messages += own
+    return [*messages, *scene.history.prefill]
 
 
-def for_restart(scene: PromptContext, decision: Decision) -> Prompt:
-    ledger, history = scene.ledger, scene.history
-    node = next(reversed(ledger.path))
-    summaries = (text_of(message) for step in scene.foreign for message in step.said if message["role"] == "user")
-    phrases = phrases_for(ledger)
-    background = section(phrases.background, paragraphs(*summaries))
-    # A client's summary may still hold what was withdrawn.
-    changes = sections.changes(ledger, phrases, node) if background else ""
-    context = paragraphs(
-        background, changes, background and phrases.present, *context_of(history.steps[-1:], scene.delimiters)
-    )
-    fixed = tokens_in([*history.instructions, *history.prefill, {"role": "user", "content": context}])
-    room = None if scene.room is None else scene.room - fixed
-    rendered = brief.render(ledger, decision, room, scene.copies, scene.delimiters)
-    with_context = wrapped(rendered.messages[-1], context, "") if context else None
-    view = View(node, rendered.messages, rendered.shows, with_context)
-    return Prompt(_messages(scene, view, None), view, fits=rendered.fits)
+def _opens_a_turn(ledger: Ledger, node: int) -> bool:
+    """Elsewhere, context is a tool's output."""
+    return not (ledger.path[node].is_reply or ledger.path[node].tool_loop)
 
 
-def lost(scene: PromptContext) -> tuple[str, ...]:
-    """What this turn needs and the view lacks: the client trimmed it, or the last brief was about another goal."""
-    ledger = scene.ledger
-    if ledger.view:
-        if ledger.goal in _shown(ledger, ledger.view):
-            return ()
-        since = ledger.path[ledger.view.node].turn
-        return tuple(item.id for item in ledger.stated(ledger.goal) if item.source.turn <= since)
-    if len(scene.copies) == len(ledger.path):
-        return ()
-    visible = {said.turn for node, said in ledger.path.items() if node in scene.copies and not said.is_reply}
-    wanted = brief.referred_to(ledger)
-    recall = ledger.turn.reading.wants == "recall"
-    scope = (ledger.goal, None, *wanted)
-    items = (
-        item.id
-        for item in ledger.items.values()
-        if item.source.role == "user" and item.is_stated and item.source.turn not in visible
-        if recall or item.id in wanted or (item.goal in scope and item.kind != "remark")
-    )
-    return (*items, *(id_ for id_ in wanted if id_ in ledger.drafts and ledger.drafts[id_].node not in scene.copies))
+def _in_place_of(
+    copy: Step, step: Step, written: Sequence[Message], context: list[str], before: list[Message]
+) -> list[Message]:
+    """System messages and a client's summary keep their places. Context goes in front of the user's next words."""
+    replaced = {id(message) for message in copy.said}
+    end = next(at for at, message in enumerate(step.messages) if message is copy.said[-1])
+    opening = [message for message in step.messages[:end] if id(message) not in replaced]
+    written = list(written)
+    if written and written[0]["role"] == "user":
+        last = opening or before
+        # Many chat templates need roles to alternate.
+        joins = last and last[-1]["role"] == "user" and not attachments_of(last[-1])
+        if lead := paragraphs(text_of(last.pop()) if joins else "", *dict.fromkeys(context)):
+            written[0] = wrapped(written[0], lead, "")
+        context.clear()
+    return [*opening, *written, *step.messages[end + 1 :]]
 
 
-def _messages(scene: PromptContext, view: View, addition: Addition | None) -> list[Message]:
-    ledger = scene.ledger
-    since: list[Message] = []
-    kept = set()
-    for node, said in ledger.path.items():
-        if node > view.node:
-            step = scene.copies.get(node)
-            kept.add(id(step))
-            added = said.addition or (addition if node == ledger.turn.node else None)
-            since += _with(added, step.messages if step else without_context(said.messages, scene.delimiters))
-    # System messages from the part of the history that the brief replaces still hold.
-    earlier = (message for step in scene.history.steps if id(step) not in kept for message in step.messages)
-    last = view.with_context if view.with_context and view.node >= ledger.turn.node else view.messages[-1]
-    system = [*scene.history.system, *filter(is_system, earlier)]
-    return [*system, *view.messages[:-1], last, *since, *scene.history.prefill]
-
-
-def _with(addition: Addition | None, messages: Sequence[Message]) -> list[Message]:
-    changed = list(messages)
-    users = [index for index, message in enumerate(messages) if message["role"] == "user"]
+def _with(addition: Addition | None, messages: list[Message]) -> list[Message]:
+    users = [index for index, message in enumerate(messages) if message["role"] == "user"] if addition else []
     if addition and users:
-        changed[users[-1]] = wrapped(messages[users[-1]], addition.before, addition.after)
+        last = wrapped(messages[users[-1]], addition.before, addition.after)
         if addition.parts:
-            content = changed[users[-1]]["content"]
+            content = last["content"]
             rest = content if isinstance(content, list) else [{"type": "text", "text": content}]
-            changed[users[-1]]["content"] = [*addition.parts, *rest]
-        changed[users[0] : users[0]] = addition.recalled
-    return changed
-
-
-def _shown(ledger: Ledger, view: View) -> set[str]:
-    added = (said.addition for node, said in ledger.path.items() if node > view.node and said.addition)
-    return {*view.shows, *(id_ for addition in added for id_ in addition.shows)}
-
-
-def _addition(scene: PromptContext, view: View) -> Addition | None:
-    """Bring back what the user refers to and the brief dropped, and repeat the standing instructions."""
-    ledger = scene.ledger
-    phrases, shown, since = phrases_for(ledger), _shown(ledger, view), ledger.path[view.node].turn
-    wanted = [target for target in brief.referred_to(ledger) if target not in shown]
-    replies = [draft for target in wanted if (draft := ledger.drafts.get(target)) and draft.node < view.node]
-    said = [
-        item
-        for item in ledger.items.values()
-        if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
-    ]
-    # As in a brief, a reply from before the last tool call must not seem newer than it.
-    acted = actions(ledger, scene.copies, phrases, scene.delimiters).until if replies else 0
-    recalled = _recalled(ledger, view, [reply for reply in replies if reply.node > acted], phrases)
-    stale = [reply.as_of for reply in replies if reply.stale]
-    recall = ledger.turn.reading.wants == "recall"
-    before = paragraphs(
-        sections.record(ledger, phrases, min(scene.room or brief.SPARE_TOKENS, brief.SPARE_TOKENS) // 4)
-        if recall
-        else "",
-        section(phrases.material, sections.in_own_words(said, phrases)),
-        *(sections.quoted_reply(reply, phrases) for reply in replies if reply.node <= acted),
-        sections.changes(ledger, phrases, max(stale)) if stale else "",
-    )
-    standing = [item for item in ledger.standing() if item.source.turn < ledger.turn.number]
-    after = sections.standing_instructions(standing, phrases)
-    parts = tuple(item.part for item in said if item.part)
-    return Addition(before, after, tuple(wanted), parts, recalled) if before or after or recalled else None
-
-
-def _recalled(ledger: Ledger, view: View, replies: list[Draft], phrases: Phrases) -> tuple[Message, ...]:
-    """The last reply is repeated after them, or "it" would now be an older one."""
-    last = ledger.last_reply()
-    again = [last] if replies and last and last.node > view.node else []
-    return tuple(
-        message
-        for reply in sorted((*replies, *again), key=lambda draft: draft.node)
-        for message in (sections.message(sections.reply_title(reply, phrases)), sections.spoken_reply(reply, phrases))
-    )
+            last = with_content(last, [*addition.parts, *rest])
+        messages[users[-1]] = last
+        messages[users[0] : users[0]] = addition.recalled
+    return messages

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
+QUESTION_MARKS = ("?", "？", "؟")
+
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # These scripts put no space between words, or, in Korean, none before a particle: Thai, Lao, Tibetan, Myanmar, Khmer,
 # Hangul, kana and Han.
@@ -58,6 +60,11 @@ def _word() -> re.Pattern[str]:
     return re.compile(rf"[^\W\d_]+(?:[{marks}]+[^\W\d_]*)*")
 
 
+def length_in_words(text: str) -> int:
+    """Single letters, as in a formula, do not count. Where there are no spaces, two characters count as a word."""
+    return sum(max(len(word) > 1, len(_UNSPACED.findall(word)) // 2) for word in words_in(text))
+
+
 def numbers_in(text: str) -> list[str]:
     return _NUMBER.findall(text)
 
@@ -69,6 +76,10 @@ def adds_nothing(restatement: str, source: str) -> bool:
     return set(numbers_in(restatement)) <= set(numbers_in(source)) and all(
         occurs(name.casefold(), folded) for name in names
     )
+
+
+def asks(sentence: str) -> bool:
+    return sentence.rstrip('*_"”) ').endswith(QUESTION_MARKS)
 
 
 def says_again(new: str, old: str) -> bool:

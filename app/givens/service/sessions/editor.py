@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from givens.core.chat.messages import Message, is_system, without_native
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Decision, Edited, Inserted, RestartAsked, ShapeFixed, TurnRead
+from givens.core.ledger.events import Edited, Inserted, RestartAsked, ShapeFixed
 from givens.core.ledger.ids import item_id
 from givens.core.ledger.items import Item, Shape, Status
 from givens.core.ledger.session import Session
@@ -176,12 +176,9 @@ class Ledgers(SessionReader):
     async def _brief(self, key: SessionKey, *, afresh: bool = False) -> tuple[list[Message], TurnRecord | None]:
         ledger = (await self._store.load(key)).ledger
         last = next(iter(await self._store.turns(key, last_only=True)), None)
-        if ledger.path and next(reversed(ledger.path.values())).is_reply:
-            # What the last turn referred to has been dealt with.
-            ledger.turn = replace(ledger.turn, reading=TurnRead())
-        asked = Decision("restart", "requested" if afresh or "requested" in ledger.progress.pending else "edit")
-        rendered = brief.render(ledger, asked, self._window(last.model) if last else None)
-        return [*filter(is_system, last.received if last else ()), *map(without_native, rendered.messages)], last
+        room, shape = self._window(last.model) if last else None, self._shapes.get(last.profile if last else None)
+        messages = brief.preview(ledger, room, shape, afresh=afresh)
+        return [*filter(is_system, last.received if last else ()), *map(without_native, messages)], last
 
 
 def _expect(session: Session, version: int | None) -> None:

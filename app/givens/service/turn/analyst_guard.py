@@ -106,7 +106,7 @@ class GuardedAnalyst:
             log.warning("analyst_breaker_open", seconds=trouble.pause)
 
 
-async def ask(question: Awaitable[T], seconds: float) -> T | AnalystError:
+async def ask(question: Awaitable[T], seconds: float, call: Call) -> T | AnalystError:
     """Whatever the analyst raises, and however long it takes, the request goes on."""
     try:
         async with asyncio.timeout(seconds):
@@ -121,5 +121,6 @@ async def ask(question: Awaitable[T], seconds: float) -> T | AnalystError:
         error = AnalystError("unavailable", raised.code)
     except Exception as raised:
         error = AnalystError("invalid", type(raised).__name__)
+    call.failure = str(error)
     log.warning("analyst_failed", cause=error.cause, detail=str(error))
     return error

@@ -3,9 +3,9 @@
 Neither raises because the analyst or the store failed. The plan is marked as degraded instead.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -20,11 +20,13 @@ from givens.service.sessions.histories import Histories
 from givens.service.sessions.lookup import find_session, new_session_id, scoped
 from givens.service.sessions.writer import Writer
 from givens.service.turn import tool_gate
+from givens.service.turn.analysis import Analysis
 from givens.service.turn.decide import make_plan
 from givens.service.turn.plan import Bypass, Decided, Forward, Observe, Plan, Reply, TurnRequest
-from givens.service.turn.read import Located, Read, Reader
+from givens.service.turn.read import Reader
 from givens.service.turn.record import Recorder
 from givens.service.turn.shadow import Shadow
+from givens.service.turn.situation import Located, Read
 
 log = structlog.get_logger()
 
@@ -49,24 +51,18 @@ class Turns:
         options: TurnOptions,
         budget_spent: Callable[[Caller], bool] = lambda _: False,
     ) -> None:
-        self._budget_spent = budget_spent
         self._store, self._analyst, self._options = store, analyst, options
         self.background = Background()
         self._histories = Histories()
-        self._reader = Reader(store, writer, analyst)
-        self._recorder = Recorder(store, writer, analyst, options.analyst_timeout)
+        self._analysis = Analysis(store, writer, analyst, options.analyst_timeout, budget_spent)
+        self._reader = Reader(writer, self._analysis, options.analyst_timeout)
+        self._recorder = Recorder(writer)
         self._shadow = Shadow(
-            store,
-            self._reader,
-            self._recorder,
-            answerer,
-            self.background,
-            sample=options.shadow_sample,
-            analyst_timeout=options.analyst_timeout,
+            store, self._reader, self._analysis, self._recorder, answerer, self.background, sample=options.shadow_sample
         )
         self.observers = self._recorder.observers
         """Told of each record once it is saved."""
-        self.reading_observers = self._recorder.reading_observers
+        self.reading_observers = self._analysis.observers
         """Told of what the analyst adds to a record after that."""
 
     async def begin(self, request: TurnRequest, on_guess: Callable[[Forward], None] | None = None) -> Plan:
@@ -91,7 +87,13 @@ class Turns:
             turn = Located(request, call, "enforce", key, history)
             return await self._decide(turn, on_guess if self._options.speculate else None)
         except (StoreError, ClashError) as error:
-            return self._without_store(request, call, error)
+            log.warning("store_failed", detail=str(error))
+            return self._without_ledger(request, call, "store", error)
+        except RefusedError:
+            raise
+        except Exception as error:
+            log.exception("turn_failed")
+            return self._without_ledger(request, call, "internal", error)
 
     async def _decide(self, turn: Located, on_guess: Callable[[Forward], None] | None) -> Decided:
         def guess(unread: Read) -> None:
@@ -99,9 +101,8 @@ class Turns:
             if on_guess and isinstance(likely := make_plan(unread), Forward):
                 on_guess(likely)
 
-        deadline = time.monotonic() + self._options.analyst_timeout
-        waited = await self.background.wait_for(turn.key.pk, self._options.analyst_timeout / 2)
-        read = await self._reader.read(turn, deadline, reply_too=not waited, before_asking=guess if on_guess else None)
+        earlier_work = partial(self.background.wait_for, turn.key.pk)
+        read = await self._reader.read(turn, earlier_work, guess if on_guess else None)
         structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
         return make_plan(read)
 
@@ -116,8 +117,9 @@ class Turns:
         try:
             if isinstance(plan, Observe):
                 await self._shadow.leave_for_later(plan, reply)
-            elif not isinstance(plan, Bypass) and (draft := await self._recorder.record(plan, reply)):
-                self.background.start(plan.place.key.pk, self._recorder.read_reply(plan, *draft))
+            elif not isinstance(plan, Bypass) and (record := await self._recorder.record(plan, reply)):
+                turn = Located(plan.request, plan.call, plan.mode, plan.place.key, plan.place.history)
+                self.background.start(turn.key.pk, self._analysis.after_reply(turn, record))
         except (StoreError, ClashError) as error:
             log.warning("store_failed", detail=str(error))
             return plan.degraded_by("store")
@@ -149,13 +151,12 @@ class Turns:
             return requested or options.mode
         return "enforce" if int(digest(session_id)[:8], 16) < options.enforce_share * 2**32 else "shadow"
 
-    def _without_store(self, request: TurnRequest, call: Call, error: Exception) -> Bypass:
+    def _without_ledger(self, request: TurnRequest, call: Call, cause: str, error: Exception) -> Bypass:
         """The client's own messages go out, and the session catches up from them on a later request."""
-        log.warning("store_failed", detail=str(error))
         mode = self.mode_for(request.mode, call.session_id)
         known = self._store.last_known(request.caller, call.session_id)
         declared = request.policy.prerequisites or (known and any(i.declared for i in known.ledger.prerequisites()))
         if declared and mode == "enforce" and request.policy.gate != "off" and not request.proceed:
-            message = "The database is unavailable, so the prerequisites of this conversation cannot be checked."
+            message = "The ledger cannot be read, so the prerequisites of this conversation cannot be checked."
             raise RefusedError(503, "store_unavailable", message) from error
-        return Bypass(request=request, call=call, mode=mode, degraded=("store",))
+        return Bypass(request=request, call=call, mode=mode, degraded=(cause,))

@@ -77,6 +77,8 @@ class Place:
     node: int
     as_of: int
     ledger: Ledger
+    waited: bool = False
+    """It waited for the analyst."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,142 +1,91 @@
-"""Bring a session up to date with a request: locate it, take in what is new, and have the analyst read it."""
+"""Bring a session up to date with a request: locate it, take in what is new, and wait for the analyst if need be."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
-from givens.core.analysis.apply_reply import apply_reply
-from givens.core.analysis.apply_turn import apply_turn
-from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
+from givens.core.analysis.backlog import next_due
 from givens.core.analysis.intake import declare, keep_edits, take_in
-from givens.core.analysis.proposals import Proposal, ReplyProposal
-from givens.core.analysis.rebase import rebased
-from givens.core.chat.history import History, Step
-from givens.core.chat.messages import text_of
-from givens.core.gate.tool_calls import describe
-from givens.core.ledger.items import Draft
-from givens.core.ledger.locate import Position, locate
+from givens.core.analysis.shapes import note_what_code_sees
+from givens.core.gate.waiting import could_find_a_prerequisite, must_wait
+from givens.core.ledger.locate import locate
 from givens.core.ledger.session import Session
-from givens.core.ledger.state import Ledger
-from givens.service.errors import AnalystError, ClashError
-from givens.service.ports import Analyst, Call, SessionKey, Store
-from givens.service.records import Mode
 from givens.service.sessions.writer import Writer
-from givens.service.turn.analyst_guard import ask
-from givens.service.turn.plan import TurnRequest
-
-
-@dataclass(frozen=True, slots=True)
-class Located:
-    """A request whose session has been found."""
-
-    request: TurnRequest
-    call: Call
-    mode: Mode
-    key: SessionKey
-    history: History
-
-
-@dataclass(frozen=True, slots=True)
-class Read:
-    turn: Located
-    session: Session
-    copies: dict[int, Step]
-    position: Position
-    degraded: tuple[str, ...] = ()
-
-
-@dataclass(slots=True)
-class _Findings:
-    """The analyst's answers, kept in case they have to be applied again."""
-
-    deadline: float
-    before_asking: Callable[[Read], None] | None
-    may_ask: bool = True
-    reply: dict[str, ReplyProposal] = field(default_factory=dict)
-    turn: tuple[Proposal, Ledger] | None = None
-    degraded: tuple[str, ...] = ()
-
-    @property
-    def seconds_left(self) -> float:
-        return max(0, self.deadline - time.monotonic())
+from givens.service.turn.analysis import Analysis
+from givens.service.turn.situation import Located, Read
 
 
 class Reader:
-    def __init__(self, store: Store, writer: Writer, analyst: Analyst) -> None:
-        self._store, self._writer, self._analyst = store, writer, analyst
+    def __init__(self, writer: Writer, analysis: Analysis, timeout: float) -> None:
+        self._writer, self._analysis, self._timeout = writer, analysis, timeout
 
     async def read(
         self,
         turn: Located,
-        deadline: float,
-        *,
-        reply_too: bool,
-        before_asking: Callable[[Read], None] | None = None,
+        earlier_work: Callable[[float], Awaitable[bool]] | None = None,
+        before_waiting: Callable[[Read], None] | None = None,
     ) -> Read:
-        """`reply_too`: also read the last reply, if its own pass is missing.
+        """`earlier_work` waits for a reading that is under way, and says whether there was one."""
+        read = await self._take_in(turn)
+        if read.session.ledger.unread and self._analysis.budget_spent(turn.request.caller):
+            turn.call.failure = "The analyst's budget for today is spent."
+            return replace(read, degraded=("analyst_budget",))
+        if not _must_wait(read):
+            cause = self._analysis.last_failure(turn.key) if _is_behind(read) else None
+            return replace(read, degraded=(cause,)) if cause else read
+        if before_waiting:
+            before_waiting(read)
+        deadline, given_up = time.monotonic() + self._timeout, set[str]()
+        if earlier_work and await earlier_work(self._timeout / 2):
+            read = await self._take_in(turn)
+            # If that work has left its reply unread, asking again would only double the wait.
+            given_up = {reply.id for reply in filter(None, [read.session.ledger.last_reply()])}
+        return await self._catch_up(replace(read, waited=True), deadline, given_up)
 
-        `before_asking` sees the session just before the analyst reads the turn, and must not change it.
-        """
-        key, findings = turn.key, _Findings(deadline, before_asking)
-        read = await self._apply(turn, await self._store.load(key), findings, reply_too=reply_too)
-        try:
-            if read.session.unsaved:
-                await self._store.save(key, read.session)
-        except ClashError:
-            findings.may_ask = False
+    async def _take_in(self, turn: Located) -> Read:
+        """It is saved before any model is called, so a turn that is not read yet survives a crash."""
+        policy, steps = turn.request.policy, turn.history.steps
+        reads: list[Read] = []
 
-            async def again(session: Session) -> None:
-                nonlocal read
-                read = await self._apply(turn, session, findings, reply_too=reply_too)
+        async def apply(session: Session) -> None:
+            position = locate(steps, session.nodes)
+            left, version = session.ledger, session.version
+            await self._writer.move(turn.key, session, position.node)
+            new = steps[position.known :]
+            copies = position.matched | take_in(session, new, policy)
+            if new and session.edited and session.ledger is not left:
+                keep_edits(session, left, version)
+            if new:
+                self._writer.admit(session)
+                messages = [message for step in new for message in step.messages]
+                note_what_code_sees(session, messages, has_tools=bool(turn.request.chat.tools))
+            declare(session, policy)
+            reads.append(Read(turn, session, copies, bool(position.foreign)))
 
-            await self._writer.change(key, again)
+        await self._writer.change(turn.key, apply)
+        return reads[-1]
+
+    async def _catch_up(self, read: Read, deadline: float, given_up: set[str]) -> Read:
+        """The oldest first, for as long as the rest could still change the decision."""
+        turn, node = read.turn, read.session.head
+        while _must_wait(read) and (due := next_due(read.session.ledger, read.session.ledger.turn.number, given_up)):
+            seconds = max(0, deadline - time.monotonic()) / (1 if due.segments else 2)
+            may_block = could_find_a_prerequisite(turn.request.policy, read.situation)
+            outcome = await self._analysis.read(
+                turn, turn.call, read.session, due, seconds, at=node, may_block=may_block
+            )
+            read = replace(read, session=outcome.session)
+            if due.reply:
+                given_up.add(due.reply.id)
+            if outcome.failed and due.segments and due.still_due(outcome.session.ledger):
+                return replace(read, degraded=(outcome.failed,))
         return read
 
-    async def _apply(self, turn: Located, session: Session, findings: _Findings, *, reply_too: bool) -> Read:
-        policy, key, history = turn.request.policy, turn.key, turn.history
-        position = locate(history.steps, session.nodes)
-        left, version = session.ledger, session.version
-        await self._writer.move(key, session, position.node)
-        new = history.steps[position.known :]
-        copies = position.matched | take_in(session, new[:-1], policy)
-        # Before the new turn is taken in, since it can only correct an assumption that is there already.
-        if new and reply_too and (reply := _unread_reply(session)):
-            await self._read_reply(turn, session, reply, findings)
-        copies |= take_in(session, new[-1:], policy)
-        if new and session.edited and session.ledger is not left:
-            keep_edits(session, left, version)
-        if new:
-            self._writer.admit(session)
-        declare(session, policy)
-        read = Read(turn, session, copies, position)
-        if session.ledger.unread and session.head == session.ledger.turn.node:
-            if findings.may_ask and findings.before_asking:
-                findings.before_asking(read)
-            await self._read_turn(turn, session, findings)
-        return replace(read, degraded=findings.degraded)
 
-    async def _read_reply(self, turn: Located, session: Session, reply: Draft, findings: _Findings) -> None:
-        if findings.may_ask:
-            question = self._analyst.read_reply(reply_excerpt(session.ledger, reply), turn.call)
-            if not isinstance(proposal := await ask(question, findings.seconds_left / 2), AnalystError):
-                findings.reply[reply.id] = proposal
-        if reply.id in findings.reply:
-            apply_reply(session, reply, findings.reply[reply.id])
-
-    async def _read_turn(self, turn: Located, session: Session, findings: _Findings) -> None:
-        if findings.may_ask:
-            system = "\n".join(map(text_of, turn.history.instructions))
-            reading = turn_excerpt(session.ledger, system, describe(turn.request.chat.tools))
-            proposal = await ask(self._analyst.read_turn(reading, turn.call), findings.seconds_left)
-            if isinstance(proposal, AnalystError):
-                findings.degraded = (f"analyst_{proposal.cause}",)
-            else:
-                findings.turn = proposal, session.ledger.copy()
-                apply_turn(session, proposal)
-        elif findings.turn:
-            apply_turn(session, rebased(*findings.turn, session.ledger))
+def _must_wait(read: Read) -> bool:
+    return must_wait(read.session.ledger, read.turn.request.policy, read.situation)
 
 
-def _unread_reply(session: Session) -> Draft | None:
-    reply = session.head_reply
-    return reply if reply and not reply.read else None
+def _is_behind(read: Read) -> bool:
+    ledger = read.session.ledger
+    return bool(ledger.unread) and ledger.items[ledger.unread[0]].source.turn < ledger.turn.number

@@ -5,42 +5,48 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from givens.core.analysis.apply_reply import apply_reply
-from givens.core.analysis.excerpt import reply_excerpt
+from givens.core.analysis.backlog import is_mid_loop
 from givens.core.chat.history import History, reply_step
-from givens.core.chat.messages import NATIVE, Message, calls_of, is_system, spoken_text, tokens_in, without_native
+from givens.core.chat.messages import (
+    NATIVE,
+    Message,
+    calls_of,
+    is_system,
+    ran_by_provider,
+    spoken_text,
+    tokens_in,
+    without_native,
+)
 from givens.core.gate.tool_calls import offer
 from givens.core.ledger.edits import BY_EDIT
 from givens.core.ledger.events import Decision, Failed, Replied
-from givens.core.ledger.items import Draft
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.jsontext import printable
 from givens.core.text.matching import clip
-from givens.service.errors import AnalystError, StoreError
-from givens.service.ports import Analyst, Entries, Store
-from givens.service.records import LateReading, Outcome, Tokens, TurnRecord
+from givens.service.errors import StoreError
+from givens.service.ports import Entries
+from givens.service.records import Outcome, Tokens, TurnRecord
 from givens.service.sessions.lookup import anchors_for, scoped
 from givens.service.sessions.writer import Writer
-from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Decided, Forward, Hold, Reply
+from givens.service.turn.situation import tool_tokens
 
 _TITLE_LENGTH = 120
 
 
-class Recorder:
-    def __init__(self, store: Store, writer: Writer, analyst: Analyst, analyst_timeout: float) -> None:
-        self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, analyst_timeout
-        self.observers: list[Callable[[TurnRecord], None]] = []
-        self.reading_observers: list[Callable[[TurnRecord, LateReading], None]] = []
+_LEAST_TO_CALIBRATE = 200
+"""In tokens. In a shorter prompt, the chat template counts for too much."""
+_MOST_SCALE = 6
 
-    async def record(
-        self,
-        plan: Decided,
-        reply: Reply,
-        shadow_answer: str | None = None,
-    ) -> tuple[Session, Draft, TurnRecord] | None:
-        """Returns the reply as a draft, if there is one for the analyst to read."""
+
+class Recorder:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self.observers: list[Callable[[TurnRecord], None]] = []
+
+    async def record(self, plan: Decided, reply: Reply, shadow_answer: str | None = None) -> TurnRecord | None:
+        """Returns the record if the analyst should now read the reply, and whatever is unread before it."""
         place, key, entries = plan.place, plan.place.key, Entries()
 
         async def apply(session: Session) -> Entries:
@@ -57,27 +63,9 @@ class Recorder:
         for observer in self.observers:
             if entries.record:
                 observer(entries.record)
-        draft = session.head_reply
         # An analyst that has just failed is not asked again at once.
-        failing = any(cause.startswith("analyst") for cause in plan.degraded)
-        return (session, draft, entries.record) if draft and entries.record and reply.complete and not failing else None
-
-    async def read_reply(self, plan: Decided, session: Session, reply: Draft, record: TurnRecord) -> None:
-        key, call = plan.place.key, plan.call.afresh()
-        proposal = await ask(self._analyst.read_reply(reply_excerpt(session.ledger, reply), call), self._timeout)
-
-        async def apply(now: Session) -> None:
-            # Once the conversation has moved on, the next turn has done this work or has gone without it.
-            draft = now.ledger.drafts.get(reply.id)
-            if now.head == reply.node and draft and not draft.read and not isinstance(proposal, AnalystError):
-                apply_reply(now, draft, proposal)
-
-        await self._writer.change(key, apply, fresh=False)
-        if call.usage.calls:
-            reading = LateReading(call.usage, call.analyst_model, None if isinstance(proposal, AnalystError) else ())
-            await self._store.add_reading(key, record.seq, reading)
-            for observer in self.reading_observers:
-                observer(record, reading)
+        failing = plan.place.waited and any(cause.startswith("analyst") for cause in plan.degraded)
+        return None if failing or not reply.complete or is_mid_loop(session.head_reply) else entries.record
 
 
 def _enter(session: Session, plan: Decided, reply: Reply) -> Entries:
@@ -127,6 +115,7 @@ def _events(plan: Decided, reply: Reply, decision: Decision) -> Sequence[Replied
     prompt = plan.prompt if isinstance(plan, Forward) and not (shadow or held) else None
     choices = [choice for choice in reply.choices if reply.complete or spoken_text(choice) or calls_of(choice)]
     prefill = tuple(message for message in history.prefill if not is_system(message))
+    scale = _token_scale(plan, reply)
     replies = [
         Replied(
             place.node,
@@ -136,15 +125,27 @@ def _events(plan: Decided, reply: Reply, decision: Decision) -> Sequence[Replied
             decision,
             reply.complete,
             view=prompt.view if prompt and reply.complete else None,
-            addition=prompt.addition if prompt else None,
+            addition=prompt.addition if prompt and (reply.complete or not prompt.view) else None,
             held=held,
             shadow=shadow,
             aside=index > 0,
             degraded=degraded,
+            token_scale=scale if abs(scale - place.ledger.token_scale) > 0.1 else None,
         )
         for index, choice in enumerate(choices)
     ]
     return replies or [Failed(place.node, degraded)]
+
+
+def _token_scale(plan: Decided, reply: Reply) -> float:
+    """A table of numbers has several times the tokens that its length suggests, and only the provider can tell."""
+    changed = plan.prompt.messages if isinstance(plan, Forward) and plan.mode != "shadow" else None
+    history = plan.place.history
+    if not reply.prompt_tokens or any(map(ran_by_provider, reply.choices)):
+        return plan.place.ledger.token_scale
+    estimate = (tokens_in(changed) if changed else history.tokens) + tool_tokens(plan.request)
+    scale = reply.prompt_tokens / estimate if estimate >= _LEAST_TO_CALIBRATE else plan.place.ledger.token_scale
+    return round(min(max(1, scale), _MOST_SCALE), 2)
 
 
 def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnRecord:
@@ -152,8 +153,9 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
     forward = plan if isinstance(plan, Forward) else None
     received = _plain(chat.messages)
     changed = _plain(forward.prompt.messages) if forward and forward.prompt.messages else None
-    size = place.history.tokens
-    sent = 0 if forward is None else tokens_in(changed) if changed else size
+    scale = _token_scale(plan, reply)
+    size = int(place.history.tokens * scale)
+    sent = 0 if forward is None else int(tokens_in(changed) * scale) if changed else size
     return TurnRecord(
         seq=seq,
         node=place.node,
@@ -173,6 +175,8 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
         failure=plan.call.failure,
         payer=plan.request.caller.payer,
         added_ms=plan.added_ms,
+        waited=place.waited and not shadow,
+        reminder=forward.prompt.reminder if forward else None,
         received=received,
         prompt=received if shadow else None if forward is None else changed or received,
         shadow_prompt=changed if shadow else None,

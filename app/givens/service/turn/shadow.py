@@ -1,7 +1,6 @@
 """Shadow mode: the request has gone out unchanged, and is read and decided afterwards."""
 
 import random
-import time
 from dataclasses import replace
 
 import structlog
@@ -10,10 +9,12 @@ from givens.service.background import Background
 from givens.service.errors import RefusedError
 from givens.service.ports import Answerer, Store
 from givens.service.sessions.lookup import anchors_for
+from givens.service.turn.analysis import Analysis
 from givens.service.turn.decide import make_plan
 from givens.service.turn.plan import Forward, Observe, Reply
-from givens.service.turn.read import Located, Reader
+from givens.service.turn.read import Reader
 from givens.service.turn.record import Recorder, digests_of
+from givens.service.turn.situation import Located
 
 log = structlog.get_logger()
 
@@ -26,15 +27,15 @@ class Shadow:
         self,
         store: Store,
         reader: Reader,
+        analysis: Analysis,
         recorder: Recorder,
         answerer: Answerer,
         background: Background,
         *,
         sample: float,
-        analyst_timeout: float,
     ) -> None:
         self._store, self._reader, self._recorder, self._answerer = store, reader, recorder, answerer
-        self._background, self._sample, self._timeout = background, sample, analyst_timeout
+        self._analysis, self._background, self._sample = analysis, background, sample
 
     async def leave_for_later(self, plan: Observe, reply: Reply) -> None:
         """Only what the next request needs in order to find the session is written now."""
@@ -51,8 +52,7 @@ class Shadow:
             log.warning("background_job_dropped", detail="Too many turns are waiting to be read.")
 
     async def _decide(self, turn: Located, reply: Reply) -> None:
-        deadline = time.monotonic() + self._timeout
-        plan = make_plan(await self._reader.read(turn, deadline, reply_too=True))
+        plan = make_plan(await self._reader.read(turn))
         answer = None
         brief = plan.prompt.messages if isinstance(plan, Forward) and plan.decision.action == "restart" else None
         if brief and random.random() < self._sample:
@@ -60,5 +60,5 @@ class Shadow:
                 answer = await self._answerer.answer(brief, plan.request.chat.options, replace(plan.call))
             except RefusedError as error:
                 log.warning("shadow_answer_failed", code=error.code)
-        if draft := await self._recorder.record(plan, reply, shadow_answer=answer):
-            await self._recorder.read_reply(plan, *draft)
+        if record := await self._recorder.record(plan, reply, shadow_answer=answer):
+            await self._analysis.after_reply(turn, record)

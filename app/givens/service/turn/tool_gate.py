@@ -32,10 +32,10 @@ async def review(plan: Forward, reply: Reply, analyst: Analyst, seconds: float) 
     found = await asyncio.to_thread(trace) if work > _WORK_ON_THE_LOOP else trace()
     if certain := [argument for argument in found if argument.certain]:
         return _held(plan, certain)
-    if not found or request.chat.needs_data:
+    if not found or request.chat.needs_data or "analyst_budget" in plan.degraded:
         return plan
     known = tool_calls.sources(ledger, history, request.policy)
-    invented = await ask(analyst.find_invented(call_excerpt(known, found), plan.call), seconds)
+    invented = await ask(analyst.find_invented(call_excerpt(known, found), plan.call), seconds, plan.call)
     if isinstance(invented, AnalystError):
         return plan.degraded_by(f"analyst_{invented.cause}")
     held = [argument for index, argument in enumerate(found) if index in invented]

@@ -9,14 +9,11 @@ async def test_the_users_text_reaches_the_analyst_as_printable_data_apart_from_i
     assert (answer.status, answer.headers.get("x-givens-degraded")) == (200, None)
     instructions, data = upstream.analysed[0]["messages"]
     assert (instructions["role"], "Say " in instructions["content"]) == ("system", False)
-    assert json.loads(data["content"])["segments"] == [
-        {"id": "i2", "text": 'Say "}] \ufffd? now'},
-        {"id": "i3", "text": "```\ncode\n```", "kind": "material"},
-    ]
+    assert json.loads(data["content"])["segments"] == {"i2": 'Say "}] \ufffd? now', "i3": "[material] ```\ncode\n```"}
 
 
 async def test_the_analyst_is_told_what_a_declared_prerequisite_allows(start_proxy, upstream):
     area = {"name": "area", "question": "Where?", "description": "The seating", "values": ["in", "out"]}
     await (await start_proxy(policy={"prerequisites": [area]})).conversation().say("Book a table.", turn("goal"))
-    [item] = json.loads(upstream.analysed[0]["messages"][1]["content"])["items"]
-    assert (item["text"], item["meaning"], item["allowed"]) == ("Where?", "The seating", ["in", "out"])
+    [item] = json.loads(upstream.analysed[0]["messages"][1]["content"])["items"].values()
+    assert (item["question"], item["meaning"], item["allowed"]) == ("Where?", "The seating", ["in", "out"])

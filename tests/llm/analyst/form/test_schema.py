@@ -6,10 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from givens.core.analysis.proposals import Correction, Label, Proposal
-from givens.llm.analyst.form.schema import CallForm, ReplyForm, TurnForm, read_form, strict_schema
+from givens.llm.analyst.form.schema import ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
 
-FORM = '{"labels": [{"segment": "i2", "kind": "goal"}]}'
+FORM = '{"labels": {"i2": "goal"}}'
 READ = Proposal((Label("i2", "goal"),))
 
 
@@ -36,10 +36,6 @@ def test_only_a_star_withdraws_a_whole_item():
     assert proposal.corrections == tuple(Correction("i5", "i2", old, "60") for old in (None, "", "75"))
 
 
-def test_dependencies_that_cannot_be_read_mean_all_of_the_goals_items():
-    assert read_form(ReplyForm, '{"kind": "attempt", "depends_on": ["i2", null]}').proposal().depends_on is None
-
-
 @pytest.mark.parametrize("text", ["", "No.", FORM[:-2], "[]", '{"a":' * 5000], ids=range(5))
 def test_a_reply_with_no_form_in_it_is_invalid(text):
     with pytest.raises(AnalystError) as raised:
@@ -56,19 +52,6 @@ values = st.recursive(leaves, lambda inner: st.lists(inner) | st.dictionaries(na
 @given(st.dictionaries(names, values, max_size=4))
 def test_any_json_gives_a_proposal_or_an_analyst_error(fields):
     text = json.dumps({"labels": [], "kind": "talk"} | fields)
-    assert isinstance(read_form(TurnForm, text).proposal(), Proposal)
     with suppress(AnalystError):
-        assert read_form(ReplyForm, text).proposal().kind in ("talk", "attempt")
-
-
-@pytest.mark.parametrize("form", [TurnForm, ReplyForm, CallForm])
-def test_the_schema_is_one_that_strict_structured_output_takes(form):
-    def check(node):
-        assert "type" in node
-        assert not {"$ref", "default", "anyOf"} & set(node)
-        if node["type"] == "object":
-            assert (node["required"], node["additionalProperties"]) == (list(node["properties"]), False)
-        for child in (*node.get("properties", {}).values(), *filter(None, [node.get("items")])):
-            check(child)
-
-    check(strict_schema(form))
+        assert isinstance(read_form(TurnForm, text).proposal(), Proposal)
+        assert read_form(ReplyForm, text).about_the_reply().kind in ("talk", "attempt")

@@ -2,14 +2,15 @@
 
 import math
 import tomllib
+from types import SimpleNamespace
 
 import pytest
-from givens.evals.analyst.rehearsal import Rehearsal
 
+from givens.bootstrap import memory_pipeline
 from givens.core.gate.policy import Policy
 from givens.core.resources import prompt_path
+from givens.evals.playback import Playback, prompt_text
 from givens.llm.analyst.questions.analyst import QuestionAnalyst
-from givens.service.ports import Call
 
 QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path("analyst/questions").glob("*.toml")}
 USUAL = {
@@ -22,6 +23,7 @@ USUAL = {
     "sentence": "statement",
     "enough": "general",
     "topic": "same",
+    "shape": "calculation",
     "answers": "unknown",
 }
 
@@ -46,14 +48,15 @@ class Model:
 
 def rehearse(script, system="", **policy):
     analyst = QuestionAnalyst(Model(script | {("form", "?"): "question"}))
-    return Rehearsal(analyst, Call("session", "model"), Policy(**policy), system)
+    opening = [{"role": "system", "content": system}] if system else []
+    return Playback(memory_pipeline(analyst, None), "session", "model", Policy(**policy), opening)
 
 
-async def play(rehearsal, *texts):
+async def play(playback, *texts):
     for number, text in enumerate(texts, 1):
-        seen = await rehearsal.say(text)
-        rehearsal.reply(f"Draft number {number}.")
-    return seen
+        plan = await playback.say(text)
+        await playback.reply(f"Draft number {number}.")
+    return SimpleNamespace(decision=plan.decision, prompt=prompt_text(plan))
 
 
 async def test_a_plain_fact_restarts_without_the_earlier_drafts():
@@ -81,9 +84,9 @@ async def test_what_both_questions_are_unsure_of_keeps_the_last_reply():
 @pytest.mark.parametrize("meant", ["latest", "earlier"])
 async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant):
     script = {("version", ""): meant, ("follow_up", "Round"): "request"}
-    seen = await play(rehearse(script), "How many jars?", "There are 6 shelves.", "Each holds 9.", text)
+    seen = await play(rehearse(script), "How many jars?", "There are 6 shelves.", "Each of them holds 9.", text)
     assert ("Draft number 1." in seen.prompt) == (meant == "earlier")
-    assert seen.prompt.endswith(f"Draft number 3.\n{text}")
+    assert "Draft number 3." in seen.prompt and seen.prompt.endswith(text)
 
 
 @pytest.mark.parametrize(
@@ -97,9 +100,9 @@ async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant)
     ],
 )
 async def test_a_sentence_said_again_is_a_correction_if_it_opens_as_one(text, opening, withdrawn):
-    rehearsal = rehearse({("opening", f'"{opening} …"'): "correction"})
-    await play(rehearsal, "How many seats?", "the hall has 9 rows", text)
-    assert bool(rehearsal.session.ledger.withdrawn()) == withdrawn
+    playback = rehearse({("opening", f'"{opening} …"'): "correction"})
+    await play(playback, "How many seats?", "the hall has 9 rows", text)
+    assert bool((await playback.ledger()).withdrawn()) == withdrawn
 
 
 async def test_corrections_that_open_alike_each_take_their_own_sentences_place():
@@ -111,15 +114,15 @@ async def test_corrections_that_open_alike_each_take_their_own_sentences_place()
 
 
 async def test_a_correction_changes_a_number_sooner_than_what_is_counted():
-    rehearsal = rehearse({("opening", "Sorry"): "correction"})
-    await play(rehearsal, "How many?", "a bike has 3 wheels", "a scooter has 2 wheels", "Sorry, a bike has 2 wheels")
-    assert [item.text for item in rehearsal.session.ledger.withdrawn()] == ["a bike has 3 wheels"]
+    playback = rehearse({("opening", "Sorry"): "correction"})
+    await play(playback, "How many?", "a bike has 3 wheels", "a scooter has 2 wheels", "Sorry, a bike has 2 wheels")
+    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["a bike has 3 wheels"]
 
 
 async def test_an_edit_can_be_corrected_too():
-    rehearsal = rehearse({("opening", "Sorry"): "correction", ("follow_up", "words"): "request"})
-    seen = await play(rehearsal, "What is a tide?", "At most 30 words.", "Sorry, at most 50 words.")
-    assert [item.text for item in rehearsal.session.ledger.withdrawn()] == ["At most 30 words."]
+    playback = rehearse({("opening", "Sorry"): "correction", ("follow_up", "words"): "request"})
+    seen = await play(playback, "What is a tide?", "At most 30 words.", "Sorry, at most 50 words.")
+    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["At most 30 words."]
     assert "Draft number 2." in seen.prompt
 
 
@@ -129,7 +132,7 @@ async def test_a_correction_is_not_taken_for_a_complaint():
     assert (seen.decision.reason, "Draft" in seen.prompt) == ("conflict", False)
 
 
-@pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "new_condition")])
+@pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "none")])
 async def test_a_value_is_withdrawn_only_if_the_model_is_sure_of_a_correction(odds, reason):
     script = {("statement", "Sorry"): {"correction": odds, "fact": 1 - odds}}
     seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
@@ -138,9 +141,9 @@ async def test_a_value_is_withdrawn_only_if_the_model_is_sure_of_a_correction(od
 
 
 async def test_a_correction_that_fits_two_sentences_equally_withdraws_neither():
-    rehearsal = rehearse({("statement", "Sorry"): "correction"})
-    await play(rehearsal, "How far?", "Ana ran 3 miles", "Ben ran 4 miles", "Sorry, 5 miles")
-    assert rehearsal.session.ledger.withdrawn() == []
+    playback = rehearse({("statement", "Sorry"): "correction"})
+    await play(playback, "How far?", "Ana ran 3 miles", "Ben ran 4 miles", "Sorry, 5 miles")
+    assert (await playback.ledger()).withdrawn() == []
 
 
 @pytest.mark.parametrize(("odds", "action"), [(0.9, "block"), (0.7, "pass")])
@@ -150,30 +153,30 @@ async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(odds, action)
 
 
 async def test_a_request_that_brings_facts_is_never_blocked():
-    rehearsal = rehearse({("enough", ""): "private"})
-    assert (await rehearsal.say("There are six shelves. How many jars?")).decision.action == "pass"
+    playback = rehearse({("enough", ""): "private"})
+    assert (await playback.say("There are six shelves. How many jars?")).decision.action == "pass"
 
 
 async def test_a_later_question_that_the_model_takes_for_a_statement_does_not_restart():
-    rehearsal = rehearse({("form", "tea"): {"statement": 0.6, "question": 0.4}})
-    assert (await play(rehearsal, "What about owls?", "What about tea?")).decision.action == "pass"
+    playback = rehearse({("form", "tea"): {"statement": 0.6, "question": 0.4}})
+    assert (await play(playback, "What about owls?", "What about tea?")).decision.action == "pass"
 
 
 async def test_passages_for_a_translator_stand_alone():
-    rehearsal = rehearse({("series", ""): "translate"}, system="Translate what you are sent.")
-    assert (await play(rehearsal, "Es regnet.", "Wir bleiben hier.", "Morgen nicht.")).decision.reason == "none"
+    playback = rehearse({("series", ""): "translate"}, system="Translate what you are sent.")
+    assert (await play(playback, "Es regnet.", "Wir bleiben hier.", "Morgen nicht.")).decision.reason == "none"
 
 
 @pytest.mark.parametrize(("shown", "action"), [("Graz", "pass"), ("unknown", "block"), ("Paris", "block")])
 async def test_a_declared_prerequisite_is_met_only_by_words_of_the_message(shown, action):
-    rehearsal = rehearse({("answers", ""): shown}, prerequisites=[{"name": "city", "question": "Which city?"}])
-    assert (await rehearsal.say("A hotel in Graz, please.")).decision.action == action
+    playback = rehearse({("answers", ""): shown}, prerequisites=[{"name": "city", "question": "Which city?"}])
+    assert (await playback.say("A hotel in Graz, please.")).decision.action == action
 
 
 async def test_a_reply_that_is_no_label_leaves_the_turn_unread():
-    rehearsal = rehearse({("form", "jars"): "Bananas"})
-    await rehearsal.say("Count the jars.")
-    assert (rehearsal.unread, len(rehearsal.session.ledger.unread)) == (1, 1)
+    playback = rehearse({("form", "jars"): "Bananas"})
+    await playback.say("Count the jars.")
+    assert (len(playback.plans[0].degraded), len((await playback.ledger()).unread)) == (1, 1)
 
 
 @pytest.mark.parametrize("name", [name for name, question in QUESTIONS.items() if "labels" in question])

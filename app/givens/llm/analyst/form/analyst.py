@@ -1,9 +1,9 @@
-"""The analyst for capable models: one call for each pass, answered as a JSON form."""
+"""The analyst for capable models: one call for a turn, a reply or both, answered as a JSON form."""
 
+import tomllib
+from dataclasses import replace
 from functools import cache
 from typing import Any
-
-from pydantic import BaseModel
 
 from givens.core.analysis.excerpt import CallExcerpt, LedgerExcerpt, Line, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal
@@ -12,13 +12,13 @@ from givens.core.ledger.items import Item
 from givens.core.resources import prompt_path
 from givens.core.text.jsontext import dumps, printable
 from givens.llm.analyst.client import AnalystClient
-from givens.llm.analyst.form.schema import CallForm, F, ReplyForm, TurnForm, read_form, strict_schema
+from givens.llm.analyst.form.schema import CallForm, ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 
-_MAX_TOKENS = 1200
 # A small model that rambles is stopped soon after the longest form that a turn of this size could need.
-_TURN_TOKENS, _SEGMENT_TOKENS = 500, 30
+_FORM_TOKENS, _SEGMENT_TOKENS = 400, 10
+_MARKED = ("material", "assumption")
 
 
 class FormAnalyst:
@@ -26,65 +26,96 @@ class FormAnalyst:
         self._client = client
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
+        replies = (*reading.replies, *filter(None, [reading.last_reply]))
         shown = {
-            "system_prompt": reading.system,
-            "tools": reading.tools,
+            # They matter only for whether something is missing, or what a first message is for.
+            "system": reading.system if reading.may_block or reading.ledger.shape is None else "",
+            "tools": reading.tools if reading.may_block else "",
             "other_goals": _lines(reading.other_goals),
-            "other_material": _lines(reading.other_material),
+            "other_items": _lines(reading.other_items),
             **_ledger(reading.ledger),
-            "withdrawn": _lines(reading.withdrawn),
-            "earlier_replies": _lines(reading.replies),
-            "last_reply": _lines((reading.last_reply,))[0] if reading.last_reply else None,
-            "segments": [
-                {"id": line.id, "text": line.text} | ({"kind": "material"} if line.kind == "material" else {})
-                for line in reading.segments
-            ],
+            "replies": _lines(replies),
+            "segments": _lines(reading.segments),
+            "reply": reading.reply and reading.reply.reply,
         }
-        limit = _TURN_TOKENS + _SEGMENT_TOKENS * len(reading.segments)
-        form = await self._fill(TurnForm, "turn", shown, call, limit)
+        parts = (*_about_the_turn(reading), *(_about_the_reply(reading.reply) if reading.reply else ()))
+        limit = _FORM_TOKENS + _SEGMENT_TOKENS * len(reading.segments)
+        text = await self._ask(_instructions(parts), shown, call, limit)
         prose = {line.id for line in reading.segments if line.kind != "material"}
+        form = read_form(TurnForm, text)
         if prose and not prose & {label.segment for label in form.labels}:
             raise AnalystError("invalid", "the reply labels none of the segments")
-        return form.proposal()
+        return replace(form.proposal(), reply=_checked(form, reading.reply) if reading.reply else None)
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
-        return (
-            await self._fill(ReplyForm, "reply", {**_ledger(reading.ledger), "reply": reading.reply}, call)
-        ).proposal()
+        shown = {**_ledger(reading.ledger), "reply": reading.reply}
+        text = await self._ask(_instructions(_about_the_reply(reading)), shown, call, _FORM_TOKENS)
+        return _checked(read_form(ReplyForm, text), reading)
 
     async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         arguments = [
             {"n": n, "tool": doubt.tool, "argument": doubt.argument, "meaning": doubt.description, "value": doubt.value}
             for n, doubt in enumerate(reading.doubts)
         ]
-        return (await self._fill(CallForm, "call", {"known": reading.known, "arguments": arguments}, call)).invented
+        text = await self._ask(_for_calls(), {"known": reading.known, "arguments": arguments}, call, _FORM_TOKENS)
+        return read_form(CallForm, text).invented
 
-    async def _fill(self, form: type[F], prompt: str, shown: dict[str, Any], call: Call, limit: int = _MAX_TOKENS) -> F:
+    async def _ask(self, instructions: str, shown: dict[str, Any], call: Call, limit: int) -> str:
         # As JSON, a user's text cannot pass for a part of the instructions.
         data = dumps(_printable({name: value for name, value in shown.items() if value})).decode()
-        messages = [{"role": "system", "content": _instructions(prompt)}, {"role": "user", "content": data}]
-        choice = await self._client.ask(messages, call, limit, schema=_schema(form))
-        return read_form(form, spoken_text(choice["message"]))
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
+        # A strict schema would make the model write out every empty field.
+        return spoken_text((await self._client.ask(messages, call, limit, json_object=True))["message"])
+
+
+def _about_the_turn(reading: TurnExcerpt) -> tuple[str, ...]:
+    ledger, items = reading.ledger, reading.ledger.items
+    later = bool(items or reading.last_reply or reading.other_goals)
+    wanted = {
+        "segments": True,
+        "opening": not later,
+        "later": later,
+        "waiting": reading.reply is None and (later or reading.may_block),
+        "problem": ledger.shape == "problem",
+        "open": any(item.status != "confirmed" for item in items),
+        "declared": any(item.requirement for item in items),
+        "withdrawn": bool(ledger.withdrawn),
+        "gate": reading.may_block,
+        "asked": reading.may_block and any(item.source.role == "analyst" for item in items),
+    }
+    return tuple(part for part, matters in wanted.items() if matters)
+
+
+def _about_the_reply(reading: ReplyExcerpt) -> tuple[str, ...]:
+    return ("reply", *["whole"] * reading.whole, *["results"] * (reading.ledger.shape == "problem"))
+
+
+def _checked(form: ReplyForm, reading: ReplyExcerpt) -> ReplyProposal:
+    """What is missing from a reply cannot be told from a part of it."""
+    return replace(form.about_the_reply(), unmet=tuple(form.unmet) if reading.whole else ())
 
 
 def _ledger(excerpt: LedgerExcerpt) -> dict[str, Any]:
-    goal = {"id": excerpt.goal, "answered_before": excerpt.attempted, "one_of_a_series": excerpt.in_series}
     return {
-        "current_goal": goal,
-        "items": [_item(excerpt, item) for item in excerpt.items],
-        "results": [{"id": line.id, "text": line.text, "stale": line.stale} for line in excerpt.results],
+        "items": {item.id: _item(excerpt, item) for item in excerpt.items},
+        "withdrawn": _lines(excerpt.withdrawn),
+        "results": _lines(excerpt.results),
     }
 
 
-def _item(excerpt: LedgerExcerpt, item: Item) -> dict[str, Any]:
-    shown: dict[str, Any] = {"id": item.id, "kind": item.kind, "by": item.source.role, "text": excerpt.line(item)}
-    if requirement := item.requirement:
-        shown |= {"meaning": requirement.description, "type": requirement.type, "allowed": requirement.values}
-    return {name: value for name, value in shown.items() if value}
+def _item(excerpt: LedgerExcerpt, item: Item) -> str | dict[str, Any]:
+    """The user's own words stand bare, and anything else after its kind."""
+    text = excerpt.line(item)
+    if needs := item.requirement:
+        shown = {"question": text, "meaning": needs.description, "allowed": needs.values, "only_for": needs.topic}
+        return {name: value for name, value in shown.items() if value} | {"type": needs.type}
+    if item.source.role == "analyst":
+        return f"[your question] {text}"
+    return text if item.kind in ("goal", "condition", "revision", "unsorted", "assent") else f"[{item.kind}] {text}"
 
 
-def _lines(lines: tuple[Line, ...]) -> list[dict[str, str]]:
-    return [{"id": line.id, "text": line.text} for line in lines]
+def _lines(lines: tuple[Line, ...]) -> dict[str, str]:
+    return {line.id: f"[{line.kind}] {line.text}" if line.kind in _MARKED else line.text for line in lines}
 
 
 def _printable(value: Any) -> Any:
@@ -96,10 +127,11 @@ def _printable(value: Any) -> Any:
 
 
 @cache
-def _instructions(name: str) -> str:
-    return prompt_path(f"analyst/json/{name}.md").read_text("utf-8")
+def _instructions(parts: tuple[str, ...]) -> str:
+    texts = tomllib.loads(prompt_path("analyst/json/form.toml").read_text("utf-8"))
+    return "\n".join(texts[part] for part in ("always", *parts))
 
 
 @cache
-def _schema(form: type[BaseModel]) -> dict[str, Any]:
-    return strict_schema(form)
+def _for_calls() -> str:
+    return prompt_path("analyst/json/call.md").read_text("utf-8")

@@ -17,7 +17,7 @@ from pydantic_core import PydanticUseDefault
 
 from givens.core.analysis import proposals
 from givens.core.ledger.events import Wish
-from givens.core.ledger.items import SegmentKind
+from givens.core.ledger.items import SegmentKind, Shape
 from givens.service.errors import AnalystError
 
 T = TypeVar("T")
@@ -89,8 +89,51 @@ class Missing(_Form):
     item: Text = ""
 
 
-class TurnForm(_Form):
-    labels: Entries[Label]
+class Finding(_Form):
+    kind: Literal["assumption", "offer", "question"]
+    quote: str
+    text: Text = ""
+
+
+class Break(_Form):
+    item: str
+    quote: str
+
+
+class Result(_Form):
+    quote: str
+    depends_on: list[str]
+    replaces: Text = ""
+
+
+class ReplyForm(_Form):
+    kind: Lenient[Literal["attempt", "talk", "report"]] = "attempt"
+    findings: Entries[Finding] = []
+    breaks: Entries[Break] = []
+    unmet: Entries[str] = []
+    results: Entries[Result] = []
+
+    def about_the_reply(self) -> proposals.ReplyProposal:
+        return proposals.ReplyProposal(
+            self.kind,
+            tuple(proposals.Finding(x.kind, x.quote, x.text) for x in self.findings),
+            tuple(proposals.Result(x.quote, tuple(x.depends_on), x.replaces or None) for x in self.results),
+            breaks=tuple(proposals.Break(x.item, x.quote) for x in self.breaks),
+            unmet=tuple(self.unmet),
+            knows_reports=True,
+        )
+
+
+def _pairs(labels: Any) -> Any:
+    return [{"segment": id_, "kind": kind} for id_, kind in labels.items()] if isinstance(labels, dict) else labels
+
+
+class TurnForm(ReplyForm):
+    """The reply's fields count only where the turn is read together with it."""
+
+    labels: Annotated[Entries[Label], BeforeValidator(_pairs)] = []
+    shape: Lenient[Shape | None] = None
+    off_topic: Entries[str] = []
     goal: Lenient[str] = "same"
     wants: Lenient[Wish] = "answer"
     corrections: Entries[Correction] = []
@@ -100,7 +143,7 @@ class TurnForm(_Form):
     repeats: Entries[Link] = []
     refers_to: Entries[str] = []
     unclear: Lenient[bool] = False
-    missing: Entries[Missing] = []
+    missing: Entries[Annotated[Missing, BeforeValidator(lambda x: {"question": x} if isinstance(x, str) else x)]] = []
     language: Lenient[str] = ""
 
     def proposal(self) -> proposals.Proposal:
@@ -121,33 +164,8 @@ class TurnForm(_Form):
             unclear=self.unclear,
             missing=tuple(proposals.Missing(x.question, x.item or None) for x in self.missing),
             language=language if _LANGUAGE.fullmatch(language) else None,
-        )
-
-
-class Finding(_Form):
-    kind: Literal["assumption", "offer", "question"]
-    quote: str
-    text: Text = ""
-
-
-class Result(_Form):
-    quote: str
-    depends_on: list[str]
-
-
-class ReplyForm(_Form):
-    kind: Literal["attempt", "talk", "report"]
-    findings: Entries[Finding] = []
-    results: Entries[Result] = []
-    depends_on: Lenient[list[str]] = []
-
-    def proposal(self) -> proposals.ReplyProposal:
-        return proposals.ReplyProposal(
-            self.kind,
-            tuple(proposals.Finding(x.kind, x.quote, x.text) for x in self.findings),
-            tuple(proposals.Result(x.quote, tuple(x.depends_on)) for x in self.results),
-            tuple(self.depends_on) or None,
-            knows_reports=True,
+            shape=self.shape,
+            off_topic=tuple(self.off_topic),
         )
 
 
@@ -158,29 +176,14 @@ class CallForm(_Form):
 def read_form(form: type[F], text: str) -> F:
     """Small servers ignore the schema, put the JSON in a fence, or reason before it."""
     for value in _objects(text[-_MAX_LENGTH:]):
+        # Most fields are optional, so any object would pass. In a form that was cut off, that would be an inner one.
+        if value and not (value.keys() & form.model_fields.keys() and not value.keys() & {"quote", "segment"}):
+            continue
         try:
             return form.model_validate(value)
         except ValidationError:
             continue
     raise AnalystError("invalid", "the reply holds no JSON of the form asked for")
-
-
-def strict_schema(form: type[BaseModel]) -> dict[str, Any]:
-    """With no references, no defaults and every field required, as strict structured output wants it."""
-    schema = form.model_json_schema()
-    definitions = schema.pop("$defs", {})
-
-    def strict(node: dict[str, Any]) -> dict[str, Any]:
-        node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-        kept = {name: node[name] for name in ("type", "enum") if name in node}
-        if "items" in node:
-            kept["items"] = strict(node["items"])
-        if "properties" in node:
-            properties = {name: strict(child) for name, child in node["properties"].items()}
-            kept |= {"properties": properties, "required": list(properties), "additionalProperties": False}
-        return kept
-
-    return {"title": form.__name__} | strict(schema)
 
 
 def _objects(text: str) -> Iterator[Any]:

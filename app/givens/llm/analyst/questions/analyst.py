@@ -4,23 +4,27 @@ Wherever the model is unsure, the reading taken is the one that cannot hurt: not
 and the replies that the user may mean stay in the prompt.
 """
 
+from dataclasses import replace
+
 from cachetools import LRUCache
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
 from givens.core.ledger.events import Wish
-from givens.core.ledger.items import Item, SegmentKind
-from givens.core.text.matching import clip, occurrences
+from givens.core.ledger.items import Item, SegmentKind, Shape
+from givens.core.text.matching import asks, clip, occurrences
 from givens.core.text.segments import cut
 from givens.llm.analyst.client import AnalystClient
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.corrections import find_corrections
-from givens.llm.analyst.questions.sorting import QUESTION_MARKS, SENTENCE, Purpose, Sorted, reconsider, sort
+from givens.llm.analyst.questions.sorting import SENTENCE, Purpose, Sorted, reconsider, sort
 from givens.service.ports import Call
 
 _SURE = 0.8
 _LOOKS_BACK = 0.4
 _NEW_TOPIC = 0.9
+_IS_A_PROBLEM = 0.3
+_OFF_TOPIC = 0.6
 _SEGMENTS_READ = 6
 _FRAGMENT_WORDS = 3
 _REPLIES_KEPT = 6
@@ -34,6 +38,10 @@ class QuestionAnalyst:
         self._series: LRUCache[tuple[str, str], bool] = LRUCache(256)
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
+        proposal = await self._read_segments(reading, call)
+        return replace(proposal, reply=await self.read_reply(reading.reply, call)) if reading.reply else proposal
+
+    async def _read_segments(self, reading: TurnExcerpt, call: Call) -> Proposal:
         ask = Questions(self._client, call)
         if reading.system and await self._converts_text(ask, reading.system, call):
             return _next_passage(reading)
@@ -48,11 +56,12 @@ class QuestionAnalyst:
             return _next_passage(reading)
 
         goal = "same" if first else await _goal(ask, reading, segments)
-        opens = first or goal == "new"
+        opens = goal == "new" or (goal == "same" and not begun and reading.ledger.shape is None)
+        in_a_problem = not opens and reading.ledger.shape == "problem"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         segments = [_as_corrected(segment, corrections, reading) for segment in segments]
         answers = await _answers(ask, reading, segments)
-        if not opens and reading.ledger.attempted:
+        if in_a_problem and reading.ledger.attempted:
             known = {correction.segment for correction in corrections} | {answer.segment for answer in answers}
             segments = [segment if segment.line.id in known else await reconsider(ask, segment) for segment in segments]
 
@@ -61,6 +70,9 @@ class QuestionAnalyst:
         stands_alone = all(segment.plain for segment in segments)
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
         kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
+        # Only a problem's replies can be dropped unasked, so elsewhere it is enough to know of a look further back.
+        in_doubt = wants != "talk" and not opens and not stands_alone
+        meant = await _replies_meant(ask, reading, segments, last_too=in_a_problem) if in_doubt else ()
         return Proposal(
             labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
             goal=goal,
@@ -68,8 +80,10 @@ class QuestionAnalyst:
             corrections=tuple(corrections),
             answers=tuple(answers),
             picks=tuple(_picks(reading, segments)),
-            refers_to=() if stands_alone or wants == "talk" else await _replies_meant(ask, reading, segments),
-            missing=await _missing(ask, reading, segments) if first else (),
+            refers_to=meant,
+            missing=await _missing(ask, reading, segments) if first and reading.may_block else (),
+            shape=await _shape(ask, reading) if opens and wants != "talk" else None,
+            off_topic=await _off_topic(ask, reading),
         )
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
@@ -78,7 +92,7 @@ class QuestionAnalyst:
         segments = cut(reading.reply)
         sentences = [segment.text for segment in segments if not segment.fenced]
         findings = []
-        asking = [sentence for sentence in sentences[-1:] if sentence.endswith(QUESTION_MARKS)]
+        asking = [sentence for sentence in sentences[-1:] if asks(sentence)]
         for sentence in dict.fromkeys((*sentences[:1], *asking)):
             odds = await ask.odds("sentence", text=clip(sentence, SENTENCE))
             if odds["assumption"] >= _SURE:
@@ -181,19 +195,37 @@ def _picks(reading: TurnExcerpt, segments: list[Sorted]) -> list[Pick]:
     return [Pick(segment.line.id, reply.id, quote) for segment in segments if segment.purpose == "yes"]
 
 
-async def _replies_meant(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> tuple[str, ...]:
-    """The last reply, and for a request the others that hold. A stale one comes back only if the user looks back."""
+async def _replies_meant(
+    ask: Questions, reading: TurnExcerpt, segments: list[Sorted], *, last_too: bool
+) -> tuple[str, ...]:
+    """The model cannot say which earlier reply a user looks back at, so then several are kept."""
     if reading.last_reply is None:
         return ()
     earlier = [*reading.replies[:1], *reading.replies[1:][-_REPLIES_KEPT:]]
     asking = [segment for segment in segments if segment.purpose in ("request", "edit")]
-    meant = [line for line in earlier if not line.stale and any(s.purpose == "request" for s in asking)]
-    if meant != earlier:
-        for segment in asking:
-            if (await ask.odds("version", text=clip(segment.line.text, SENTENCE)))["earlier"] >= _LOOKS_BACK:
-                meant = earlier
-                break
-    return tuple(line.id for line in (*meant, reading.last_reply))
+    for segment in asking if earlier else ():
+        if (await ask.odds("version", text=clip(segment.line.text, SENTENCE)))["earlier"] >= _LOOKS_BACK:
+            return tuple(line.id for line in (*earlier, reading.last_reply))
+    return (reading.last_reply.id,) if last_too else ()
+
+
+async def _shape(ask: Questions, reading: TurnExcerpt) -> Shape:
+    text = " ".join(line.text for line in reading.segments if line.kind != "material")
+    odds = await ask.odds("shape", text=clip(text, 2 * SENTENCE))
+    if odds["calculation"] >= _IS_A_PROBLEM:
+        return "problem"
+    return "draft" if odds["writing"] + odds["code"] >= _SURE else "dialogue"
+
+
+async def _off_topic(ask: Questions, reading: TurnExcerpt) -> tuple[str, ...]:
+    """A prerequisite holds unless neither the goal nor any of the new words is on its topic."""
+    texts = [*filter(None, [_goal_text(reading)]), " ".join(line.text for line in reading.segments)]
+    exempt = []
+    for item in reading.ledger.items:
+        if item.is_prerequisite and item.requirement and (topic := item.requirement.topic):
+            odds = [await ask.odds("about", topic=topic, text=clip(text, SENTENCE)) for text in texts]
+            exempt += [item.id] * all(odd["other"] >= _OFF_TOPIC for odd in odds)
+    return tuple(exempt)
 
 
 async def _missing(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> tuple[Missing, ...]:

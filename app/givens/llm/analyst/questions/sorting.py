@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from givens.core.analysis.excerpt import Line
-from givens.core.text.matching import clip
+from givens.core.text.matching import asks, clip
 from givens.llm.analyst.questions.ask import Questions
 
 Purpose: TypeAlias = Literal["request", "edit", "rule", "hurry", "fact", "yes", "chat"]
 
 SENTENCE = 200
 """The most characters of a text that a question shows."""
-QUESTION_MARKS = ("?", "？", "؟")
 _PLAINLY = 0.9
 _COMMAND = 0.12
 _SHORT = 30
@@ -33,7 +32,7 @@ class Sorted:
 async def sort(ask: Questions, line: Line, *, opening: bool) -> Sorted:
     text = clip(line.text, SENTENCE)
     # Taken for a fact, a question would leave a brief with no request. So its mark settles any doubt.
-    if text.endswith(QUESTION_MARKS):
+    if asks(text):
         return Sorted(line, "request")
     form = await ask.odds("form", text=text)
     if form["question"] >= 0.5:

@@ -1,0 +1,56 @@
+"""Whether a reply breaks the ledger. The analyst names the item and quotes the reply, and code checks the quote."""
+
+from collections.abc import Iterator
+
+from givens.core.analysis.proposals import ReplyProposal
+from givens.core.ledger.events import Broke
+from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.changes import swaps_in
+from givens.core.text.matching import occurrences
+
+MAX_BREACHES = 4
+_MAX_QUOTE_LENGTH = 600
+_BINDING = ("goal", "condition", "standing", "revision", "assent")
+
+
+def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list[Broke]:
+    found: dict[str, Broke] = {}
+    for claim in proposal.breaks:
+        item = ledger.items.get(claim.item)
+        quoted = claim.quote.strip() and len(claim.quote) <= _MAX_QUOTE_LENGTH and claim.quote in reply.text
+        if item and quoted and _bound(item, reply) and (not item.removed or occurrences(item.removed, claim.quote)):
+            found.setdefault(item.id, Broke(reply.id, item.id, claim.quote))
+    for breach in _old_values(ledger, reply):
+        found.setdefault(breach.item, breach)
+    for item in filter(None, map(ledger.items.get, proposal.unmet)):
+        if item.status == "confirmed" and _bound(item, reply):
+            found.setdefault(item.id, Broke(reply.id, item.id, None))
+    return list(found.values())[:MAX_BREACHES]
+
+
+def _bound(item: Item, reply: Draft) -> bool:
+    """Whether the model could have known of it."""
+    known = item.source.turn < reply.turn if item.source.role == "assistant" else item.seq <= reply.as_of
+    holds = item.status == "confirmed" and item.kind in _BINDING
+    # A reply that is stale already was written before the withdrawal.
+    fell = item.status == "withdrawn" and item.kind in (*_BINDING, "assumption") and not reply.stale
+    return known and item.goal in (reply.goal, None) and (holds or fell)
+
+
+def _old_values(ledger: Ledger, reply: Draft) -> Iterator[Broke]:
+    """A reply that has a corrected value and lacks the new one needs no analyst to be found out."""
+    for item in ledger.withdrawn():
+        if not (item.removed and _bound(item, reply)):
+            continue
+        for old, new in swaps_in(ledger, item):
+            if new and occurrences(old, reply.text) and not _has_the_new(reply, old, new) and not _holds(ledger, old):
+                yield Broke(reply.id, item.id, old)
+
+
+def _has_the_new(reply: Draft, old: str, new: str) -> bool:
+    return any(occurrences(word, reply.text) for word in set(new.split()) - set(old.split()))
+
+
+def _holds(ledger: Ledger, words: str) -> bool:
+    return any(occurrences(words, item.text) for item in ledger.current() if not item.inserted)

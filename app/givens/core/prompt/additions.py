@@ -1,0 +1,134 @@
+"""A pass: the view as it stands, with a reminder after the newest words, or what they refer to in front of them."""
+
+from givens.core.ledger.events import Addition, Decision
+from givens.core.ledger.items import Item
+from givens.core.ledger.state import Ledger
+from givens.core.prompt import sections
+from givens.core.prompt.changes import changes
+from givens.core.prompt.cues import cues_for
+from givens.core.prompt.phrases import Phrases, bullets, paragraphs, phrases_for, section
+from givens.core.prompt.view import Prompt, PromptContext, assemble
+from givens.core.text.matching import clip
+
+_LINE = 400
+_RECORD_TOKENS = 4000
+
+
+def for_pass(scene: PromptContext, decision: Decision | None = None) -> Prompt:
+    ledger = scene.ledger
+    reminded = decision.items if decision and decision.reason == "reminder" else ()
+    if not (ledger.view or ledger.amended or reminded):
+        return Prompt()
+    addition, note = None, None
+    if scene.head == ledger.turn.node:
+        recalled = _recalled(scene) if ledger.view else Addition()
+        note = reminder(ledger, [ledger.items[item] for item in reminded], phrases_for(ledger)) or None
+        if note or recalled.before:
+            addition = Addition(recalled.before, note or "", (*recalled.shows, *reminded), recalled.parts)
+    if not (ledger.view or ledger.amended or addition):
+        return Prompt()
+    return Prompt(assemble(scene, ledger.view, addition), addition=addition, reminder=note)
+
+
+def reminder(ledger: Ledger, items: list[Item], phrases: Phrases) -> str:
+    holding = [item for item in items if item.status == "confirmed"]
+    notes = (
+        changes(ledger, (item for item in items if item.status == "withdrawn"), phrases),
+        section(phrases.holds, bullets(clip(item.statement, _LINE) for item in holding)),
+    )
+    return section(phrases.reminder, "\n".join(filter(None, notes)))
+
+
+def _recalled(scene: PromptContext) -> Addition:
+    """What the user refers to, and the last brief left out."""
+    ledger = scene.ledger
+    phrases, reading = phrases_for(ledger), ledger.turn.reading
+    assert ledger.view
+    if not (reading.refers_to or reading.unclear or reading.wants == "recall"):
+        return Addition()
+    shown, since = _shown(scene), ledger.path[ledger.view.node].turn
+    wanted = [target for target in referred_to(ledger) if target not in shown]
+    replies = [draft for target in wanted if (draft := ledger.drafts.get(target)) and draft.node < ledger.view.node]
+    said = [
+        item
+        for item in ledger.items.values()
+        if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
+    ]
+    overtaken = max((reply.as_of for reply in replies if reply.stale), default=0)
+    before = paragraphs(
+        record_of(scene),
+        section(phrases.material, sections.in_own_words(said, phrases)),
+        *(sections.quoted_reply(reply, phrases) for reply in replies),
+        changes(ledger, (item for item in ledger.withdrawn() if item.seq <= overtaken), phrases),
+    )
+    before = before and paragraphs(before, phrases.present)
+    return Addition(before, "", tuple(wanted), tuple(item.part for item in said if item.part))
+
+
+def record_of(scene: PromptContext) -> str:
+    """For a question about what was said, once a brief has merged or dropped the turns."""
+    if scene.ledger.turn.reading.wants != "recall":
+        return ""
+    tokens = min(_RECORD_TOKENS, (scene.room or 4 * _RECORD_TOKENS) // 4)
+    return sections.record(scene.ledger, phrases_for(scene.ledger), tokens)
+
+
+def referred_to(ledger: Ledger, *, in_doubt: int = 3) -> list[str]:
+    """The replies, material and goals that the latest turn is about. If that is unclear, the latest replies."""
+    reading = ledger.turn.reading
+    likely = (reply.id for reply in ledger.replies()[-in_doubt:]) if reading.unclear else ()
+    return list(dict.fromkeys((*reading.refers_to, *likely)))
+
+
+def _shown(scene: PromptContext) -> set[str]:
+    """What a brief or an addition put into the view, as far as the client still sends its message."""
+    ledger, view = scene.ledger, scene.ledger.view
+    visible = (node for node in scene.copies if view is None or node >= view.node)
+    added = filter(None, (ledger.path[node].addition for node in visible))
+    return {*(view.shows if view and view.node in scene.copies else ()), *(id_ for one in added for id_ in one.shows)}
+
+
+def may_lack_reference(scene: PromptContext) -> bool:
+    """Whether the unread turn could be about something that the last brief left out."""
+    ledger, view = scene.ledger, scene.ledger.view
+    if view is None or view.gone:
+        return view is not None
+    dropped = {reply.goal for reply in ledger.replies() if reply.node < view.node and reply.id not in view.shows}
+    # A draft has lost only old versions. A dialogue has lost replies only if it was once taken for a problem.
+    if ledger.goal in dropped and ledger.shape(scene.shape) == "dialogue":
+        return True
+    return bool(dropped) and any(cues_for(ledger).looking_back.search(ledger.items[i].text) for i in ledger.unread)
+
+
+def lost(scene: PromptContext) -> tuple[str, ...]:
+    """What the current goal needs, and only a restart can bring back. What the client summarised stays summarised."""
+    ledger, view = scene.ledger, scene.ledger.view
+    if view and view.gone and ledger.goal not in (shown := _shown(scene)):
+        turns = {ledger.path[node].turn for node in view.gone if node in scene.copies}
+        if left_out := tuple(i.id for i in ledger.stated(ledger.goal) if i.source.turn in turns and i.id not in shown):
+            return left_out
+    if ledger.shape(scene.shape) != "problem" or scene.summarised:
+        return ()
+    trimmed = _trimmed(scene)
+    recall = ledger.turn.reading.wants == "recall"
+    return tuple(i.id for i in trimmed if recall or (i.goal in (ledger.goal, None) and i.kind != "remark"))
+
+
+def out_of_sight(scene: PromptContext) -> tuple[str, ...]:
+    """What has to hold however little of the history the client sends."""
+    binding = (item for item in _trimmed(scene) if item.kind == "standing" or item.source.role == "rest")
+    return tuple(item.id for item in binding if item.status == "confirmed")
+
+
+def _trimmed(scene: PromptContext) -> list[Item]:
+    ledger = scene.ledger
+    if len(scene.copies) == len(ledger.path):
+        return []
+    shown = _shown(scene)
+    visible = {ledger.path[node].turn for node in scene.copies if not ledger.path[node].is_reply}
+    return [
+        item
+        for item in ledger.items.values()
+        if item.is_stated and item.id not in shown and item.goal not in shown
+        if item.source.role == "rest" or item.source.turn not in visible
+    ]

@@ -1,0 +1,52 @@
+"""The conversation turn by turn, as far as the client still sends it, and what a brief chooses to do with it."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from givens.core.chat.messages import NATIVE, Message, ran_by_provider
+from givens.core.ledger.ids import reply_id
+from givens.core.ledger.items import Draft
+from givens.core.prompt.view import PromptContext
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    turn: int
+    goal: str
+    nodes: tuple[int, ...]
+    asked: tuple[Message, ...]
+    """The user's messages at its start. Empty if the client has trimmed them."""
+    reply: Draft | None
+    """The model's last word."""
+    acted: bool
+    """Tools were called."""
+
+
+@dataclass(slots=True)
+class Choice:
+    merged: bool
+    """All of the current goal's words go into one message."""
+    dropped: set[int]
+    """The nodes of replies."""
+    gone: set[int] = field(default_factory=set)
+    """Whole turns."""
+    shortened: set[int] = field(default_factory=set)
+    """The nodes of tool results."""
+
+
+def exchanges_of(scene: PromptContext) -> list[Exchange]:
+    ledger, exchanges = scene.ledger, []
+    for turn, group in groupby(sorted(scene.copies), key=lambda node: ledger.path[node].turn):
+        nodes = tuple(group)
+        first = ledger.path[nodes[0]]
+        asked = () if first.is_reply or first.tool_loop else scene.copies[nodes[0]].said
+        ran = any(ran_by_provider(message) for node in nodes for message in ledger.path[node].messages)
+        acted = ran or any(ledger.path[node].tool_loop for node in nodes)
+        reply = ledger.drafts.get(reply_id(nodes[-1]))
+        exchanges.append(Exchange(turn, first.goal, nodes, asked, reply, acted))
+    return exchanges
+
+
+def fields_of(message: Message) -> Message:
+    """All but what it says."""
+    return {name: value for name, value in message.items() if name not in ("content", NATIVE)}

@@ -1,0 +1,70 @@
+"""A goal as one message, such as a careful person would have written at once: the user's own sentences, with
+corrections applied in place. For a problem the question comes last, where small models heed it best."""
+
+from dataclasses import replace
+
+from givens.core.ledger.items import Item, by_message
+from givens.core.ledger.state import Ledger
+from givens.core.prompt import sections
+from givens.core.prompt.changes import says_nothing_more, without_apology
+from givens.core.prompt.notes import Notes
+from givens.core.prompt.phrases import Phrases, paragraphs, section
+from givens.core.text.matching import says_again
+
+
+def items_of(ledger: Ledger, turns: set[int]) -> list[Item]:
+    """All that holds for the current goal, and whatever else was said in its `turns`."""
+    said = [
+        i for i in ledger.items.values() if i.is_stated and (i.goal in (ledger.goal, None) or i.source.turn in turns)
+    ]
+    # A sentence said again with another value takes the old one's place, or "then" and "them" would go astray.
+    places: dict[str, int] = {}
+    for old in ledger.withdrawn():
+        new = ledger.items.get(old.replaced_by or "")
+        if new and old.source.role == new.source.role == "user" and says_again(new.text, old.text):
+            places.setdefault(new.id, places.get(old.id, old.place))
+    return sorted(said, key=lambda item: (places.get(item.id, item.place), item.seq))
+
+
+def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, question_last: bool) -> str:
+    standing = ledger.standing()
+    rules = sections.standing_instructions(standing, phrases)
+    said = [item for item in said if item not in standing]
+    if not question_last:
+        present = _present(ledger, said)
+        earlier = sections.in_own_words([item for item in said if item not in present], phrases)
+        return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
+
+    said = [replace(i, text=without_apology(ledger, i)) for i in said if not says_nothing_more(ledger, i)]
+    remarks, conditions, request = _arrange(ledger, said)
+    settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
+    asks_again = bool(conditions and request) and not _present(ledger, request)
+    if asks_again and not notes.text:
+        own = sections.in_own_words([*conditions, *request], phrases)
+    else:
+        own = paragraphs(
+            sections.in_own_words(conditions, phrases), notes.text, sections.in_own_words(request, phrases)
+        )
+    return paragraphs(settled, own, phrases.consider_all if asks_again else "", rules) or phrases.go_on
+
+
+def _present(ledger: Ledger, said: list[Item]) -> list[Item]:
+    return [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
+
+
+def _arrange(ledger: Ledger, said: list[Item]) -> tuple[list[Item], list[Item], list[Item]]:
+    """Old remarks, the conditions, and the request. If this turn only adds a condition, that is the goal."""
+    messages, present = by_message(said), _present(ledger, said)
+    answered = {reply.turn for reply in ledger.replies()}
+    remarks = [
+        item for run in messages if all(i.kind == "remark" and i.source.turn in answered for i in run) for item in run
+    ]
+    request = present
+    if not any(item.kind in ("goal", "revision", "remark", "assent", "unsorted") for item in present):
+        run = next((run for run in reversed(messages) if any(item.kind == "goal" for item in run)), [])
+        # "Sum this:" stays in front of what it is about.
+        request = run if any(item.kind == "material" for item in run) else [i for i in run if i.kind == "goal"]
+    last = {item.id for item in request}
+    remarks = [item for item in remarks if item.id not in last]
+    placed = last | {item.id for item in remarks}
+    return remarks, [item for item in said if item.id not in placed], request

@@ -1,0 +1,80 @@
+"""One of the user's messages as it stands today, for a brief that keeps the conversation's order."""
+
+from collections.abc import Callable, Sequence
+
+from givens.core.chat.messages import Message, Part, attachments_of, text_of, with_content
+from givens.core.ledger.items import GAP, Item
+from givens.core.ledger.state import Ledger
+from givens.core.prompt.changes import swaps_in, wording_now
+from givens.core.prompt.phrases import Phrases
+from givens.core.prompt.view import PromptContext
+from givens.core.text.matching import occurrences
+from givens.core.text.segments import Command, take_command, take_context
+
+
+def changed_sentences(ledger: Ledger) -> dict[int, list[Item]]:
+    """By turn, the user's sentences that have been withdrawn or edited, each as it was said."""
+    by_turn: dict[int, dict[int, Item]] = {}
+    for item in ledger.withdrawn():
+        if item.source.role == "user" and item.text == item.source.quote:
+            by_turn.setdefault(item.source.turn, {}).setdefault(item.place, item)
+    return {turn: list(sentences.values()) for turn, sentences in by_turn.items()}
+
+
+def reworded(
+    scene: PromptContext, asked: Sequence[Message], changed: list[Item], phrases: Phrases, *, in_place: bool
+) -> list[Message]:
+    """Unless `in_place`, a mark stands for the old words: replies that are kept must not seem to answer the new."""
+
+    def amended(text: str) -> str:
+        text = take_command(text)[1]
+        for item in changed:
+            if found := occurrences(item.text, text):
+                now = _today(scene.ledger, item, phrases, in_place=in_place)
+                text = text[: found[0]] + now + text[found[0] + len(item.text) :]
+        return text
+
+    gone = [item.part for item in changed if item.part]
+    messages = [_with_text(message, amended, gone) for message in asked]
+    messages = [message for message in messages if text_of(message).strip() or attachments_of(message)]
+    return messages or [with_content(asked[-1], phrases.again)]
+
+
+def _today(ledger: Ledger, item: Item, phrases: Phrases, *, in_place: bool) -> str:
+    now = wording_now(ledger, item)
+    if now is None:
+        return phrases.changed_later
+    if in_place or now.declared:
+        return now.text.replace(GAP, phrases.changed_later)
+    text = item.text
+    for old, _ in swaps_in(ledger, item):
+        if found := occurrences(old, text):
+            text = text[: found[0]] + phrases.changed_later + text[found[0] + len(old) :]
+    return text
+
+
+def own_text(scene: PromptContext, message: Message) -> str:
+    return take_context(text_of(message), scene.delimiters)[0].strip()
+
+
+def stripped(scene: PromptContext, message: Message, phrases: Phrases) -> Message:
+    """Without its context."""
+    if not take_context(text_of(message), scene.delimiters)[1]:
+        return message
+    text = own_text(scene, message) or phrases.go_on
+    parts = attachments_of(message)
+    return with_content(message, [*parts, {"type": "text", "text": text}] if parts else text)
+
+
+def is_only_command(asked: Sequence[Message], command: Command) -> bool:
+    return [take_command(text_of(message).strip()) for message in asked] == [(command, "")]
+
+
+def _with_text(message: Message, change: Callable[[str], str], without: Sequence[Part]) -> Message:
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        parts = (part | {"text": change(part["text"])} if part.get("type") == "text" else part for part in content)
+        changed: str | list[Part] = [part for part in parts if part not in without and part.get("text") != ""]
+    else:
+        changed = change(content)
+    return message if changed == content else with_content(message, changed)

@@ -1,0 +1,140 @@
+"""Have the analyst read a turn, a reply or both, and enter what holds up: while a request waits, or after its reply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+from cachetools import LRUCache
+
+from givens.core.analysis.apply_reply import apply_reply
+from givens.core.analysis.apply_turn import apply_turn, leave_unsorted
+from givens.core.analysis.backlog import Due, next_due
+from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
+from givens.core.analysis.proposals import Proposal
+from givens.core.analysis.shapes import note_what_code_sees
+from givens.core.chat.messages import text_of
+from givens.core.gate.tool_calls import describe
+from givens.core.ledger.events import Broke
+from givens.core.ledger.ids import reply_id
+from givens.core.ledger.session import Session
+from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
+from givens.service.ports import Analyst, Call, Caller, SessionKey, Store
+from givens.service.records import Breach, LateReading, TurnRecord
+from givens.service.sessions.writer import Writer
+from givens.service.turn.analyst_guard import ask
+from givens.service.turn.situation import Located
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    session: Session
+    failed: str | None = None
+    """The cause, as a degraded request names it."""
+    breaches: list[Broke] | None = None
+    """None unless a reply was checked."""
+
+
+class Analysis:
+    def __init__(
+        self, store: Store, writer: Writer, analyst: Analyst, timeout: float, budget_spent: Callable[[Caller], bool]
+    ) -> None:
+        self._store, self._writer, self._analyst, self._timeout = store, writer, analyst, timeout
+        self.budget_spent = budget_spent
+        self.observers: list[Callable[[TurnRecord, LateReading], None]] = []
+        self._failures: LRUCache[int, str] = LRUCache(10_000)
+
+    def last_failure(self, key: SessionKey) -> str | None:
+        """A reading that fails after its response has ended can only be reported with the next one."""
+        return self._failures.get(key.pk)
+
+    async def after_reply(self, turn: Located, record: TurnRecord) -> None:
+        """Read what is unread, up to and including the reply of `record`. The next turn may have begun already."""
+        key, call = turn.key, turn.call.afresh()
+        session, given_up = await self._store.load(key, fresh=False), set[str]()
+        failed, breaches = None, None
+        while record.seq in session.ledger.path and (due := next_due(session.ledger, record.number, given_up)):
+            if self.budget_spent(turn.request.caller):
+                break
+            outcome = await self.read(turn, call, session, due, self._timeout)
+            session = outcome.session
+            if due.reply:
+                given_up.add(due.reply.id)
+            if due.reply and due.reply.id == reply_id(record.seq) and outcome.breaches is not None:
+                breaches = tuple(Breach(found.item, found.quote) for found in outcome.breaches if found.quote)
+            if outcome.failed and due.segments and due.still_due(session.ledger):
+                failed = self._failures[key.pk] = outcome.failed
+                break
+        if call.usage.calls or call.failure or breaches is not None:
+            reading = LateReading(call.usage, call.analyst_model, breaches, failed, call.failure)
+            await self._store.add_reading(key, record.seq, reading)
+            for observer in self.observers:
+                observer(record, reading)
+
+    async def read(
+        self,
+        turn: Located,
+        call: Call,
+        session: Session,
+        due: Due,
+        seconds: float,
+        *,
+        at: int | None = None,
+        may_block: bool = False,
+    ) -> Outcome:
+        """It is entered at the node `at`, or else wherever the session's head is by then."""
+        proposal = await ask(self._propose(turn, call, session, due, may_block=may_block), seconds, call)
+        if not isinstance(proposal, AnalystError):
+            try:
+                outcome = await self._enter(turn, due, at, partial(_apply, turn, due, proposal))
+            except (StoreError, ClashError, RefusedError):
+                raise
+            except Exception:
+                log.exception("proposal_failed")
+                proposal = AnalystError("invalid", "its reading could not be applied")
+                call.failure = str(proposal)
+            else:
+                self._failures.pop(turn.key.pk, None)
+                return outcome
+        # A turn that defeats the analyst a second time must not hold up all that follow it.
+        if proposal.cause == "invalid" and due.segments and due.turn < session.ledger.turn.number:
+            session = (await self._enter(turn, due, at, lambda now: leave_unsorted(now, due))).session
+        return Outcome(session, f"analyst_{proposal.cause}")
+
+    async def _propose(self, turn: Located, call: Call, session: Session, due: Due, *, may_block: bool) -> Proposal:
+        ledger, policy = session.ledger, turn.request.policy
+        if due.reply and not due.segments:
+            return Proposal(reply=await self._analyst.read_reply(reply_excerpt(ledger, due.reply, policy), call))
+        system, tools = "\n".join(map(text_of, turn.history.instructions)), describe(turn.request.chat.tools)
+        return await self._analyst.read_turn(
+            turn_excerpt(ledger, due, policy, system, tools, may_block=may_block), call
+        )
+
+    async def _enter(
+        self, turn: Located, due: Due, at: int | None, change: Callable[[Session], list[Broke] | None]
+    ) -> Outcome:
+        breaches = None
+
+        async def apply(session: Session) -> None:
+            nonlocal breaches
+            if at is not None:
+                if at not in session.nodes:
+                    raise StoreError("The session was erased during the request.")
+                await self._writer.move(turn.key, session, at)
+            breaches = change(session) if due.still_due(session.ledger) else None
+
+        session = await self._writer.change(turn.key, apply, fresh=False)
+        return Outcome(session, breaches=breaches)
+
+
+def _apply(turn: Located, due: Due, proposal: Proposal, session: Session) -> list[Broke] | None:
+    if due.segments:
+        apply_turn(session, due, proposal, turn.request.policy)
+    breaches = None
+    if due.reply and proposal.reply and not (reply := session.ledger.drafts[due.reply.id]).read:
+        breaches = apply_reply(session, reply, proposal.reply)
+    if session.ledger.goals[session.ledger.goal].shape:
+        note_what_code_sees(session, (), has_tools=bool(turn.request.chat.tools))
+    return breaches
