@@ -8,20 +8,25 @@ database that it has filled before, it only measures.
 
 import argparse
 import asyncio
+import json
+import os
 import statistics
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.request import urlopen
 
-import aiohttp
 import psycopg
 
+from benchmarks.gateway.servers import answers
 from givens.bootstrap import migrate
 from givens.settings import load_settings
 from givens.store.database import Database
 from givens.store.reports import SqlReports
-from tests.support.databases import free_port, running_postgres
+from tests.support.databases import Postgres, free_port, running_postgres
 
 PAGES = (
     "/",
@@ -38,6 +43,7 @@ PAGES = (
     "/sessions?range=30d&question=Never+asked",
     "/sessions?range=30d&model=never-used",
 )
+COLD_PAGES = ("/", "/?range=7d", "/?range=30d", "/api/stats")
 TURNS_PER_SESSION = 5
 
 # Thirty days, busiest at noon.
@@ -114,45 +120,78 @@ async def fill(url: str, turns: int) -> None:
         await connection.close()
 
 
-async def measure(root: str, repeats: int) -> None:
-    async with aiohttp.ClientSession(root, raise_for_status=True) as http:
+@contextmanager
+def serving(url: str) -> Iterator[str]:
+    port = free_port()
+    command = [sys.executable, "-m", "givens", "serve", "--port", str(port), "--database", url]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while not answers(port, "/readyz"):
+                if server.poll() is not None:
+                    raise SystemExit("The proxy did not start.")
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
 
-        async def fetch(path: str) -> float:
-            started = time.perf_counter()
-            async with http.get(path) as response:
-                await response.read()
-            return 1000 * (time.perf_counter() - started)
 
-        async with asyncio.timeout(120):
-            while True:
-                try:
-                    await fetch("/readyz")
-                    break
-                except aiohttp.ClientConnectionError:
-                    await asyncio.sleep(0.2)
+def fetch(address: str) -> float:
+    started = time.perf_counter()
+    with urlopen(address) as response:
+        response.read()
+    return 1000 * (time.perf_counter() - started)
+
+
+def measure(url: str, repeats: int) -> None:
+    with serving(url) as root:
         print("| Page | First, ms | Median, ms | Slowest, ms |\n|---|--:|--:|--:|")
         for path in PAGES:
-            times = [await fetch(path) for _ in range(repeats)]
+            times = [fetch(root + path) for _ in range(repeats)]
             print(f"| `{path}` | {times[0]:.0f} | {statistics.median(times):.0f} | {max(times):.0f} |", flush=True)
-        async with http.get("/api/stats") as response:
-            stats = await response.json()
-        print(f"{stats['turns']:,} turns in {stats['sessions']:,} sessions; {repeats} fetches of each page.")
+        with urlopen(f"{root}/api/stats") as response:
+            stats = json.load(response)
+    print(f"{stats['turns']:,} turns in {stats['sessions']:,} sessions; {repeats} fetches of each page.")
+
+
+def chill(postgres: Postgres) -> None:
+    """As after a reboot: the last hour is not summed yet, and none of the data is in memory."""
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute("INSERT INTO stale_hours SELECT until - 3600 FROM tallied")
+        connection.execute("CHECKPOINT")
+    postgres.stop()
+    for file in filter(Path.is_file, (postgres.data / "base").rglob("*")):
+        with file.open("rb") as opened:
+            os.fsync(opened)
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    postgres.start()
+
+
+def measure_cold(postgres: Postgres, repeats: int) -> None:
+    def first_fetch(path: str) -> float:
+        chill(postgres)
+        with serving(postgres.url()) as root:
+            return fetch(root + path)
+
+    print("| Page, cold | Median, ms | Slowest, ms |\n|---|--:|--:|")
+    for path in COLD_PAGES:
+        times = [first_fetch(path) for _ in range(repeats)]
+        print(f"| `{path}` | {statistics.median(times):.0f} | {max(times):.0f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=15)
-    parser.add_argument("--database", help="By default, a Postgres server is started and thrown away.")
+    parser.add_argument("--cold-repeats", type=int, default=3)
+    parser.add_argument("--database", help="By default, a Postgres server is started, tried cold too, and thrown away.")
     options = parser.parse_args()
     with ExitStack() as stack:
-        url = options.database or stack.enter_context(running_postgres()).url()
+        postgres = None if options.database else stack.enter_context(running_postgres())
+        url = options.database or postgres.url()
         asyncio.run(fill(url, options.turns))
-        port = free_port()
-        command = [sys.executable, "-m", "givens", "serve", "--port", str(port), "--database", url]
-        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-        stack.callback(server.terminate)
-        asyncio.run(measure(f"http://127.0.0.1:{port}", options.repeats))
+        measure(url, options.repeats)
+        if postgres:
+            measure_cold(postgres, options.cold_repeats)
 
 
 if __name__ == "__main__":

@@ -40,9 +40,25 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Double, nullable=False) for name in ("tokens", "dollars", "at")),
     )
     fill_bills()
+    op.drop_index("sessions_by_time", "sessions")
     fill_keywords()
-    for name, where in (("turns_broke", sa.text("broke")), ("turns_failed", sa.text("failure IS NOT NULL"))):
-        op.create_index(name, "turns", ["tenant", "at"], sqlite_where=where, postgresql_where=where)
+    create_indexes()
+
+
+def create_indexes() -> None:
+    op.create_index("sessions_by_time", "sessions", ["tenant", "updated_at", "pk", "owner", "turns"])
+    asking = "action = 'block' AND mode = 'enforce' AND counts_action"
+    fits = "octet_length(coalesce(questions, '') || model || coalesce(profile, '') || tenant) < 2500"
+    op.create_index(
+        "turns_asking",
+        "turns",
+        ["tenant", "at", "owner", "model", "profile", "needless", "questions"],
+        sqlite_where=sa.text(asking),
+        postgresql_where=sa.text(f"{asking} AND {fits}"),
+    )
+    for name, where in (("sampled", "sampled"), ("broke", "broke"), ("failed", "failure IS NOT NULL")):
+        condition = sa.text(where)
+        op.create_index(f"turns_{name}", "turns", ["tenant", "at"], sqlite_where=condition, postgresql_where=condition)
 
 
 def fill_bills() -> None:

@@ -167,6 +167,13 @@ async def test_a_block_is_open_then_abandoned_and_can_still_be_answered(database
     assert (await reports.stats(OPERATOR, Scope())).needless_blocks == 1
 
 
+async def test_a_block_too_long_for_an_index_is_stored_and_counted(database):
+    noise = random.Random(3).randbytes(5000).hex()
+    await store(database, [request(1, 0, time.time(), "block", model=noise), request(2, 0, time.time(), "block")])
+    stats = await SqlReports(database).stats(OPERATOR, Scope())
+    assert (stats.blocks, "Secret 2?" in [question.text for question in stats.questions]) == (2, True)
+
+
 async def test_latency_is_an_exact_mean_and_interpolated_quantiles(database):
     delays = [30.0] * 90 + [2000.0] * 10
     await store(database, [request(1, seq, time.time() - 2 * DAY, added_ms=ms) for seq, ms in enumerate(delays)])

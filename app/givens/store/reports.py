@@ -20,8 +20,8 @@ from givens.service.reports.statistics import AnalystFailure, Group, Question, S
 from givens.store.database import Database
 from givens.store.records import StoredRecords, read_records
 from givens.store.report_columns import analyst_usage
-from givens.store.searching import BLOCK, RARE, ending_of, of_kind, requests_in, sessions_matching, visible
-from givens.store.tables import BILL_COUNTS, COUNTS, IS_FAILURE, sessions, turns
+from givens.store.searching import BLOCK, ending_of, of_kind, requests_in, sessions_matching, visible
+from givens.store.tables import BILL_COUNTS, COUNTS, FITS_INDEX, IS_ASKING, IS_FAILURE, IS_SAMPLE, sessions, turns
 from givens.store.tallies import DAY, HOUR, Tallies, bucket
 
 __all__ = ["SqlReports", "visible"]
@@ -71,7 +71,7 @@ class SqlReports:
         totals, series, asked, count, failure = await asyncio.gather(
             self._all(grouped(whole, COUNTS, whole.c.profile, *whole.c[_MODELS])),
             self._all(grouped(timed, _SERIES, bucket(timed.c.start, step))),
-            self._all(_questions(caller, scope)),
+            self._all(_questions(caller, scope, self._database.is_sqlite)),
             self._count_sessions(caller, scope),
             self._last_failure(caller, scope),
         )
@@ -81,13 +81,13 @@ class SqlReports:
             [_group(row, _SERIES, start=row[3]) for row in series],
             step,
             [Question(lines or "", blocks, needless) for lines, blocks, needless in asked],
-            await self._bill(totals),
+            self._bill(totals),
             failure,
         )
 
     async def bill(self, key: SessionKey) -> Bill:
         rows = self._tallies.facts(BILL_COUNTS).where(turns.c.session == key.pk).subquery()
-        return await self._bill(await self._all(_grouped(rows, BILL_COUNTS, *rows.c[_MODELS])))
+        return self._bill(await self._all(_grouped(rows, BILL_COUNTS, *rows.c[_MODELS])))
 
     async def last_profile(self, key: SessionKey) -> str | None:
         query = select(turns.c.profile).where(turns.c.session == key.pk).order_by(turns.c.seq.desc()).limit(1)
@@ -97,7 +97,7 @@ class SqlReports:
 
     async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
         query = select(sessions.c.pk, sessions.c.id, turns.c.seq).join_from(turns, sessions)
-        query = query.where(*requests_in(caller, scope), RARE, turns.c.sampled).order_by(turns.c.at.desc())
+        query = query.where(*requests_in(caller, scope), text(IS_SAMPLE)).order_by(turns.c.at.desc())
         return [
             (SessionKey(row.pk, row.id), record)
             for row in await self._all(query.limit(limit))
@@ -130,9 +130,8 @@ class SqlReports:
         async with self._slots:
             return await read_records(self._database, pk, which, messages=messages)
 
-    async def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
-        # The first bill reads the table of prices.
-        return await asyncio.to_thread(add_up, [_spending(row) for row in rows], self._prices)
+    def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
+        return add_up([_spending(row) for row in rows], self._prices)
 
     async def _last_failure(self, caller: Caller, scope: Scope) -> AnalystFailure | None:
         query = select(sessions.c.pk, sessions.c.id, *turns.c["at", "degraded", "failure", "analyst_model"])
@@ -171,9 +170,9 @@ def _failure(row: Row[Any]) -> AnalystFailure:
     return AnalystFailure(row.at, row.degraded, detail, row.analyst_model, row.id, ref_for(row.pk, row.id))
 
 
-def _questions(caller: Caller, scope: Scope) -> Executable:
-    blocks = select(turns.c.questions, turns.c.needless).where(*requests_in(caller, scope), BLOCK)
-    blocks = blocks.where(turns.c.mode == "enforce", turns.c.counts_action)
+def _questions(caller: Caller, scope: Scope, is_sqlite: bool) -> Executable:
+    blocks = select(turns.c.questions, turns.c.needless).where(*requests_in(caller, scope), text(IS_ASKING))
+    blocks = blocks if is_sqlite else blocks.where(text(FITS_INDEX))
     latest = blocks.order_by(turns.c.at.desc()).limit(BLOCKS_FOR_QUESTIONS).subquery()
     return select(latest.c.questions, func.count(), func.count().filter(latest.c.needless)).group_by(latest.c.questions)
 

@@ -33,8 +33,12 @@ def _partial(name: str, condition: str) -> Index:
 # A query must hold one of these word for word if SQLite is to use its index.
 IS_BLOCK = "action = 'block'"
 IS_RARE = "(counts_degraded OR sampled OR needless OR assumptions_withdrawn > 0 OR action = 'recap')"
+IS_SAMPLE = "sampled"
 IS_BREACH = "broke"
 IS_FAILURE = "failure IS NOT NULL"
+IS_ASKING = "action = 'block' AND mode = 'enforce' AND counts_action"
+# Postgres refuses a row that would not fit in one of its indexes.
+FITS_INDEX = "octet_length(coalesce(questions, '') || model || coalesce(profile, '') || tenant) < 2500"
 
 _BILLED = (
     "answer_prompt", "answer_cached", "answer_completion", "direct_prompt",
@@ -57,7 +61,8 @@ sessions = Table(
         for name in ("turns", "blocks", "restarts", "degraded", "reminders")
     ),
     Index("sessions_by_id", "tenant", "id", "owner", unique=True),
-    Index("sessions_by_time", "tenant", "updated_at", "pk"),
+    # With the last two, sessions are counted from the index alone.
+    Index("sessions_by_time", "tenant", "updated_at", "pk", "owner", "turns"),
     # The key of an erased session is never given out again, so no cache can mistake one for the other.
     sqlite_autoincrement=True,
 )
@@ -118,8 +123,16 @@ turns = Table(
     Index("turns_by_time", "at"),
     _partial("turns_blocked", IS_BLOCK),
     _partial("turns_rare", IS_RARE),
+    _partial("turns_sampled", IS_SAMPLE),
     _partial("turns_broke", IS_BREACH),
     _partial("turns_failed", IS_FAILURE),
+    # The commonest questions are counted from this alone, in place of a page of the table for each block.
+    Index(
+        "turns_asking",
+        *("tenant", "at", "owner", "model", "profile", "needless", "questions"),
+        sqlite_where=text(IS_ASKING),
+        postgresql_where=text(f"{IS_ASKING} AND {FITS_INDEX}"),
+    ),
 )
 
 LATENCY_BOUNDS = (2, 5, 10, 25, 50, 100, 250, 500, 750, 1000, 1500, 2500, 5000, 10_000, 30_000)
