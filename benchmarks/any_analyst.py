@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any, get_args
@@ -51,18 +52,20 @@ class NewFacts:
         self.random = Random(seed)
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
-        labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)
-        reply = await self.read_reply(reading.reply, call) if reading.reply else None
-        return Proposal(labels=labels, shape="problem", reply=reply, **self.more(reading))
+        return replace(self.of_turn(reading), reply=reading.reply and self.of_reply(reading.reply))
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
-        return ReplyProposal("attempt")
+        return self.of_reply(reading)
 
     async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return []
 
-    def more(self, reading: TurnExcerpt) -> dict[str, Any]:
-        return {}
+    def of_turn(self, reading: TurnExcerpt) -> Proposal:
+        labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)
+        return Proposal(labels, shape="problem")
+
+    def of_reply(self, reading: ReplyExcerpt) -> ReplyProposal:
+        return ReplyProposal("attempt")
 
     def quote(self, text: str) -> str:
         """A few words that are really there, so that the check of quotes lets them through."""
@@ -83,25 +86,36 @@ class NewFacts:
 class Corrections(NewFacts):
     """Every turn also corrects something."""
 
-    def more(self, reading: TurnExcerpt) -> dict[str, Any]:
-        return {"corrections": self.corrections(reading, 2)}
+    def of_turn(self, reading: TurnExcerpt) -> Proposal:
+        return replace(super().of_turn(reading), corrections=self.corrections(reading, 2))
+
+
+class Breaches(NewFacts):
+    """Every goal is a problem or a draft, and every reply breaks the ledger."""
+
+    def of_turn(self, reading: TurnExcerpt) -> Proposal:
+        return replace(super().of_turn(reading), shape=self.random.choice(("problem", "draft")))
+
+    def of_reply(self, reading: ReplyExcerpt) -> ReplyProposal:
+        items = (*reading.ledger.items, *reading.ledger.withdrawn)
+        return ReplyProposal(breaks=tuple(Break(item.id, self.quote(reading.reply)) for item in items))
 
 
 class NewGoals(NewFacts):
     """Every turn opens a problem of its own, or goes back to an earlier one."""
 
-    def more(self, reading: TurnExcerpt) -> dict[str, Any]:
-        return {"goal": self.random.choice(("new", "next", *(goal.id for goal in reading.other_goals[:1])))}
+    def of_turn(self, reading: TurnExcerpt) -> Proposal:
+        goal = self.random.choice(("new", "next", *(goal.id for goal in reading.other_goals[:1])))
+        return replace(super().of_turn(reading), goal=goal)
 
 
 class Arbitrary(NewFacts):
     """Every field is drawn at random, from the ids and the words that it was shown."""
 
-    async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
+    def of_turn(self, reading: TurnExcerpt) -> Proposal:
         pick, some, segments = self.random.choice, self.some, reading.segments
         replies = [*reading.replies, *filter(None, [reading.last_reply])]
         return Proposal(
-            reply=await self.read_reply(reading.reply, call) if reading.reply else None,
             labels=tuple(Label(line.id, pick(get_args(SegmentKind))) for line in segments),
             shape=pick(get_args(Shape)),
             goal=pick(("same", "same", "same", "new", "next", *(goal.id for goal in reading.other_goals[:1]))),
@@ -116,13 +130,13 @@ class Arbitrary(NewFacts):
             missing=some(segments, lambda line: Missing(f"What does {self.quote(line.text)} mean?")),
         )
 
-    async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
+    def of_reply(self, reading: ReplyExcerpt) -> ReplyProposal:
         pick, some, items = self.random.choice, self.some, reading.ledger.items
         return ReplyProposal(
             kind=pick(("attempt", "talk", "report")),
             findings=some(("assumption", "offer", "question"), lambda kind: Finding(kind, self.quote(reading.reply))),
             results=some(items, lambda item: Result(self.quote(reading.reply), (item.id,))),
-            breaks=some(items, lambda item: Break(item.id, self.quote(reading.reply))),
+            breaks=some((*items, *reading.ledger.withdrawn), lambda item: Break(item.id, self.quote(reading.reply))),
             unmet=some(items, lambda item: item.id),
         )
 
@@ -130,7 +144,13 @@ class Arbitrary(NewFacts):
         return (make(self.random.choice(things)),) if things and self.random.random() < 0.25 else ()
 
 
-ANALYSTS = {"random": Arbitrary, "new facts": NewFacts, "corrections": Corrections, "new goals": NewGoals}
+ANALYSTS = {
+    "random": Arbitrary,
+    "new facts": NewFacts,
+    "corrections": Corrections,
+    "breaches": Breaches,
+    "new goals": NewGoals,
+}
 
 
 async def main(conversations: list[Conversation], seeds: int, *, list_losses: bool) -> int:

@@ -38,7 +38,7 @@ class Scripted:
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)
-        return Proposal(labels, shape="problem", reply=reading.reply and await self.read_reply(reading.reply, call))
+        return Proposal(labels, reply=reading.reply and await self.read_reply(reading.reply, call))
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         # A long reply is shown without its middle.
@@ -96,7 +96,8 @@ async def main(paths: list[Path]) -> int:
         print(f"{analyst.__name__} analyst")
         for name, count in counts.items():
             print(f"  {name:28}{count:7}")
-        faults += sum(counts[name] for name in FAULTS)
+        # Where nothing was read, nothing shows that a reply can go.
+        faults += sum(counts[name] for name in (FAULTS if analyst is Scripted else FAULTS[:1]))
     return int(faults > 0)
 
 

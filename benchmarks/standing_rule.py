@@ -35,7 +35,7 @@ QUESTION = "What should I know about {}?"
 SYSTEM = {"role": "system", "content": "Reply in one short sentence."}
 TURNS = 20
 MAX_TOKENS = 28
-SCAFFOLD = ('"""', "your reply", "instruction", "my rules", "your request", "earlier remarks")
+SCAFFOLD = ("reminder", "still holds", "instruction", "my rules", "your reply", "your request")
 
 
 def answers_cleanly(reply: str, topic: str) -> bool:

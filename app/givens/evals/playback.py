@@ -1,5 +1,6 @@
 """Play a recorded conversation through the real turn pipeline. The replies are the recorded ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from givens.core.chat.messages import Message, text_of
@@ -40,28 +41,38 @@ class Playback:
         self.messages.append({"role": "user", "content": text})
         request = TurnRequest(Chat(self.model, list(self.messages)), Caller(), self.session_id, policy=self.policy)
         plan = await self.pipeline.turns.begin(request)
+        _check_reached(plan.degraded)
         assert isinstance(plan, Forward | Respond)
-        if cause := next((cause for cause in plan.degraded if cause != "analyst_invalid"), None):
-            raise AnalystError("unavailable", cause)
         self.plans.append(plan)
         return plan
 
     async def reply(self, text: str) -> None:
-        """The recording goes on even where the gate spoke instead. The next turn then brings the reply along."""
+        """Most turns are read only now. Where the gate spoke instead, the next turn brings the reply along."""
         self.messages.append({"role": "assistant", "content": text})
         if isinstance(plan := self.plans[-1], Forward):
             await self.pipeline.turns.finish(plan, Reply(self.messages[-1:], complete=True))
             await self.pipeline.turns.background.drain(WAIT_SECONDS)
+            [record] = await self.pipeline.records(self.session_id, last_only=True)
+            _check_reached(record.degraded.split(", ") if record.degraded else ())
 
     async def ledger(self) -> Ledger:
         store = self.pipeline.store
         return (await store.load(await store.open(Caller(), self.session_id))).ledger
 
-    async def analyst_tokens(self) -> int:
-        records = await self.pipeline.records(self.session_id)
-        recorded = {record.node for record in records}
-        unrecorded = (plan.call.usage.tokens for plan in self.plans if plan.place.node not in recorded)
-        return sum(record.tokens.analyst for record in records) + sum(unrecorded)
+    async def readings(self) -> list[tuple[int, bool]]:
+        """For each turn, the analyst's tokens and whether it failed, before the reply or after it."""
+        records = {record.node: record for record in await self.pipeline.records(self.session_id)}
+        return [
+            (record.tokens.analyst, bool(record.degraded))
+            if (record := records.get(plan.place.node))
+            else (plan.call.usage.tokens, bool(plan.degraded))
+            for plan in self.plans
+        ]
+
+
+def _check_reached(degraded: Sequence[str]) -> None:
+    if cause := next((cause for cause in degraded if cause != "analyst_invalid"), None):
+        raise AnalystError("unavailable", cause)
 
 
 def prompt_text(plan: Decided) -> str:

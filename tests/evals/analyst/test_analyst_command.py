@@ -21,7 +21,13 @@ BOOKING = {
         said("Sorry, Friday.", city="Graz", day="Friday"),
     ]
 }
-REWORKED = {"messages": [{"role": "user", "content": "A poem."}, OK, {"role": "user", "content": "Shorter."}]}
+FOLLOWED_UP = {
+    "messages": [
+        {"role": "user", "content": "How many jars are there?"},
+        {"role": "assistant", "content": "Probably 30."},
+        {"role": "user", "content": "There are 6 shelves of 7 jars."},
+    ]
+}
 
 
 @pytest.fixture
@@ -32,10 +38,9 @@ def measure(upstream, tmp_path):
         def analyst(request):
             shown = json.loads(request.body["messages"][-1]["content"])
             if "segments" not in shown:
-                return 200, completion('{"kind": "attempt"}')
-            reading = next(
-                (r for piece, r in readings.items() if piece in next(iter(shown["segments"].values()))), turn("goal")
-            )
+                return 200, completion("{}")
+            first = next(iter(shown["segments"].values()))
+            reading = next((r for piece, r in readings.items() if piece in first), turn("goal"))
             return reading if isinstance(reading, tuple) else (200, completion(json.dumps(reading(shown))))
 
         upstream.fault = analyst
@@ -67,7 +72,8 @@ def test_the_ledger_is_compared_with_the_true_state(measure, corrects, expected)
 
 @pytest.mark.parametrize(("kind", "kept"), [("revision", 1), ("condition", 0)])
 def test_a_restart_that_drops_the_reply_meant_is_counted(measure, kind, kept):
-    assert measure(REWORKED, {"Shorter": turn(kind)}) == {"reference_kept": kept, "follow_ups_blocked": 0}
+    readings = {"How many": turn("goal", shape="problem"), "6 shelves": turn(kind)}
+    assert measure(FOLLOWED_UP, readings) == {"reference_kept": kept, "follow_ups_blocked": 0}
 
 
 def test_the_gate_is_tried_on_the_whole_task_and_on_its_first_shard(measure):

@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from tests.evals.replay.support import ATTEMPT, assistant, jars, user
-from tests.support.upstream import calling, turn
+from tests.support.upstream import calling, id_in, turn
 
 ASKS_FOR_A_DAY = '[[profiles.booking.prerequisites]]\nname = "day"\nquestion = "On which day?"'
 HELLO = {"model": "model", "messages": [user("Hello."), assistant("Hello!")]}
@@ -137,3 +137,23 @@ async def test_an_error_sent_with_status_200_is_not_cached(replay, upstream, bod
     upstream.turn_readings.append(respond)
     assert "not a chat completion" in (await replay([HELLO], status=2)).output
     assert (await replay([HELLO])).counts["degraded"] == (0, 1)
+
+
+async def test_a_reply_that_broke_the_ledger_and_the_reminder_after_it_are_reported(replay, upstream):
+    said = [user("Write a menu with no meat."), assistant("Soup, then roast beef."), user("Add a dessert.", needs=[1])]
+    upstream.turn_readings += [turn("condition", shape="draft"), turn("revision")]
+    upstream.reply_readings.append(lambda shown: {"breaks": [{"item": id_in(shown, "no meat"), "quote": "roast beef"}]})
+    run = await replay([{"model": "model", "messages": [*said, assistant("Soup, risotto, figs.")]}], config="")
+    first, second = run.turns
+    assert [breach["quote"] for breach in first["breaches"]] == ["roast beef"]
+    assert (second["reason"], second["shape"], second["left_out"]) == ("reminder", "draft", [])
+    assert "no meat" in second["reminder"]
+    assert "Givens adds this reminder" in run.page
+    assert (run.counts["broke_ledger"], run.counts["reminded"]) == ((1, 2), (1, 2))
+    assert (run.counts["no_wait"], run.counts["prompts_extended"]) == ((1, 1), (1, 1))
+    assert run.counts["analyst_calls"] == (len(upstream.analysed), 2)
+
+
+async def test_an_outage_after_the_last_reply_still_fails_its_conversation(replay, upstream):
+    upstream.turn_readings += [turn("goal", shape="dialogue"), refusing(503, "Overloaded")]
+    assert "Overloaded" in (await replay([jars()], config="", status=2)).output

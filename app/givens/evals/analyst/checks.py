@@ -13,6 +13,8 @@ Start: TypeAlias = Callable[[str], Playback]
 """Takes the system prompt."""
 Cases: TypeAlias = AsyncIterator[tuple[str, bool]]
 
+_NO_REPLY = "…"
+"""Ends a recording that stops at a user's turn, since that turn is read together with its reply."""
 MEASURES = {
     "values_kept": "True values that a confirmed item holds",
     "changes_caught": "Changed values that were withdrawn",
@@ -72,13 +74,12 @@ async def _states(messages: list[Row], playback: Playback) -> Cases:
     spoken: list[str] = []
     kept: dict[tuple[tuple[str, str], str], bool] = {}
     lost: dict[tuple[tuple[str, str], str], bool] = {}
-    for message in messages:
+    replies = [*(message["content"] for message in messages[1::2]), _NO_REPLY]
+    for message, reply in zip(messages[::2], replies, strict=False):
         spoken.append(message["content"])
-        if message["role"] != "user":
-            await playback.reply(message["content"])
-            continue
         before = [item for item in (await playback.ledger()).items.values() if item.is_stated]
         await playback.say(message["content"])
+        await playback.reply(reply)
         ledger = await playback.ledger()
         now = [item for item in ledger.items.values() if item.is_stated]
         for service, known in message["state"].items():
@@ -92,6 +93,7 @@ async def _states(messages: list[Row], playback: Playback) -> Cases:
                 kept[slot, values[0]] = _held(values, now)
             if _held(values, before):
                 lost[slot, values[0]] = lost.get((slot, values[0]), False) or not _held(values, now)
+        spoken.append(reply)
     for held in kept.values():
         yield "values_kept", held
     for gone in lost.values():

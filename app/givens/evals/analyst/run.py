@@ -145,11 +145,11 @@ async def _run_file(
                 return []
             finally:
                 step()
+        readings = [reading for playback in playbacks for reading in await playback.readings()]
         result.rows += 1
-        result.turns += sum(len(playback.plans) for playback in playbacks)
-        result.unread += sum(bool(plan.degraded) for playback in playbacks for plan in playback.plans)
-        spent = [await playback.analyst_tokens() for playback in playbacks]
-        result.tokens += sum(spent)
+        result.turns += len(readings)
+        result.unread += sum(failed for _, failed in readings)
+        result.tokens += sum(tokens for tokens, _ in readings)
         return cases
 
     rows = await asyncio.gather(*(run_row(number, check) for number, check in enumerate(checks, options.offset)))

@@ -11,6 +11,7 @@ from givens.evals.playback import WAIT_SECONDS, Pipeline
 from givens.evals.replay.calls import CachedUpstream, ModelCall
 from givens.evals.replay.conversations import Conversation, Exchange
 from givens.evals.replay.omissions import Omission, omissions
+from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import TurnRecord
 from givens.service.turn.plan import Forward, Hold, Reply, Respond, TurnRequest
@@ -99,7 +100,8 @@ class Player:
         waited_for = self._calls(session_id)
         reply = Reply([exchange.reply], complete=True) if exchange.reply else Reply()
         plan = await turns.review(plan, reply)
-        assert isinstance(plan, Forward | Respond)
+        if not isinstance(plan, Forward | Respond):
+            raise RefusedError(500, "internal", "Givens met an error of its own, and would have relayed the request.")
         spoken = None
         if isinstance(plan, Respond | Hold):
             before = spoken_text(reply.choices[0]) if isinstance(plan, Hold) else ""
