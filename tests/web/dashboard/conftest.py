@@ -13,12 +13,15 @@ from tests.web.dashboard.support import PROVIDER_KEY
 
 expect.set_options(timeout=30_000)
 
-FLAGS = (
-    "--headless --no-sandbox --remote-debugging-port=0 --no-startup-window --no-first-run --disable-gpu "
-    "--disable-dev-shm-usage --disable-background-networking --disable-component-update --disable-extensions "
-    "--hide-scrollbars "
-    "--disable-renderer-backgrounding --disable-background-timer-throttling --disable-backgrounding-occluded-windows"
-)
+# Most of these only save time: each window would load the address bar's own web pages, and each page a new process.
+FLAGS = """
+    --headless --no-sandbox --remote-debugging-port=0 --no-startup-window --no-first-run --hide-scrollbars
+    --disable-gpu --disable-software-rasterizer --in-process-gpu --disable-dev-shm-usage --disable-extensions
+    --disable-background-networking --disable-component-update --disable-field-trial-config
+    --disable-renderer-backgrounding --disable-background-timer-throttling --disable-backgrounding-occluded-windows
+    --disable-site-isolation-trials --force-prefers-reduced-motion --disable-smooth-scrolling
+    --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,BackForwardCache,RenderDocument,SpareRendererForSitePerProcess
+"""
 
 
 class KeyedUpstream(FakeUpstream):
@@ -70,9 +73,10 @@ def chromium(tmp_path_factory):
 
 
 @pytest.fixture
-async def page(chromium):
+async def page(chromium, monkeypatch, tmp_path_factory):
     """Fails the test on an error in a script, and on anything that the Content-Security-Policy had to stop."""
     problems = []
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node"))
     async with async_playwright() as playwright:
         browser = await playwright.chromium.connect_over_cdp(chromium)
         async with await browser.new_context(has_touch=True) as context:
