@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -232,3 +233,10 @@ def test_a_damaged_log_is_named(run, command, tmp_path):
 def test_registering_the_command_does_not_import_the_tool():
     code = "import sys, givens.cli.evaluate; print('givens.evals' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_the_local_model_is_the_one_in_the_configuration(command, upstream, summary, monkeypatch, tmp_path):
+    monkeypatch.setattr("givens.llm.local.local_upstream", lambda model: nullcontext(upstream.url))
+    (config := tmp_path / "givens.toml").write_text('local_model = "acme/other"')
+    command("--local", "--config", config, "--settings", "full", "--limit", 1)
+    assert summary()["conditions"]["model"] == "acme/other"

@@ -114,9 +114,9 @@ def evaluate(
     from givens.evals.report.output import Selection, write_reports
     from givens.evals.settings import parse_settings
     from givens.evals.upstream import check_url, only_model
-    from givens.llm.local import DEFAULT_MODEL, LocalModelError
+    from givens.llm.local import LocalModelError
     from givens.service.errors import StoreError
-    from givens.settings import SettingsError
+    from givens.settings import SettingsError, load_settings
 
     try:
         chosen, afresh = parse_settings((settings or "").split(",")), parse_settings(redo.split(","))
@@ -126,7 +126,7 @@ def evaluate(
             raise EvalError("--redo needs a model, so it cannot go with --rescore.")
         if not rescore:
             if local:
-                upstream, model = None, model or DEFAULT_MODEL
+                upstream, model = None, model or load_settings(config).local_model
             elif upstream:
                 check_url(upstream)
                 model = model or asyncio.run(only_model(upstream, upstream_key()))

@@ -36,6 +36,10 @@ def serve(
         str | None, typer.Option(help="For requests that name none, such as codex, claude-code or aider.")
     ] = None,
     local: Annotated[bool, typer.Option("--local", help="Run a small model on this machine. Needs no key.")] = False,
+    local_model: Annotated[
+        str | None,
+        typer.Option(help="The model for --local, by its name on Hugging Face.", show_default="SmolLM2-1.7B"),
+    ] = None,
     speculate: Annotated[
         bool, typer.Option("--speculate", help="Start the likely answer while the analyst reads.")
     ] = False,
@@ -64,6 +68,7 @@ def serve(
         "mode": mode,
         "default_profile": default_profile,
         "local": local or None,
+        "local_model": local_model,
         "speculate": speculate or None,
         "allow_no_keys": allow_no_keys or None,
     }
@@ -75,6 +80,8 @@ def serve(
         settings = load_settings()
         if local and upstream:
             fail("Give --local or --upstream, not both.")
+        if local_model and not settings.local:
+            fail("--local-model goes with --local.")
         asyncio.run(prepare_to_serve(settings))
         port = _free_port(settings.host, settings.port)
         if settings.workers > 1:

@@ -25,19 +25,26 @@ def print_summary(summary: Summary, console: Console) -> None:
             table.add_row(setting.label, *map(_cell, section.figures, row))
         console.print(table)
 
-    proxied = {setting: result.versus for setting, result in summary.settings.items() if setting.proxied}
-    if any(proxied.values()):
-        table = _table("Paired lead over", [setting.label for setting in proxied])
-        for other in summary.settings:
-            leads = [versus.get(other) for versus in proxied.values()]
-            if any(leads):
-                table.add_row(other.label, *(_cell(DIFFERENCE, lead) for lead in leads))
-        console.print(table)
+    for interactive in (False, True):
+        if (leads := _leads(summary, interactive=interactive)).rows:
+            console.print(leads)
 
     for note in notes(summary):
         console.print(Text(note, "yellow"))
     for error, count in Counter(failure.error for failure in summary.failures).most_common(_ERRORS_SHOWN):
         console.print(Text(f"{count} failed: {error}", "red"))
+
+
+def _leads(summary: Summary, *, interactive: bool) -> Table:
+    """The proxy against the other settings that have the same kind of user. The page has every pair."""
+    alike = [setting for setting in summary.settings if setting.interactive is interactive or setting.single_turn]
+    proxied = [setting for setting in alike if setting.proxied]
+    table = _table("Paired lead over", [setting.label for setting in proxied])
+    for other in alike:
+        leads = [summary.settings[setting].versus.get(other) for setting in proxied]
+        if any(leads):
+            table.add_row(other.label, *(_cell(DIFFERENCE, lead) for lead in leads))
+    return table
 
 
 def _table(title: str, columns: list[str]) -> Table:
