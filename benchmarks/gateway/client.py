@@ -13,12 +13,16 @@ from givens.core.text.jsontext import loads
 from givens.formats.openai_chat.format import ChatFormat
 
 RELAY = {"x-givens-mode": "off"}
-_TURNS = (
+_DIALOGUE = (
     "Plan a trip of {n} days to the coast for two adults, with a list of what it will cost.",
     "Also keep the whole trip under {n}00 euros, including the train.",
     "Thanks for that, number {n} looks about right to me.",
     "Also leave day {n} free, since we want to visit friends.",
     "Thanks again, I will show version {n} to my partner tonight.",
+)
+_PROBLEM = (
+    "Solve for the cost of a trip of {n} days to the coast for two adults, in euros.",
+    *["Also a ticket for stage {n} costs {n}0 euros for each adult."] * 4,
 )
 
 
@@ -48,13 +52,13 @@ async def post(
 
 @dataclass
 class Conversation:
-    """Of every five turns, one sets a goal, two add a condition, and two are small talk."""
+    """Every fifth turn sets a goal. In a dialogue two of the others add a condition, and two are small talk."""
 
     named: bool = True
     one_goal: bool = False
     """Every turn after the first adds a condition, so the goal grows without end."""
     problem: bool = False
-    """Its goals are problems, not dialogues, so each turn waits for the analyst and each condition restarts."""
+    """Its goals are problems: each turn waits for the analyst, and each later one adds a condition and restarts."""
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     messages: list[dict] = field(default_factory=list)
 
@@ -64,8 +68,8 @@ class Conversation:
 
     def next_request(self, **options: object) -> dict:
         number = len(self.messages) // 2
-        text = _TURNS[min(number, 1) if self.one_goal else number % len(_TURNS)].format(n=number + 1)
-        text = text.replace("Plan", "Solve") if self.problem else text
+        turns = _PROBLEM if self.problem else _DIALOGUE
+        text = turns[min(number, 1) if self.one_goal else number % len(turns)].format(n=number + 1)
         said = {"role": "user", "content": text if number else f"{text[:-1]} ({self.id})."}
         return {"model": "model", "messages": [*self.messages, said]} | options
 

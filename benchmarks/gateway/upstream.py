@@ -15,7 +15,8 @@ from tests.support.upstream import completion, events, turn
 
 REPLY = {"role": "assistant", "content": "Here is the plan that you asked for, with each step and its cost. " * 4}
 _READINGS = {
-    "Plan": turn("goal", goal="new", shape="problem"),
+    "Plan": turn("goal", goal="new", shape="dialogue"),
+    "Solve": turn("goal", goal="new", shape="problem"),
     "Also": turn("condition"),
     "Thanks": turn("remark", wants="talk"),
 }
