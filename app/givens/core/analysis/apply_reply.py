@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"\d+")
 def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list[Broke]:
     """Returns how the reply breaks the ledger."""
     ledger = session.ledger
-    for item in ledger.of_goal(reply.goal):
+    for item in ledger.raised(reply.goal):
         asked = item.source.role == "assistant" and item.status == "unconfirmed"
         if asked and item.source.turn <= reply.turn - _OPEN_FOR:
             session.record(Changed(lifecycle.lapsed(item)))
@@ -78,7 +78,7 @@ def _overlap(one: str, other: str) -> bool:
 
 def _replaced_by(result: Result, ledger: Ledger, goal: str) -> list[str]:
     """The one that the analyst names, and those that differ only in numbers, as one score does from the last."""
-    earlier = (draft for draft in ledger.drafts.values() if draft.kind == "result" and draft.goal == goal)
+    earlier = ledger.results(goal)
     pattern = _NUMBER.sub("", result.quote)
     worded = any(map(str.isalpha, pattern))
     return [
@@ -97,7 +97,7 @@ def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:
     restated = finding.text.strip() if finding.kind == "assumption" else ""
     faithful = 0 < len(restated) <= MAX_QUOTE_LENGTH and adds_nothing(restated, reply.text)
     text = restated if faithful else finding.quote.strip()
-    for known in session.ledger.of_goal(reply.goal):
+    for known in session.ledger.raised(reply.goal):
         if known.kind == finding.kind and known.text == text:
             return known.id
     item = lifecycle.found_in(session.next_seq, reply, finding.kind, text, finding.quote)

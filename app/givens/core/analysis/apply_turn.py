@@ -140,7 +140,7 @@ def _withdraw(session: Session, proposal: Proposal, segments: list[str], speakin
 
 def _update_questions(session: Session, proposal: Proposal, segments: list[str], turn: int) -> None:
     ledger = session.ledger
-    found = {item.id: item for item in ledger.current() if item.source.role == "analyst"}
+    found = {item.id: item for item in ledger.raised() if item.source.role == "analyst"}
     goal = ledger.goals[ledger.goal]
     # Once the turn has been answered, it is too late to ask.
     in_time = session.head == ledger.turn.node and turn == ledger.turn.number and not (goal.attempted or goal.yielded)
@@ -171,11 +171,11 @@ def _note_causes(session: Session, segments: list[str], withdrawn: list[Item], t
         session.record(Caused("conflict", tuple(misleading)))
     if "new_condition" not in policy.at_once(ledger.shape(policy.shape)) and ledger.shape(policy.shape) != "problem":
         return
-    attempts = [draft.node for draft in ledger.replies() if draft.goal == ledger.goal and draft.kind != "talk"]
+    attempts = ledger.attempts(ledger.goal)
     late = [
         item.id
         for item in map(ledger.items.__getitem__, segments)
-        if item.live and item.goal == ledger.goal and attempts and attempts[0] < item.seq
+        if item.live and item.goal == ledger.goal and attempts and attempts[0].node < item.seq
         if item.kind in ("condition", "material", "goal") and not item.depends_on
     ]
     if late:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import TypeVar
 
 from givens.core.analysis.backlog import MAX_SEGMENTS, Due
 from givens.core.gate.policy import Policy
 from givens.core.gate.tool_calls import UnsourcedArgument
 from givens.core.ledger.items import Draft, Item, Shape
-from givens.core.ledger.state import Ledger
+from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.changes import swaps_in
 from givens.core.text.matching import clip
 
@@ -132,22 +133,19 @@ def _with_reply(ledger: Ledger, excerpt: LedgerExcerpt, reply: Draft) -> ReplyEx
 def _excerpt(ledger: Ledger, policy: Policy) -> LedgerExcerpt:
     unread = set(ledger.unread)
     # An answer can be given anew, so a declared question is shown even when it is met.
-    met = [item for item in ledger.items.values() if item.met_by and item.blocking and item.declared]
-    live = [item for item in (*met, *ledger.current()) if item.id not in unread and item.kind != "remark"]
+    met = [item for item in ledger.blocking() if item.met_by and item.declared]
     # What frames the task is kept first, and then the newest.
-    ranked = sorted(
-        live, key=lambda item: (item.blocking or item.kind in ("goal", "standing"), item.place), reverse=True
-    )
-    kept = {item.id for item in _within(ranked, _ITEMS, lambda item: len(_text(item)))}
-    results = (
-        draft for draft in reversed(ledger.drafts.values()) if draft.kind == "result" and draft.goal == ledger.goal
-    )
+    framing = {item.id: item for item in in_order([*met, *ledger.framing()])}
+    ranked = chain(reversed(framing.values()), (item for item in reversed(ledger.current()) if item.id not in framing))
+    live = (item for item in ranked if item.id not in unread and item.kind != "remark")
+    kept = in_order(_within(live, _ITEMS, lambda item: len(_text(item))))
+    results = reversed(ledger.results(ledger.goal))
     goal, scope = ledger.goals[ledger.goal], (ledger.goal, None)
     return LedgerExcerpt(
         goal=ledger.goal,
         attempted=goal.attempted,
         in_series=goal.series is not None,
-        items=tuple(item for item in live if item.id in kept),
+        items=tuple(sorted(kept, key=lambda item: not item.met_by)),
         results=_lines((Line(d.id, clip(d.text, _LINE)) for d in results if not d.stale), _RESULTS),
         withdrawn=_lines(
             (_fallen(ledger, item) for item in reversed(ledger.withdrawn()) if item.goal in scope), _WITHDRAWN
@@ -167,9 +165,11 @@ def _fallen(ledger: Ledger, item: Item) -> Line:
 
 def _index(ledger: Ledger, last: Draft | None) -> tuple[Line, ...]:
     """The newest replies, and the first of the current goal: "back to the first version" needs it."""
-    earlier = [draft for draft in ledger.replies() if last and draft.node < last.node]
-    first = [draft for draft in earlier if draft.goal == ledger.goal][:1]
-    listed = dict.fromkeys((*first, *earlier[:-10:-1]))
+    if last is None:
+        return ()
+    newest = (draft for draft in reversed(ledger.drafts.values()) if draft.kind != "result" and draft.node < last.node)
+    first = [draft for draft in ledger.attempts(ledger.goal)[:1] if draft.node < last.node]
+    listed = dict.fromkeys((*first, *islice(newest, 9)))
     lines = (Line(d.id, " ".join(d.text[:_TITLE].split()), d.kind, d.turn, d.stale) for d in listed)
     return tuple(sorted(_lines(lines, _INDEX), key=lambda line: line.turn))
 

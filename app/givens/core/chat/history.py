@@ -37,6 +37,8 @@ class Step:
 
     @property
     def said(self) -> tuple[Message, ...]:
+        if len(self.messages) == 1:
+            return self.messages
         return tuple(message for message in self.messages if not is_system(message))
 
 

@@ -51,7 +51,7 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
         invalidate(ledger, old)
     new = _confirm(ledger, old, new, seq) if new.status == "confirmed" else new
     ledger.items[old.id] = _take_over(ledger, old, new)
-    ledger.unread = tuple(other for other in ledger.unread if other != old.id)
+    ledger.unread = [other for other in ledger.unread if other != old.id]
     if new.status != "confirmed":
         _reopen_questions(ledger, old)
     ledger.add_cause("edit", seq, (old.id,))

@@ -20,7 +20,7 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
         case events.Added(item=item):
             ledger.items[item.id] = item
             if item.source.role == "user" and item.seq == item.place:
-                ledger.unread = (*ledger.unread, item.id)
+                ledger.unread.append(item.id)
         case events.Changed(item=item):
             ledger.items[item.id] = item
         case events.Withdrawn():
@@ -138,7 +138,7 @@ def _set_goal(ledger: Ledger, event: events.GoalSet) -> None:
 
 def _note_attempts(ledger: Ledger, *goals: str) -> None:
     for goal in goals:
-        attempted = any(draft.goal == goal and draft.kind != "talk" for draft in reversed(ledger.drafts.values()))
+        attempted = bool(ledger.attempts(goal) or ledger.results(goal))
         ledger.goals[goal] = replace(ledger.goals[goal], attempted=attempted)
 
 
@@ -158,7 +158,7 @@ def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
 
 def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
     number = event.through or ledger.turn.number
-    ledger.unread = tuple(item for item in ledger.unread if ledger.items[item].source.turn > number)
+    ledger.unread = [item for item in ledger.unread if ledger.items[item].source.turn > number]
     if number == ledger.turn.number:
         ledger.turn = replace(ledger.turn, reading=event)
     # Once a request to change the last reply is carried out, the new version serves in that reply's place.

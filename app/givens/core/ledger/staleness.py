@@ -18,7 +18,7 @@ def withdraw(
     """A reply that was asked for at version `at` or later knew of the withdrawal, and does not go stale."""
     ledger.items[item.id] = lifecycle.withdrawn(item, cause, replaced_by, removed)
     ledger.assumptions_withdrawn += item.status == "assumption"
-    ledger.unread = tuple(other for other in ledger.unread if other != item.id)
+    ledger.unread = [other for other in ledger.unread if other != item.id]
     for question in [other for other in ledger.items.values() if other.met_by == item.id and other.declared]:
         # Nothing has checked that the new words are of the type that a profile asks for.
         typed = question.requirement and (question.requirement.type != "text" or question.requirement.values)
@@ -45,6 +45,7 @@ def invalidate(ledger: Ledger, cause: Item | Draft, at: int | None = None) -> No
         for draft in ledger.drafts.values()
         if _can_go_stale(draft, at) or (draft.stale and draft.id in named)
     }
+    echoes = [item for item in ledger.items.values() if item.depends_on and item.kind == "condition"]
     fallen = [cause]
     while fallen:
         basis = fallen.pop()
@@ -52,15 +53,15 @@ def invalidate(ledger: Ledger, cause: Item | Draft, at: int | None = None) -> No
             ledger.drafts[draft.id] = replace(exposed.pop(draft.id), stale=True)
             fallen.append(draft)
         if isinstance(basis, Draft):
-            for echo in [item for item in ledger.items.values() if _repeats(item, basis)]:
+            for echo in [item for item in echoes if _repeats(ledger.items[item.id], basis)]:
                 ledger.items[echo.id] = lifecycle.outdated(echo)
                 fallen.append(echo)
 
 
 def supersede(ledger: Ledger, goal: str, before: int) -> None:
     """A new condition outdates the goal's whole answers. An intermediate result stands until its own basis falls."""
-    for draft in list(ledger.drafts.values()):
-        if draft.goal == goal and draft.kind == "attempt" and not draft.stale and draft.as_of < before:
+    for draft in ledger.holding(goal):
+        if draft.as_of < before:
             ledger.drafts[draft.id] = replace(draft, stale=True)
 
 

@@ -1,14 +1,16 @@
 """The state of one branch of a session. Only `fold.py` and the modules that it calls change it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import attrgetter
+from typing import cast
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Addition, Decision, Pending, Reason, TurnRead, View
 from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Draft, Goal, Item, Shape
+from givens.core.ledger.table import Table
 from givens.core.text.segments import Command
 
 FIRST_GOAL = goal_id(1)
@@ -104,7 +106,7 @@ class Ledger:
     drafts: dict[str, Draft] = field(default_factory=dict)
     path: dict[int, Said] = field(default_factory=dict)
     turn: Turn = field(default_factory=Turn)
-    unread: tuple[str, ...] = ()
+    unread: list[str] = field(default_factory=list)
     """Items that the analyst has yet to sort."""
     view: View | None = None
     progress: Progress = field(default_factory=Progress)
@@ -121,11 +123,14 @@ class Ledger:
     token_scale: float = 1
     """By how much the estimate was too low, when the provider last gave its count."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.items, Table):
+            self.items, self.drafts = Table(_groups_of_item, self.items), Table(_groups_of_draft, self.drafts)
+
     def copy(self) -> "Ledger":
-        """Cheap, since everything inside the four tables is immutable."""
-        return replace(
-            self, items=dict(self.items), goals=dict(self.goals), drafts=dict(self.drafts), path=dict(self.path)
-        )
+        """Cheap, since everything inside the tables is immutable."""
+        items, drafts, goals, path = self.items.copy(), self.drafts.copy(), self.goals.copy(), self.path.copy()
+        return replace(self, items=items, drafts=drafts, goals=goals, path=path, unread=self.unread.copy())
 
     def advance(self, change: Callable[[Progress], Progress], *, shadow_only: bool = False) -> None:
         self.shadow_progress = change(self.shadow_progress)
@@ -146,34 +151,65 @@ class Ledger:
 
     def current(self) -> list[Item]:
         """The live items of the current goal, and those that span all goals."""
-        return self._current(self.items.values())
+        return self._current("live")
 
-    def _current(self, items: Iterable[Item]) -> list[Item]:
-        scope = (self.goal, None)
-        return in_order([item for item in items if item.goal in scope and item.live])
+    def framing(self) -> list[Item]:
+        """Of the current items, those that set the task: goals, standing instructions and whatever blocks."""
+        return self._current("framing")
+
+    def raised(self, goal: str | None = None) -> list[Item]:
+        """Of the live items of `goal`, or else of the current ones, those that are not the user's own words."""
+        return self._items(("raised", goal)) if goal else self._current("raised")
+
+    def _current(self, group: str) -> list[Item]:
+        return self._items((group, self.goal), (group, None))
+
+    def _items(self, *groups: Hashable) -> list[Item]:
+        table = cast("Table[Item]", self.items)
+        return in_order(chain.from_iterable(map(table.group, groups)))
 
     def of_goal(self, goal: str) -> list[Item]:
-        return in_order([item for item in self.items.values() if item.goal == goal and item.live])
+        return self._items(("live", goal))
 
     def stated(self, goal: str | None) -> list[Item]:
         """What a person said under `goal` and has not taken back, even if a later answer has settled it."""
-        return in_order([item for item in self.items.values() if item.goal == goal and item.is_stated])
+        return self._items(("stated", goal))
 
     def standing(self) -> list[Item]:
-        return self._current([i for i in self.items.values() if i.kind == "standing" and i.status == "confirmed"])
+        return [item for item in self.framing() if item.kind == "standing" and item.status == "confirmed"]
+
+    def blocking(self) -> list[Item]:
+        """Of all goals, whether open, met or withdrawn."""
+        return self._items("blocking")
 
     def prerequisites(self) -> list[Item]:
         """The declared ones come first."""
-        blocking = self._current([item for item in self.items.values() if item.blocking and item.is_prerequisite])
-        return sorted(blocking, key=lambda item: not item.declared)
+        return sorted((item for item in self.framing() if item.is_prerequisite), key=lambda item: not item.declared)
 
     def withdrawn(self) -> list[Item]:
-        return in_order([item for item in self.items.values() if item.status == "withdrawn"])
+        return self._items("withdrawn")
 
     def goal_text(self, goal: str | None = None) -> str | None:
-        said = [item for item in self.of_goal(goal or self.goal) if item.status == "confirmed"]
-        stated = [item for item in said if item.kind == "goal"] or [item for item in said if item.source.role == "user"]
-        return stated[0].text if stated else None
+        goal = goal or self.goal
+        named = (item for item in self._items(("framing", goal)) if item.kind == "goal" and item.status == "confirmed")
+        first = next(named, None) or next(
+            (item for item in self.of_goal(goal) if item.status == "confirmed" and item.source.role == "user"), None
+        )
+        return first.text if first else None
+
+    def results(self, goal: str) -> list[Draft]:
+        return self._drafts(("results", goal))
+
+    def attempts(self, goal: str) -> list[Draft]:
+        """The goal's replies that are more than talk."""
+        return self._drafts(("attempts", goal))
+
+    def holding(self, goal: str) -> list[Draft]:
+        """The goal's attempts that have not gone stale."""
+        return self._drafts(("holding", goal))
+
+    def _drafts(self, group: Hashable) -> list[Draft]:
+        return sorted(cast("Table[Draft]", self.drafts).group(group), key=attrgetter("node"))
 
     def replies(self) -> list[Draft]:
         return [draft for draft in self.drafts.values() if draft.kind != "result"]
@@ -188,5 +224,27 @@ class Ledger:
         return [*takewhile(lambda node: self.path[node].turn >= turn, reversed(self.path))][::-1]
 
 
-def in_order(items: list[Item]) -> list[Item]:
+def in_order(items: Iterable[Item]) -> list[Item]:
     return sorted(items, key=attrgetter("place", "seq"))
+
+
+def _groups_of_item(item: Item) -> list[Hashable]:
+    live, goal = item.live, item.goal
+    belongs: dict[Hashable, bool] = {
+        ("live", goal): live,
+        ("framing", goal): live and (item.blocking or item.kind in ("goal", "standing")),
+        ("raised", goal): live and item.source.role != "user",
+        ("stated", goal): item.is_stated,
+        "blocking": item.blocking,
+        "withdrawn": item.status == "withdrawn",
+    }
+    return [group for group, holds in belongs.items() if holds]
+
+
+def _groups_of_draft(draft: Draft) -> list[Hashable]:
+    belongs: dict[Hashable, bool] = {
+        ("results", draft.goal): draft.kind == "result",
+        ("attempts", draft.goal): draft.kind in ("attempt", "report"),
+        ("holding", draft.goal): draft.kind == "attempt" and not draft.stale,
+    }
+    return [group for group, holds in belongs.items() if holds]

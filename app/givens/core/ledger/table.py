@@ -37,7 +37,7 @@ class Table(dict[str, T], Generic[T]):
         return self._groups.get(name, {}).values()
 
     def copy(self) -> "Table[T]":
-        twin = Table(self._groups_of, {})
+        twin: Table[T] = Table(self._groups_of, {})
         dict.update(twin, self)
         twin._groups, self._own = self._groups.copy(), set()
         return twin

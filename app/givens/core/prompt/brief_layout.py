@@ -54,22 +54,23 @@ def lay_out(
     ledger = scene.ledger
     layout = _Layout(scene, choice, phrases_for(ledger))
     staying = [exchange for exchange in exchanges if exchange.turn not in choice.gone]
-    joined = [exchange for exchange in staying if choice.merged and exchange.goal == ledger.goal]
-    in_order = [exchange for exchange in staying if exchange not in joined]
+    joined = {exchange.turn for exchange in staying if choice.merged and exchange.goal == ledger.goal}
+    in_order = [exchange for exchange in staying if exchange.turn not in joined]
     changed = rewording.changed_sentences(ledger)
     spoken = {exchange.turn for exchange in in_order if exchange.asked}
     if 1 in spoken and (inherited := notes.before_the_first_turn(ledger)):
         layout.carried.append(sections.in_own_words(inherited, layout.phrases))
     for exchange, following in zip(staying, [*staying[1:], None], strict=True):
-        if exchange not in joined:
-            _in_order(layout, exchange, following if following not in joined else None, changed.get(exchange.turn, []))
+        if exchange.turn not in joined:
+            joinable = following if following and following.turn not in joined else None
+            _in_order(layout, exchange, joinable, changed.get(exchange.turn, []))
         elif following and (exchange.acted or (exchange.reply and exchange.reply.node not in choice.dropped)):
             _as_action(layout, exchange)
 
     remarks = notes.for_brief(scene, decision, layout.phrases, exchanges, choice, spoken)
     addition = None
     if choice.merged:
-        said = merged.items_of(ledger, {exchange.turn for exchange in joined})
+        said = merged.items_of(ledger, joined)
         text = merged.text(ledger, said, remarks, layout.phrases, question_last=ledger.shape(scene.shape) == "problem")
         newest = scene.copies[scene.head].said[-1]
         layout.write(scene.head, fields_of(newest) | {"role": "user", "content": sections.content(text, said)})

@@ -56,7 +56,7 @@ def for_brief(
         changes(ledger, fallen, phrases),
         section(phrases.holds, bullets(item.statement for item in broken if item not in standing and not merged)),
         section(
-            phrases.assumptions, bullets(i.text for i in ledger.current() if i.status == "assumption" and i.declared)
+            phrases.assumptions, bullets(i.text for i in ledger.raised() if i.status == "assumption" and i.declared)
         ),
         section(phrases.open, bullets(_open(ledger, decision))),
         phrases.assume if decision.assume else "",
@@ -104,7 +104,7 @@ def _left_out(ledger: Ledger, choice: Choice, phrases: Phrases) -> str:
 def _results(ledger: Ledger, decision: Decision) -> list[str]:
     if ledger.unread or decision.reason == "requested":
         return []
-    results = (draft for draft in ledger.drafts.values() if draft.kind == "result" and draft.goal == ledger.goal)
+    results = ledger.results(ledger.goal)
     return list(dict.fromkeys(draft.text for draft in results if not draft.stale))
 
 
@@ -116,4 +116,4 @@ def _open(ledger: Ledger, decision: Decision) -> list[str]:
             return item.blocking and (decision.assume or item.id not in decision.released)
         return item.source.role in ("proxy", "profile", "rest") and item.id not in ledger.turn.reading.exempt
 
-    return [item.text for item in ledger.current() if item.status == "unconfirmed" and matters(item)]
+    return [item.text for item in ledger.raised() if item.status == "unconfirmed" and matters(item)]

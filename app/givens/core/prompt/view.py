@@ -4,7 +4,7 @@ The view is made from each request anew. So whatever the client has trimmed, sum
 restart is as the client wants it, and a message that the restart kept has every field that the client sent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from givens.core.chat.context import context_of
@@ -57,15 +57,13 @@ def assemble(scene: PromptContext, view: View | None, addition: Addition | None)
         zip(view.nodes or [view.node] * len(view.messages), view.messages, strict=True) if view else ()
     ):
         written.setdefault(place, []).append(message)
-    nodes = {id(copy.messages): node for node, copy in scene.copies.items()}
-    # With a summary in front of a known message, only that message is the copy.
-    nodes |= {id(copy.messages[-1]): node for node, copy in scene.copies.items() if scene.summarised}
 
     messages, context = list(scene.history.system), list[str]()
-    for step in scene.history.steps:
-        node = nodes.get(id(step.messages)) or nodes.get(id(step.said[-1]))
-        if node is None:
+    for node, step in zip(_nodes_of_steps(scene), scene.history.steps, strict=True):
+        if node is None or (restarted < node != head and ledger.path[node].addition is None):
             messages += step.messages
+            continue
+        if node < restarted and len(step.messages) == 1 and not (node in kept or node in written or scene.delimiters):
             continue
         if node > restarted:
             own = list(step.messages)
@@ -79,6 +77,17 @@ def assemble(scene: PromptContext, view: View | None, addition: Addition | None)
             own = _with(addition if node == head else ledger.path[node].addition, own)
         messages += own
     return [*messages, *scene.history.prefill]
+
+
+def _nodes_of_steps(scene: PromptContext) -> Iterable[int | None]:
+    """None for a step that stands in for others."""
+    steps = scene.history.steps
+    if len(scene.copies) == len(steps) and not scene.summarised:
+        return sorted(scene.copies)
+    nodes = {id(copy.messages): node for node, copy in scene.copies.items()}
+    # With a summary in front of a known message, only that message is the copy.
+    nodes |= {id(copy.messages[-1]): node for node, copy in scene.copies.items() if scene.summarised}
+    return [nodes.get(id(step.messages)) or nodes.get(id(step.said[-1])) for step in steps]
 
 
 def _opens_a_turn(ledger: Ledger, node: int) -> bool:

@@ -3,9 +3,9 @@
 A client sends its whole history on every turn. Comparing two lists of messages is far cheaper than hashing one.
 """
 
-import asyncio
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import takewhile
 
 from cachetools import TTLCache
@@ -14,6 +14,7 @@ from givens.core.chat.history import History, continued, read_history
 from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.text.jsontext import dumps
 from givens.core.text.segments import Delimiters
+from givens.service.offload import run
 from givens.service.turn.plan import TurnRequest
 
 _CACHE_BYTES = 32 * 2**20
@@ -48,10 +49,8 @@ class Histories:
         known = self._known.get(key)
         if known is None or not _goes_on(known.messages, said):
             known = _Known([], History((), (), ()), 0)
-        if len(said) - len(known.messages) > _MOST_ON_THE_LOOP:
-            known = await asyncio.to_thread(_extended, known, said, delimiters)
-        else:
-            known = _extended(known, said, delimiters)
+        heavy = len(said) - len(known.messages) > _MOST_ON_THE_LOOP
+        known = await run(partial(_extended, known, said, delimiters), heavy=heavy)
         if known.size <= _CACHE_BYTES and not known.history.prefill:
             self._known[key] = known
         return replace(known.history, system=system)

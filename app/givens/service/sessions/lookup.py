@@ -3,17 +3,20 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from givens.core.chat.history import Step, digest
 from givens.core.chat.messages import Message, calls_of, is_tool_result, text_of
 from givens.core.ledger.events import Entry, Heard, Replied
 from givens.core.ledger.locate import exchange_key, history_key, locate
-from givens.core.ledger.session import fork, replay
+from givens.core.ledger.session import Session, fork, replay
+from givens.service.offload import run
 from givens.service.ports import Anchor, Caller, SessionKey, Store
 
 _REPLIES_TRIED = 32
 _STEPS_WITH_CALLS = 16
+_EVENTS_ON_THE_LOOP = 100
 # "Yes" and "Done" are said in many conversations. A trimmed history must hold more than that to count as the same one.
 _TELLING_STEPS = 4
 _TELLING_LENGTH = 60
@@ -94,11 +97,16 @@ async def _fork(store: Store, caller: Caller, anchor: Anchor, steps: Sequence[St
     key = await store.open(caller, new_session_id())
     if anchor.session and anchor.node:
         log = await store.log(anchor.session)
-        if log and not replay(log).edited and (entries := _as_own(fork(log, anchor.node), steps)):
-            session = replay(entries)
-            session.unsaved = entries
+        if log and (
+            session := await run(partial(_forked, log, anchor.node, steps), heavy=len(log) > _EVENTS_ON_THE_LOOP)
+        ):
             await store.save(key, session)
     return key
+
+
+def _forked(log: list[Entry], node: int, steps: Sequence[Step]) -> Session | None:
+    entries = [] if replay(log).edited else _as_own(fork(log, node), steps)
+    return replace(replay(entries), unsaved=entries) if entries else None
 
 
 def _as_own(entries: list[Entry], steps: Sequence[Step]) -> list[Entry]:

@@ -3,14 +3,17 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
+from functools import partial
 from weakref import WeakValueDictionary
 
 from givens.core.ledger.events import Inserted
 from givens.core.ledger.session import Session
 from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.offload import run
 from givens.service.ports import Entries, SessionKey, Store
 
 _ATTEMPTS = 40
+_EVENTS_ON_THE_LOOP = 300
 
 
 class Writer:
@@ -39,10 +42,17 @@ class Writer:
 
     def admit(self, session: Session) -> None:
         """For what a caller adds. A reply that has been given is recorded whatever the ledger's size."""
-        if len(session.ledger.items) > self._max_items:
-            message = f"This would take the session past its limit of {self._max_items:,} items. Start a new one."
-            raise RefusedError(422, "too_many_items", message)
+        if self.room_in(session) < 0:
+            raise self.too_many_items()
+
+    def room_in(self, session: Session) -> int:
+        return self._max_items - len(session.ledger.items)
+
+    def too_many_items(self) -> RefusedError:
+        message = f"This would take the session past its limit of {self._max_items:,} items. Start a new one."
+        return RefusedError(422, "too_many_items", message)
 
     async def move(self, key: SessionKey, session: Session, node: int | None) -> None:
         if session.head != node:
-            session.move_to(node, [entry for entry in await self._store.log(key) if entry.seq <= session.saved])
+            log = [entry for entry in await self._store.log(key) if entry.seq <= session.saved]
+            await run(partial(session.move_to, node, log), heavy=len(log) > _EVENTS_ON_THE_LOOP)

@@ -14,6 +14,7 @@ from givens.core.chat.messages import Message
 from givens.core.ledger.session import ledger_at
 from givens.service.background import Background
 from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.offload import run
 from givens.service.ports import Analyst, Answerer, Call, Caller, Store
 from givens.service.records import Mode
 from givens.service.sessions.histories import Histories
@@ -29,6 +30,8 @@ from givens.service.turn.shadow import Shadow
 from givens.service.turn.situation import Located, Read
 
 log = structlog.get_logger()
+
+_NODES_ON_THE_LOOP = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +107,7 @@ class Turns:
         earlier_work = partial(self.background.wait_for, turn.key.pk)
         read = await self._reader.read(turn, earlier_work, guess if on_guess else None)
         structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
-        return make_plan(read)
+        return await run(partial(make_plan, read), heavy=len(read.session.ledger.path) > _NODES_ON_THE_LOOP)
 
     async def review(self, plan: Plan, reply: Reply) -> Plan:
         """The plan from here on, now that the model has replied: a `Hold` if its tool calls must not run."""

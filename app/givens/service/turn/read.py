@@ -1,18 +1,26 @@
 """Bring a session up to date with a request: locate it, take in what is new, and wait for the analyst if need be."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from givens.core.analysis.backlog import next_due
 from givens.core.analysis.intake import declare, keep_edits, take_in
 from givens.core.analysis.shapes import note_what_code_sees
+from givens.core.analysis.size import adds_more_than
+from givens.core.chat.history import Step
+from givens.core.chat.messages import tokens_in
+from givens.core.gate.policy import Policy
 from givens.core.gate.waiting import could_find_a_prerequisite, must_wait
 from givens.core.ledger.locate import locate
 from givens.core.ledger.session import Session
+from givens.service.offload import run
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analysis import Analysis
 from givens.service.turn.situation import Located, Read
+
+_STEPS_ON_THE_LOOP, _TOKENS_ON_THE_LOOP = 20, 20_000
 
 
 class Reader:
@@ -52,18 +60,24 @@ class Reader:
             left, version = session.ledger, session.version
             await self._writer.move(turn.key, session, position.node)
             new = steps[position.known :]
-            copies = position.matched | take_in(session, new, policy)
+            messages = [message for step in new for message in step.messages]
+            heavy = len(new) > _STEPS_ON_THE_LOOP or tokens_in(messages) > _TOKENS_ON_THE_LOOP
+            copies = position.matched | await run(partial(self._enter, session, new, policy), heavy=heavy)
             if new and session.edited and session.ledger is not left:
                 keep_edits(session, left, version)
             if new:
                 self._writer.admit(session)
-                messages = [message for step in new for message in step.messages]
                 note_what_code_sees(session, messages, has_tools=bool(turn.request.chat.tools))
             declare(session, policy)
             reads.append(Read(turn, session, copies, bool(position.foreign)))
 
         await self._writer.change(turn.key, apply)
         return reads[-1]
+
+    def _enter(self, session: Session, new: Sequence[Step], policy: Policy) -> dict[int, Step]:
+        if new and adds_more_than(self._writer.room_in(session), new, policy.context):
+            raise self._writer.too_many_items()
+        return take_in(session, new, policy)
 
     async def _catch_up(self, read: Read, deadline: float, given_up: set[str]) -> Read:
         """The oldest first, for as long as the rest could still change the decision."""

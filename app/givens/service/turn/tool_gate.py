@@ -1,6 +1,5 @@
 """The gate on tool calls: an argument that came from nowhere is asked about before the client acts on it."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from givens.core.gate.tool_calls import UnsourcedArgument
 from givens.core.ledger.events import Decision
 from givens.core.prompt.proxy_replies import hold_text
 from givens.service.errors import AnalystError
+from givens.service.offload import run
 from givens.service.ports import Analyst
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Forward, Hold, Reply
@@ -29,7 +29,7 @@ async def review(plan: Forward, reply: Reply, analyst: Analyst, seconds: float) 
     # Each value can take a pass over the history.
     work = history.tokens * tokens_in(reply.choices)
     trace = partial(tool_calls.unsourced, reply.choices, request.chat.tools, likely, ledger, request.policy)
-    found = await asyncio.to_thread(trace) if work > _WORK_ON_THE_LOOP else trace()
+    found = await run(trace, heavy=work > _WORK_ON_THE_LOOP)
     if certain := [argument for argument in found if argument.certain]:
         return _held(plan, certain)
     if not found or request.chat.needs_data or "analyst_budget" in plan.degraded:
