@@ -120,9 +120,11 @@ async def edit_of_equals(report: Report, client: Client, scale: int) -> None:
 
 async def too_many_items(report: Report, client: Client, scale: int) -> None:
     count = 51_000 * scale
-    client.messages += [user("\n".join(f"Box {n}." for n in range(34 * scale))), assistant("Noted.")] * 1500
+    # A request holds at most 10,000 messages, so the sentences get longer too.
+    exchanges, box = min(1500 * scale, 4990), "Box {} " + "is very heavy and " * (scale // 4) + "stays."
+    client.messages += [user("\n".join(map(box.format, range(34)))), assistant("Noted.")] * exchanges
     timed = await client.send(user("Plan the move."), assistant("Done."), status=422)
-    report.at_most(f"A history of {count:,} sentences, refused", timed.seconds * 1000, 1000, "ms")
+    report.at_most(f"A history of {34 * exchanges:,} sentences, refused", timed.seconds * 1000, 1000, "ms")
     client.messages = []
     parts = [{"type": "file", "file": {"file_id": "f"}}] * count
     timed = await client.send({"role": "user", "content": parts}, assistant("Done."), status=422)

@@ -39,6 +39,11 @@ class Progress:
     def count(self, trigger: Reason) -> int:
         return self.counts.get(trigger, 0)
 
+    def with_more(self, trigger: Reason, more: int) -> "Progress":
+        counts = {**self.counts, trigger: self.count(trigger) + more}
+        # Every message comes through here, and `replace` takes four times as long.
+        return Progress(self.pending, counts, self.blocks, self.asked, self.reminded)
+
     def with_cause(self, reason: Pending, seq: int, items: tuple[str, ...]) -> "Progress":
         earlier = self.pending.get(reason, Cause(seq))
         behind = _latest(*earlier.items, *items)
@@ -142,7 +147,7 @@ class Ledger:
         self.advance(lambda so_far: so_far.with_cause(reason, seq, items))
 
     def count(self, trigger: Reason, more: int = 1) -> None:
-        self.advance(lambda so_far: replace(so_far, counts={**so_far.counts, trigger: so_far.count(trigger) + more}))
+        self.advance(lambda so_far: so_far.with_more(trigger, more))
 
     def shape(self, by_profile: Shape | None = None, goal: str | None = None) -> Shape:
         """Of the current goal, unless another is named."""

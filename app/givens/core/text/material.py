@@ -125,9 +125,12 @@ def _pasted(text: str, start: int, end: int) -> Iterator[Span]:
         # Nobody types so much. The middle goes with the line that it starts with, which bounds the time.
         middle = slice(_LINES_AT_EITHER_END, -_LINES_AT_EITHER_END)
         lines[middle] = ["\n".join(lines[middle])]
+    output = _sorted(lines)
+    if not any(output):
+        return
     run: list[Span] = []
     gap, after_blank = 0, False
-    for line, is_output in zip(lines, _sorted(lines), strict=True):
+    for line, is_output in zip(lines, output, strict=True):
         span, start = (start, start + len(line)), start + len(line) + 1
         if is_output or (run and not gap and line[:1] in (" ", "\t") and line.strip() and not _LIST_ENTRY.match(line)):
             run.append(span)
@@ -148,9 +151,12 @@ def _pasted(text: str, start: int, end: int) -> Iterator[Span]:
 def _sorted(lines: list[str]) -> list[bool]:
     """Whether each line is a program's output."""
     output = [_is_output(line) for line in lines]
+    prose = [_reads_as_prose(line) for line in lines]
+    if prose.count(False) < _LEAST_ALIKE:
+        return output
     for likeness in (_first_word, _commas):
         at = 0
-        for key, group in groupby(None if _reads_as_prose(line) else likeness(line) for line in lines):
+        for key, group in groupby(None if plain else likeness(line) for line, plain in zip(lines, prose, strict=True)):
             count = len(list(group))
             if key and count >= _LEAST_ALIKE:
                 output[at : at + count] = [True] * count

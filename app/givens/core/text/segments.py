@@ -62,21 +62,29 @@ def take_context(text: str, delimiters: Delimiters) -> tuple[str, list[str]]:
     return text, passages
 
 
+def count_segments(text: str, delimiters: Delimiters = ()) -> int:
+    return len(_pieces(text, delimiters))
+
+
 def cut(text: str, delimiters: Delimiters = ()) -> list[Segment]:
     """Every character of `text` but its outer whitespace is in one segment or in one lead.
 
     What follows a context delimiter that was left open is material, up to the request at the end.
     """
-    spans = list(_spans(text, material_in(text, (opening for opening, _ in delimiters))))
     segments: list[Segment] = []
     at = 0
-    for start, end, fenced in spans if len(spans) <= MAX_SEGMENTS else _merged(text, spans):
+    for start, end, fenced in _pieces(text, delimiters):
         segments.append(Segment(text[start:end], text[at:start] if segments else "", fenced))
         at = end
     return segments
 
 
 _Span: TypeAlias = tuple[int, int, bool]
+
+
+def _pieces(text: str, delimiters: Delimiters) -> list[_Span]:
+    spans = list(_spans(text, material_in(text, (opening for opening, _ in delimiters))))
+    return spans if len(spans) <= MAX_SEGMENTS else _merged(text, spans)
 
 
 def _spans(text: str, material: list[tuple[int, int]]) -> Iterator[_Span]:

@@ -8,11 +8,14 @@ from sentencex import get_sentence_boundaries
 _REACH = 4000
 """Of a longer line only this much at either end is cut, which bounds the time. A request is at one of the ends."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ONE_SENTENCE = re.compile(r"[\w ,'-]*+[.!?\s]?\s*+")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*(\d{1,3}|[a-z])\.\**\s*")
 
 
 def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
     """The offsets after each sentence but the last. `among_lines`: the message has other lines, as a list does."""
+    if _ONE_SENTENCE.fullmatch(line):
+        return
     windows = [(0, len(line))] if len(line) <= 2 * _REACH else [(0, _REACH), (len(line) - _REACH, len(line))]
     in_list = among_lines
     for offset, limit in windows:

@@ -97,15 +97,13 @@ async def _fork(store: Store, caller: Caller, anchor: Anchor, steps: Sequence[St
     key = await store.open(caller, new_session_id())
     if anchor.session and anchor.node:
         log = await store.log(anchor.session)
-        if log and (
-            session := await run(partial(_forked, log, anchor.node, steps), heavy=len(log) > _EVENTS_ON_THE_LOOP)
-        ):
+        if session := await run(partial(_forked, log, anchor.node, steps), heavy=len(log) > _EVENTS_ON_THE_LOOP):
             await store.save(key, session)
     return key
 
 
 def _forked(log: list[Entry], node: int, steps: Sequence[Step]) -> Session | None:
-    entries = [] if replay(log).edited else _as_own(fork(log, node), steps)
+    entries = [] if not log or replay(log).edited else _as_own(fork(log, node), steps)
     return replace(replay(entries), unsaved=entries) if entries else None
 
 

@@ -54,5 +54,7 @@ class Writer:
 
     async def move(self, key: SessionKey, session: Session, node: int | None) -> None:
         if session.head != node:
-            log = [entry for entry in await self._store.log(key) if entry.seq <= session.saved]
+            # Before the first message there is nothing but a person's edits.
+            saved = await self._store.log(key) if node is not None or session.edited else []
+            log = [entry for entry in saved if entry.seq <= session.saved]
             await run(partial(session.move_to, node, log), heavy=len(log) > _EVENTS_ON_THE_LOOP)
