@@ -1,7 +1,7 @@
 """The conversation turn by turn, as far as the client still sends it, and what a brief chooses to do with it."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from givens.core.chat.messages import NATIVE, Message, ran_by_provider
 from givens.core.ledger.ids import reply_id
@@ -35,15 +35,19 @@ class Choice:
 
 
 def exchanges_of(scene: PromptContext) -> list[Exchange]:
-    ledger, exchanges = scene.ledger, []
-    for turn, group in groupby(sorted(scene.copies), key=lambda node: ledger.path[node].turn):
-        nodes = tuple(group)
-        first = ledger.path[nodes[0]]
+    path, drafts, exchanges = scene.ledger.path, scene.ledger.drafts, []
+    by_turn: defaultdict[int, list[int]] = defaultdict(list)
+    acted = set()
+    for node in sorted(scene.copies):
+        said = path[node]
+        by_turn[said.turn].append(node)
+        if said.tool_loop or (said.is_reply and any(map(ran_by_provider, said.messages))):
+            acted.add(said.turn)
+    for turn, nodes in by_turn.items():
+        first = path[nodes[0]]
         asked = () if first.is_reply or first.tool_loop else scene.copies[nodes[0]].said
-        ran = any(ran_by_provider(message) for node in nodes for message in ledger.path[node].messages)
-        acted = ran or any(ledger.path[node].tool_loop for node in nodes)
-        reply = ledger.drafts.get(reply_id(nodes[-1]))
-        exchanges.append(Exchange(turn, first.goal, nodes, asked, reply, acted))
+        reply = drafts.get(reply_id(nodes[-1]))
+        exchanges.append(Exchange(turn, first.goal, tuple(nodes), asked, reply, turn in acted))
     return exchanges
 
 

@@ -35,7 +35,9 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
         earlier = sections.in_own_words([item for item in said if item not in present], phrases)
         return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
 
-    said = [replace(i, text=without_apology(ledger, i)) for i in said if not says_nothing_more(ledger, i)]
+    corrected = {item.source.turn for item in said if item.family or item.inserted}
+    said = [item for item in said if item.source.turn not in corrected or not says_nothing_more(ledger, item)]
+    said = [replace(item, text=without_apology(ledger, item)) if item.family else item for item in said]
     remarks, conditions, request = _arrange(ledger, said)
     settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
     asks_again = bool(conditions and request) and not _present(ledger, request)

@@ -89,7 +89,8 @@ def _unspoken(ledger: Ledger, spoken: set[int], merged: set[int] | None) -> list
             (item.id in wanted or item.goal in wanted) and not in_a_message and item.source.turn not in (merged or ())
         )
 
-    return in_order([item for item in ledger.items.values() if item.is_stated and is_missing(item)])
+    candidates = ledger.items.values() if wanted else (*ledger.stated(ledger.goal), *ledger.stated(None))
+    return in_order(item for item in candidates if item.is_stated and is_missing(item))
 
 
 def _left_out(ledger: Ledger, choice: Choice, phrases: Phrases) -> str:

@@ -25,6 +25,8 @@ def reworded(
     scene: PromptContext, asked: Sequence[Message], changed: list[Item], phrases: Phrases, *, in_place: bool
 ) -> list[Message]:
     """Unless `in_place`, a mark stands for the old words: replies that are kept must not seem to answer the new."""
+    if not changed and all(map(_is_plain, asked)):
+        return list(asked)
 
     def amended(text: str) -> str:
         text = take_command(text)[1]
@@ -38,6 +40,12 @@ def reworded(
     messages = [_with_text(message, amended, gone) for message in asked]
     messages = [message for message in messages if text_of(message).strip() or attachments_of(message)]
     return messages or [with_content(asked[-1], phrases.again)]
+
+
+def _is_plain(message: Message) -> bool:
+    """Words alone, with no command in front."""
+    content = message.get("content")
+    return isinstance(content, str) and content[:1].isalnum()
 
 
 def _today(ledger: Ledger, item: Item, phrases: Phrases, *, in_place: bool) -> str:

@@ -6,10 +6,20 @@ restart is as the client wants it, and a message that the restart kept has every
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from givens.core.chat.context import context_of
 from givens.core.chat.history import History, Step
-from givens.core.chat.messages import Message, attachments_of, is_system, moved, text_of, with_content, wrapped
+from givens.core.chat.messages import (
+    Message,
+    attachments_of,
+    is_system,
+    moved,
+    text_of,
+    tokens_in,
+    with_content,
+    wrapped,
+)
 from givens.core.ledger.events import Addition, View
 from givens.core.ledger.items import Shape
 from givens.core.ledger.state import Ledger
@@ -38,7 +48,7 @@ class PromptContext:
         return next(reversed(self.ledger.path))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Prompt:
     messages: list[Message] | None = None
     """None for the client's own, unchanged."""
@@ -46,6 +56,11 @@ class Prompt:
     addition: Addition | None = None
     fits: bool = True
     reminder: str | None = None
+
+    @cached_property
+    def tokens(self) -> int:
+        """0 for the client's own messages."""
+        return tokens_in(self.messages or ())
 
 
 def assemble(scene: PromptContext, view: View | None, addition: Addition | None) -> list[Message]:

@@ -14,7 +14,6 @@ from givens.core.chat.messages import (
     is_system,
     ran_by_provider,
     spoken_text,
-    tokens_in,
     without_native,
 )
 from givens.core.gate.tool_calls import offer
@@ -139,11 +138,10 @@ def _events(plan: Decided, reply: Reply, decision: Decision) -> Sequence[Replied
 
 def _token_scale(plan: Decided, reply: Reply) -> float:
     """A table of numbers has several times the tokens that its length suggests, and only the provider can tell."""
-    changed = plan.prompt.messages if isinstance(plan, Forward) and plan.mode != "shadow" else None
-    history = plan.place.history
+    changed = plan.prompt.tokens if isinstance(plan, Forward) and plan.mode != "shadow" else None
     if not reply.prompt_tokens or any(map(ran_by_provider, reply.choices)):
         return plan.place.ledger.token_scale
-    estimate = (tokens_in(changed) if changed else history.tokens) + tool_tokens(plan.request)
+    estimate = (changed or plan.place.history.tokens) + tool_tokens(plan.request)
     scale = reply.prompt_tokens / estimate if estimate >= _LEAST_TO_CALIBRATE else plan.place.ledger.token_scale
     return round(min(max(1, scale), _MOST_SCALE), 2)
 
@@ -155,7 +153,7 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
     changed = _plain(forward.prompt.messages) if forward and forward.prompt.messages else None
     scale = _token_scale(plan, reply)
     size = int(place.history.tokens * scale)
-    sent = 0 if forward is None else int(tokens_in(changed) * scale) if changed else size
+    sent = 0 if forward is None else int(forward.prompt.tokens * scale) or size
     return TurnRecord(
         seq=seq,
         node=place.node,
