@@ -81,8 +81,6 @@ async def open_services(settings: Settings, analyst: Analyst | None = None) -> A
         store, completions, keyring = SqlStore(database), Completions(relay), Keyring(SqlKeys(database))
         writer = Writer(store, settings.max_items)
         guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
-        # Now, so that no request waits for the table to be read.
-        listed_prices()
         budget = await stack.enter_async_context(_budget(settings, database))
         turns = Turns(store, writer, guarded, completions, _turn_options(settings), budget.is_spent)
         turns.observers.append(budget.observe)
@@ -106,6 +104,9 @@ async def _budget(settings: Settings, database: Database) -> AsyncIterator[Budge
     if tokens is None and dollars is None:
         yield budget
         return
+    if dollars is not None:
+        # Or the first turn would wait for it.
+        listed_prices()
     await budget.share()
     try:
         async with running(budget.follow()):

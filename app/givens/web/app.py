@@ -11,6 +11,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from givens.service.background import running
+from givens.service.cost.prices import listed_prices
 from givens.service.errors import StoreError
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Reports
@@ -19,6 +20,7 @@ from givens.web import metrics
 from givens.web.api import routes as api
 from givens.web.api.shapes.common import with_examples
 from givens.web.dashboard import pages
+from givens.web.dashboard.rendering import compile_templates
 from givens.web.errors import handle_errors
 from givens.web.middleware import install_middleware
 from givens.web.proxy import routes as proxy
@@ -28,6 +30,7 @@ from givens.web.security.browser_headers import BrowserHeaders
 from givens.web.services import Served, Services
 
 _TALLY_SECONDS = 60
+_WARM_UP_SECONDS = 2
 
 health = APIRouter(tags=["Health"])
 
@@ -53,7 +56,7 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with _traces(settings) as observers, start() as services, _tallying(services.ledgers.reports):
+        async with _traces(settings) as observers, start() as services, _preparing_reports(services.ledgers.reports):
             services.turns.observers += [meter.observe, *observers]
             services.turns.reading_observers.append(meter.analysed)
             app.state.services = services
@@ -103,8 +106,14 @@ async def _traces(settings: Settings) -> AsyncIterator[list[Callable[[TurnRecord
 
 
 @asynccontextmanager
-async def _tallying(reports: Reports) -> AsyncIterator[None]:
-    """So that whoever opens the overview after a month does not wait for a month's sums."""
+async def _preparing_reports(reports: Reports) -> AsyncIterator[None]:
+    """So that whoever opens the overview after a month does not wait for a month's sums, or for its templates."""
+
+    async def warm_up() -> None:
+        # The requests that were waiting for the start go first.
+        await asyncio.sleep(_WARM_UP_SECONDS)
+        await asyncio.to_thread(listed_prices)
+        await asyncio.to_thread(compile_templates)
 
     async def keep_up() -> None:
         while True:
@@ -114,5 +123,5 @@ async def _tallying(reports: Reports) -> AsyncIterator[None]:
                 structlog.get_logger().warning("tallies_behind", detail=str(error))
             await asyncio.sleep(_TALLY_SECONDS)
 
-    async with running(keep_up()):
+    async with running(keep_up()), running(warm_up()):
         yield

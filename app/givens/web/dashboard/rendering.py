@@ -31,6 +31,11 @@ def link(path: str, *queries: dict[str, Any], **more: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
+def compile_templates() -> None:
+    for name in _environment().list_templates():
+        _environment().get_template(name)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
