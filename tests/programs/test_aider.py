@@ -52,7 +52,7 @@ async def test_aider_finishes_a_task_with_a_failed_edit_and_a_correction(start_p
     session = await only_session(proxy)
     turns = (await proxy.get(f"{session}/turns"))["turns"]
     assert [turn["degraded"] for turn in turns] == [None] * 4
-    assert turns[3]["action"] == "restart"
+    assert [turn["action"] for turn in turns] == ["pass"] * 3 + ["restart"]
     assert turns[1]["reason"] == "tool_loop"
     assert await confirmed(proxy, session) == CONFIRMED
 

@@ -68,7 +68,7 @@ async def test_codex_finishes_a_task_with_a_correction_and_a_restart(start_proxy
 
     assert (project / "server.py").read_text() == FINISHED
     turns = (await proxy.get(f"{await only_session(proxy)}/turns"))["turns"]
-    assert turns[5]["action"] == "restart"
+    assert [turn["action"] for turn in turns] == ["pass"] * 5 + ["restart", "pass"]
     assert [turn["degraded"] for turn in turns] == [None] * 7
     assert await confirmed(proxy, session) == CONFIRMED
 

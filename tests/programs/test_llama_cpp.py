@@ -1,5 +1,6 @@
 """llama.cpp's server is the upstream and the analyst. Its model is too small to judge quality by: only the path is."""
 
+import json
 import subprocess
 import time
 from contextlib import suppress
@@ -7,6 +8,12 @@ from urllib.request import urlopen
 
 import pytest
 
+from givens.llm.analyst.client import AnalystClient
+from givens.llm.completions import Completions
+from givens.llm.relay import Relay
+from givens.service.errors import AnalystError
+from givens.service.ports import Call
+from givens.settings import load_settings
 from tests.programs.installing import llama_server
 from tests.support.databases import free_port
 
@@ -37,10 +44,13 @@ def _wait_for(url, server):
     pytest.fail("llama-server did not start.")
 
 
-@pytest.mark.parametrize("style", ["questions", "json"])
-async def test_a_conversation_is_read_streamed_and_restarted(start_proxy, llama_url, style):
+async def test_a_conversation_is_read_streamed_and_restarted(start_proxy, llama_url):
     proxy = await start_proxy(
-        upstream=llama_url, analyst_model="model", analyst_style=style, analyst_timeout=200, policy={"gate": "off"}
+        upstream=llama_url,
+        analyst_model="model",
+        analyst_style="questions",
+        analyst_timeout=200,
+        policy={"gate": "off"},
     )
     chat = proxy.conversation(max_tokens=20, temperature=0)
     first = await chat.say("What is the capital of France?")
@@ -52,7 +62,30 @@ async def test_a_conversation_is_read_streamed_and_restarted(start_proxy, llama_
     assert second.text
     quotes = [item["source"]["quote"] for item in (await chat.ledger())["confirmed"]]
     assert quotes == ["What is the capital of France?", "Answer in one sentence."]
-    # A model of this size can fill in a form wrongly, but the server must have taken the request for one.
-    assert {first.degraded, second.degraded} <= ({None} if style == "questions" else {None, "analyst_invalid"})
+    assert (first.degraded, second.degraded) == (None, None)
     turns = (await proxy.get(f"{chat.path}/turns"))["turns"]
     assert turns[0]["tokens"]["analyst"] > 0
+
+
+@pytest.fixture
+async def client(llama_url):
+    relay = Relay(load_settings(upstream=llama_url))
+    yield AnalystClient(Completions(relay), None)
+    await relay.close()
+
+
+async def test_the_analyst_gets_json_when_it_asks_for_it(client):
+    """The model cannot fill in the real form, so it is given a smaller one."""
+    messages = [
+        {"role": "user", "content": "Give the capital of Norway as JSON."},
+        {"role": "assistant", "content": '{"capital": "Oslo"}'},
+        {"role": "user", "content": "Give the capital of France as JSON."},
+    ]
+    choice = await client.ask(messages, Call("s", "model"), 20, json_object=True)
+    assert json.loads(choice["message"]["content"]) == {"capital": "Paris"}
+
+
+async def test_a_prompt_past_the_window_is_told_what_to_set(client):
+    with pytest.raises(AnalystError):
+        await client.ask([{"role": "user", "content": "word " * 5000}], Call("s", "model"), 20)
+    assert "--ctx-size" in client.advice["model", "analyst_window_too_small"]

@@ -15,7 +15,6 @@ from givens.settings.providers import NamedModel
 from tests.support.requests import failing
 from tests.support.upstream import completion
 
-SCHEMA = {"title": "form", "type": "object"}
 NO_FORMAT = failing(422, message="Unknown field: response_format.")
 ANY_VALUES = dict.fromkeys(["argument", "known", "value"], "text")
 MESSAGES = [{"role": "system", "content": "Fill in the form."}, {"role": "user", "content": "Read."}]
@@ -56,44 +55,50 @@ def formats(upstream):
     return [body.get("response_format", {}).get("type") for body in upstream.answered]
 
 
-async def test_it_falls_back_from_a_schema_to_json_mode_to_plain_and_remembers_for_each_model(ask, upstream):
-    upstream.replies.extend([failing(400, message="json_schema is not supported."), NO_FORMAT, "{}"])
-    assert await ask(schema=SCHEMA) == "{}"
-    await ask(schema=SCHEMA)
-    await ask("other", schema=SCHEMA)
-    assert formats(upstream) == ["json_schema", "json_object", None, None, "json_schema"]
+async def test_it_falls_back_from_json_mode_to_plain_and_remembers_for_each_model(ask, upstream):
+    upstream.replies.extend([NO_FORMAT, "{}"])
+    assert await ask(json_object=True) == "{}"
+    await ask(json_object=True)
+    await ask("other", json_object=True)
+    assert formats(upstream) == ["json_object", None, None, "json_object"]
 
 
 async def test_a_request_that_fails_in_every_form_teaches_it_nothing(ask, upstream):
     upstream.replies.extend([failing(400)] * 3)
     with pytest.raises(AnalystError):
-        await ask(schema=SCHEMA)
-    await ask(schema=SCHEMA)
-    assert formats(upstream)[3:] == ["json_schema"]
+        await ask(json_object=True)
+    await ask(json_object=True)
+    assert formats(upstream)[3:] == ["json_object"]
 
 
 @pytest.mark.parametrize("status", [401, 429, 500])
 async def test_a_failure_that_is_not_about_the_form_is_not_tried_again(ask, upstream, status):
     upstream.replies.append(failing(status))
     with pytest.raises(AnalystError) as raised:
-        await ask(schema=SCHEMA)
+        await ask(json_object=True)
     assert (raised.value.cause, len(upstream.answered)) == ("unavailable", 1)
 
 
 async def test_refusals_that_name_no_field_change_nothing_for_the_next_request(ask, upstream):
     upstream.replies.extend([failing(400, message="Your request was flagged.")] * 2 + ["{}"])
-    assert await ask(schema=SCHEMA) == "{}"
-    await ask(schema=SCHEMA)
+    assert await ask(json_object=True) == "{}"
+    await ask(json_object=True)
     assert upstream.answered[-1] == upstream.answered[0]
 
 
 async def test_a_refusal_that_repeats_the_request_costs_only_the_field_that_it_is_about(ask, upstream):
     async def repeats(request, body):
-        return web.json_response({"error": {"message": "No json_schema here."}, "input": body}, status=422)
+        return web.json_response({"error": {"message": "No json_object here."}, "input": body}, status=422)
 
     upstream.replies.append(repeats)
-    await ask(schema=SCHEMA)
-    assert upstream.answered[1] == upstream.answered[0] | {"response_format": {"type": "json_object"}}
+    await ask(json_object=True)
+    assert set(upstream.answered[0]) - set(upstream.answered[1]) == {"response_format"}
+
+
+async def test_a_failure_gives_the_providers_reason_without_the_users_words(ask, upstream):
+    upstream.replies.append(failing(403, message="The form was flagged for 'Zebrafish 42', see our policy."))
+    with pytest.raises(AnalystError, match="403: The form was flagged for '… …', see our policy"):
+        await ask(messages=[MESSAGES[0], {"role": "user", "content": "Name my zebrafish 42 on the form."}])
 
 
 async def test_what_one_key_is_refused_changes_nothing_for_another(ask, upstream):
@@ -138,12 +143,12 @@ async def test_an_effort_that_is_set_is_sent_and_its_refusal_is_logged(ask, upst
         replying('{"lab', reasoning_content="Let me see"),
     ],
 )
-async def test_a_reasoning_model_gets_no_temperature_and_no_budget_and_keeps_the_schema(ask, upstream, first):
+async def test_a_reasoning_model_gets_no_temperature_and_no_budget_and_keeps_json_mode(ask, upstream, first):
     upstream.replies.extend([first, "{}"])
-    assert await ask(schema=SCHEMA) == "{}"
-    await ask(schema=SCHEMA)
+    assert await ask(json_object=True) == "{}"
+    await ask(json_object=True)
     assert (sent(upstream, "max_tokens"), sent(upstream, "temperature")) == ([50, None, None], [0, None, None])
-    assert formats(upstream) == ["json_schema"] * 3
+    assert formats(upstream) == ["json_object"] * 3
 
 
 async def test_a_form_that_is_cut_off_is_tried_once_more_with_room(ask, upstream):

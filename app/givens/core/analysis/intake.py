@@ -45,7 +45,8 @@ def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
         if message["role"] == "user":
             text = text_of(message)
             if after_a_call and is_output(text):
-                text, has_output = own_words(text), True
+                # Where the profile marks all of it as the tool's, tags in it come from a file and not from the user.
+                text, has_output = own_words(text) if take_context(text, delimiters)[0].strip() else "", True
             found, text = take_command(take_context(text, delimiters)[0])
             command = found or command
             texts.append((message, text))

@@ -25,6 +25,7 @@ _ROOM = 4
 """A form that was cut off gets this many times its limit."""
 _SMALLEST_WINDOW = 1000
 _NEEDS_CACHE_MARK = re.compile(r"claude|anthropic", re.IGNORECASE)
+_TELLING_WORD = re.compile(r"\w{4,}|\d+|[^\W\x00-\x7f]+")
 _OPENS_THINKING = re.compile(r"\s*(<think|<\|channel|\[think)", re.IGNORECASE)
 
 _ADVICE = {
@@ -60,13 +61,12 @@ class AnalystClient:
         call: Call,
         max_tokens: int,
         *,
-        schema: dict[str, Any] | None = None,
         json_object: bool = False,
         logprobs: bool = False,
     ) -> dict[str, Any]:
         """The reply's first choice. `json_object` asks for JSON of any shape, where the server has a way to."""
         model = call.analyst_model = self._model or call.model
-        question = Question(messages, max_tokens, schema, json_object, logprobs)
+        question = Question(messages, max_tokens, json_object, logprobs)
         known_to_think = self._dialect(model, call).thinks
         choice = await self._answer(model, question, call)
         if not _is_cut_off(choice):
@@ -74,12 +74,12 @@ class AnalystClient:
         if _was_thinking(choice) and not known_to_think:
             self._remember(model, call, replace(self._dialect(model, call), thinks=True))
             self._advise(model, "analyst_thinks_first")
-        elif question.is_form:
+        elif json_object:
             question = replace(question, max_tokens=max_tokens * _ROOM)
         else:
             return choice
         choice = await self._answer(model, question, call)
-        if _is_cut_off(choice) and (question.is_form or _was_thinking(choice)):
+        if _is_cut_off(choice) and (json_object or _was_thinking(choice)):
             raise AnalystError("invalid", "the reply was cut off by the token limit, also with more room")
         return choice
 
@@ -92,7 +92,7 @@ class AnalystClient:
                 choice = await self._send(model, sent, call)
             except RejectedError as error:
                 if error.upstream_status not in _BAD_REQUEST:
-                    raise AnalystError("unavailable", str(error)) from error
+                    raise AnalystError("unavailable", _without_quotes(str(error), question.messages)) from error
                 if WINDOW_FULL.search(error.complaint):
                     self._advise(model, "analyst_window_too_small")
                     # Some servers count the limit on the reply against the window.
@@ -103,7 +103,7 @@ class AnalystClient:
                 else:
                     simpler = dialect.plainer(sent)
                 if simpler is None:
-                    raise AnalystError("unavailable", str(error)) from error
+                    raise AnalystError("unavailable", _without_quotes(str(error), question.messages)) from error
                 dialect = simpler
             except RefusedError as error:
                 cause = error.code == "upstream_invalid"
@@ -140,6 +140,17 @@ class AnalystClient:
         if (model, event) not in self.advice:
             self.advice[model, event] = _ADVICE[event]
             log.warning(event, model=model, advice=_ADVICE[event])
+
+
+def _without_quotes(message: str, sent: list[Message]) -> str:
+    """A provider's reason goes into the log, and may quote the user. The instructions' words are nobody's."""
+    own, shown = " ".join(map(text_of, sent[:-1])).casefold(), text_of(sent[-1]).casefold()
+    status, colon, reason = message.partition(": ")
+
+    def hidden(word: re.Match[str]) -> str:
+        return "…" if word[0].casefold() in shown and word[0].casefold() not in own else word[0]
+
+    return status + colon + _TELLING_WORD.sub(hidden, reason)
 
 
 def _is_cut_off(choice: dict[str, Any]) -> bool:

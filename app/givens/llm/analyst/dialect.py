@@ -11,6 +11,7 @@ LOWEST_EFFORTS = ("none", "minimal", "low")
 WINDOW_FULL = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 
 _WORD_TOKENS = 16
+_ABOUT_FORMAT = re.compile(r"response.?format|text\.format|schema|json.(object|mode)|structured output|grammar")
 _UNKNOWN_FIELD = re.compile(r"unrecogni[sz]ed|unknown (parameter|field|name)|unsupported parameter|extra[ _]")
 
 
@@ -18,13 +19,8 @@ _UNKNOWN_FIELD = re.compile(r"unrecogni[sz]ed|unknown (parameter|field|name)|uns
 class Question:
     messages: list[Message]
     max_tokens: int
-    schema: dict[str, Any] | None
     json_object: bool
     logprobs: bool
-
-    @property
-    def is_form(self) -> bool:
-        return self.json_object or self.schema is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +28,6 @@ class Dialect:
     efforts: tuple[str, ...]
     """The first is sent, and the rest are tried if it is refused."""
     cache_mark: bool
-    json_schema: bool = True
     json_object: bool = True
     logprobs: bool = True
     sampling: bool = True
@@ -50,10 +45,7 @@ class Dialect:
             fields |= {"temperature": 0, "max_tokens": max(question.max_tokens, least)}
         if self.efforts:
             fields["reasoning_effort"] = self.efforts[0]
-        if question.schema and self.json_schema:
-            strict = {"name": question.schema["title"], "strict": True, "schema": question.schema}
-            fields["response_format"] = {"type": "json_schema", "json_schema": strict}
-        elif question.is_form and self.json_object:
+        if question.json_object and self.json_object:
             fields["response_format"] = {"type": "json_object"}
         return fields
 
@@ -68,23 +60,15 @@ class Dialect:
             return replace(self, efforts=() if _UNKNOWN_FIELD.search(complaint) else self.efforts[1:])
         if self.cache_mark and "cache_control" in complaint:
             return replace(self, cache_mark=False)
-        if re.search(r"response.?format|text\.format|schema|json.(object|mode)|structured output|grammar", complaint):
-            return self._with_simpler_format(sent)
+        if "response_format" in sent and _ABOUT_FORMAT.search(complaint):
+            return replace(self, json_object=False)
         return None
 
     def plainer(self, sent: dict[str, Any]) -> "Dialect | None":
         """A guess, for a refusal that names nothing. None if the request is as plain as can be."""
-        simpler = self._with_simpler_format(sent) or self
-        plain = replace(simpler, efforts=(), cache_mark=False, logprobs=self.logprobs and "logprobs" not in sent)
-        return None if plain == self else plain
-
-    def _with_simpler_format(self, sent: dict[str, Any]) -> "Dialect | None":
-        match sent.get("response_format"):
-            case {"type": "json_schema"}:
-                return replace(self, json_schema=False)
-            case {"type": "json_object"}:
-                return replace(self, json_object=False)
-        return None
+        if self.efforts or self.cache_mark or "logprobs" in sent:
+            return replace(self, efforts=(), cache_mark=False, logprobs=False)
+        return replace(self, json_object=False) if "response_format" in sent else None
 
 
 def _marked(messages: list[Message]) -> list[Message]:
