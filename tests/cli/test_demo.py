@@ -36,7 +36,7 @@ async def test_both_sides_are_shown_as_they_came_out(upstream, tmp_path):
     upstream.replies.extend([count_messages] * 8)
     upstream.turn_readings.extend(
         [
-            turn("goal", missing=["How many children?"]),
+            turn("goal", shape="problem", missing=["How many children?"]),
             turn("condition"),
             turn("condition"),
             turn("condition", corrects=[("20 children", "20", "30")]),

@@ -20,11 +20,10 @@ def play(command, upstream, tmp_path, monkeypatch):
 
     monkeypatch.setattr("givens.evals.plan.plan", plan_and_note)
     monkeypatch.setattr(bootstrap, "build_analyst", lambda *_: OracleAnalyst(scripts))
-    (config := tmp_path / "givens.toml").write_text('[policy]\nshape = "problem"\n')
     tasks = write_rows(tmp_path / "jars.json", JARS)
 
     def run(settings):
-        result = command("--upstream", upstream.url, "--tasks", tasks, "--config", config, "--settings", settings)
+        result = command("--upstream", upstream.url, "--tasks", tasks, "--settings", settings)
         assert result.exit_code == 0, result.output
         return {one.setting: [turn.action for turn in one.turns] for one in Log(tmp_path / "out").read()}
 
