@@ -42,6 +42,8 @@ class Client:
     session: str
     messages: list[dict] = field(default_factory=list)
     tools: list[dict] = field(default_factory=list)
+    cpu_seconds: float = 0
+    """The server's, during the last request. Unlike the time that passes, it says something on a busy machine."""
 
     def request(self, reply: dict) -> dict:
         body = {"model": "model", "messages": self.messages, "metadata": {"reply": orjson.dumps(reply).decode()}}
@@ -49,11 +51,18 @@ class Client:
 
     async def send(self, said: dict, reply: dict, status: int = 200) -> Timed:
         self.messages.append(said)
+        before = self.server.cpu_seconds
         timed = await post(self.http, self.server, self.request(reply), {"x-session-id": self.session}, status)
+        self.cpu_seconds = self.server.cpu_seconds - before
         if status == 200 and timed.headers["x-givens-action"] == "block":
             raise SystemExit(f"A turn was blocked, so the figures would not be true: {timed.body[:300]!r}")
         self.messages.append(reply)
         return whole(timed)
+
+
+def within(report: Report, name: str, client: Client, timed: Timed, target_ms: float) -> None:
+    report.at_most(name, timed.seconds * 1000, target_ms, "ms")
+    report.note("  in the server's CPU time", round(client.cpu_seconds * 1000), "ms")
 
 
 def user(text: str) -> dict:
@@ -77,7 +86,7 @@ async def many_ids(report: Report, client: Client, scale: int) -> None:
     await client.send(user("Plan to cancel the open orders on page 1."), calling("read", "a", page=1))
     timed = await client.send(listed, calling("cancel", "b", ids=chance.sample(ids, 500 * scale)))
     name = f"A call with {500 * scale:,} ids after a result of {len(listed['content']) // 1000:,} kB"
-    report.at_most(name, timed.seconds * 1000, 100 * scale, "ms")
+    within(report, name, client, timed, 100 * scale)
 
 
 async def tool_loop(report: Report, client: Client, scale: int) -> None:
@@ -115,7 +124,7 @@ async def edit_of_equals(report: Report, client: Client, scale: int) -> None:
         await client.send(*exchange)
     client.messages[0] = user("Plan something else.")
     timed = await client.send(*exchange)
-    report.at_most(f"{count:,} equal exchanges, then an edit of the first", timed.seconds * 1000, 200 * scale, "ms")
+    within(report, f"{count:,} equal exchanges, then an edit of the first", client, timed, 200 * scale)
 
 
 async def too_many_items(report: Report, client: Client, scale: int) -> None:
@@ -124,11 +133,11 @@ async def too_many_items(report: Report, client: Client, scale: int) -> None:
     exchanges, box = min(1500 * scale, 4990), "Box {} " + "is very heavy and " * (scale // 4) + "stays."
     client.messages += [user("\n".join(map(box.format, range(34)))), assistant("Noted.")] * exchanges
     timed = await client.send(user("Plan the move."), assistant("Done."), status=422)
-    report.at_most(f"A history of {34 * exchanges:,} sentences, refused", timed.seconds * 1000, 1000, "ms")
+    within(report, f"A history of {34 * exchanges:,} sentences, refused", client, timed, 1000)
     client.messages = []
     parts = [{"type": "file", "file": {"file_id": "f"}}] * count
     timed = await client.send({"role": "user", "content": parts}, assistant("Done."), status=422)
-    report.at_most(f"  a message of {count:,} attachments, refused", timed.seconds * 1000, 1000, "ms")
+    within(report, f"  a message of {count:,} attachments, refused", client, timed, 1000)
 
 
 CASES = {"ids": many_ids, "loop": tool_loop, "edit": edit_of_equals, "items": too_many_items}
@@ -137,13 +146,14 @@ CASES = {"ids": many_ids, "loop": tool_loop, "edit": edit_of_equals, "items": to
 @asynccontextmanager
 async def watched(report: Report, server: Server) -> AsyncIterator[None]:
     """Another client, on a thread of its own, asks for `/healthz` all the while."""
-    waits, done = [0.0], False
+    waits, busy, done = [0.0], [0.0], False
 
     def ask() -> None:
         while not done:
-            started = time.perf_counter()
+            started, before = time.perf_counter(), server.cpu_seconds
             servers.answers(server.port, "/healthz")
             waits.append(time.perf_counter() - started)
+            busy.append(server.cpu_seconds - before)
             time.sleep(0.02)
 
     asking = asyncio.create_task(asyncio.to_thread(ask))
@@ -153,6 +163,7 @@ async def watched(report: Report, server: Server) -> AsyncIterator[None]:
         done = True
         await asking
     report.at_most("  the longest wait of another client", max(waits) * 1000, _LONGEST_WAIT_MS, "ms")
+    report.note("  in the server's CPU time", round(max(busy) * 1000), "ms")
     report.at_most("  the server's memory at its peak", server.peak_megabytes, _CAP / 1e6, "MB")
 
 

@@ -36,3 +36,8 @@ class AnalystError(Exception):
 
 def not_found(what: str) -> RefusedError:
     return RefusedError(404, "not_found", f"There is no such {what}.")
+
+
+def too_many_items(limit: int) -> RefusedError:
+    message = f"This would take the session past its limit of {limit:,} items. Start a new one."
+    return RefusedError(422, "too_many_items", message)

@@ -1,8 +1,10 @@
 """A pass: the view as it stands, with a reminder after the newest words, or what they refer to in front of them."""
 
+from collections.abc import Iterable
+
 from givens.core.ledger.events import Addition, Decision
 from givens.core.ledger.items import Item
-from givens.core.ledger.state import Ledger
+from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import sections
 from givens.core.prompt.changes import changes
 from givens.core.prompt.cues import cues_for
@@ -109,26 +111,28 @@ def lost(scene: PromptContext) -> tuple[str, ...]:
             return left_out
     if ledger.shape(scene.shape) != "problem" or scene.summarised:
         return ()
-    trimmed = _trimmed(scene)
-    recall = ledger.turn.reading.wants == "recall"
-    return tuple(i.id for i in trimmed if recall or (i.goal in (ledger.goal, None) and i.kind != "remark"))
+    if ledger.turn.reading.wants == "recall":
+        return _trimmed(scene, ledger.items.values())
+    own = in_order((*ledger.stated(ledger.goal), *ledger.stated(None)))
+    return _trimmed(scene, (item for item in own if item.kind != "remark"))
 
 
 def out_of_sight(scene: PromptContext) -> tuple[str, ...]:
     """What has to hold however little of the history the client sends."""
-    binding = (item for item in _trimmed(scene) if item.kind == "standing" or item.source.role == "rest")
-    return tuple(item.id for item in binding if item.status == "confirmed")
+    ledger = scene.ledger
+    entered = (item for item in ledger.raised() if item.source.role == "rest" and item.kind != "standing")
+    return _trimmed(scene, (item for item in in_order((*ledger.standing(), *entered)) if item.status == "confirmed"))
 
 
-def _trimmed(scene: PromptContext) -> list[Item]:
+def _trimmed(scene: PromptContext, items: Iterable[Item]) -> tuple[str, ...]:
     ledger = scene.ledger
     if len(scene.copies) == len(ledger.path):
-        return []
+        return ()
     shown = _shown(scene)
     visible = {ledger.path[node].turn for node in scene.copies if not ledger.path[node].is_reply}
-    return [
-        item
-        for item in ledger.items.values()
+    return tuple(
+        item.id
+        for item in items
         if item.is_stated and item.id not in shown and item.goal not in shown
         if item.source.role == "rest" or item.source.turn not in visible
-    ]
+    )

@@ -1,6 +1,7 @@
 """JSON that survives whatever a client can send: NUL, lone surrogates and very large integers."""
 
 import json
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
@@ -8,7 +9,7 @@ import orjson
 
 _WORTH_COPYING = 2**18
 LARGE_JSON = 2**20
-"""From this size on, parsing is worth a thread, and lets other threads run."""
+"""From this size on, parsing is worth a thread."""
 
 
 def dumps(value: Any) -> bytes:
@@ -20,10 +21,10 @@ def dumps(value: Any) -> bytes:
     return bytes(memoryview(text)) if len(text) > _WORTH_COPYING else text
 
 
-def loads(text: bytes | str) -> Any:
+def loads(text: bytes | str, each_object: Callable[[dict[str, Any]], dict[str, Any]] | None = None) -> Any:
     """Raises ValueError. orjson is not used here: it refuses lone surrogates and rounds large integers."""
     try:
-        return json.loads(text, parse_constant=_refuse, object_hook=_as_it_is if len(text) > LARGE_JSON else None)
+        return json.loads(text, parse_constant=_refuse, object_hook=each_object)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
@@ -35,11 +36,6 @@ def printable(text: str) -> str:
 
 def _fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
-def _as_it_is(value: dict[str, Any]) -> dict[str, Any]:
-    """The parser gives up the interpreter's lock only while it calls Python code."""
-    return value
 
 
 def _refuse(constant: str) -> None:

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from givens.core.ledger.events import Inserted
 from givens.core.ledger.session import Session
-from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.errors import ClashError, StoreError, too_many_items
 from givens.service.offload import run
 from givens.service.ports import Entries, SessionKey, Store
 
@@ -18,7 +18,7 @@ _EVENTS_ON_THE_LOOP = 300
 
 class Writer:
     def __init__(self, store: Store, max_items: int = 50_000) -> None:
-        self._store, self._max_items = store, max_items
+        self._store, self.max_items = store, max_items
         # Only to spare retries. Between processes, the version check alone keeps order.
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -43,14 +43,10 @@ class Writer:
     def admit(self, session: Session) -> None:
         """For what a caller adds. A reply that has been given is recorded whatever the ledger's size."""
         if self.room_in(session) < 0:
-            raise self.too_many_items()
+            raise too_many_items(self.max_items)
 
     def room_in(self, session: Session) -> int:
-        return self._max_items - len(session.ledger.items)
-
-    def too_many_items(self) -> RefusedError:
-        message = f"This would take the session past its limit of {self._max_items:,} items. Start a new one."
-        return RefusedError(422, "too_many_items", message)
+        return self.max_items - len(session.ledger.items)
 
     async def move(self, key: SessionKey, session: Session, node: int | None) -> None:
         if session.head != node:

@@ -15,6 +15,7 @@ from givens.core.gate.policy import Policy
 from givens.core.gate.waiting import could_find_a_prerequisite, must_wait
 from givens.core.ledger.locate import locate
 from givens.core.ledger.session import Session
+from givens.service.errors import too_many_items
 from givens.service.offload import run
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analysis import Analysis
@@ -76,7 +77,7 @@ class Reader:
 
     def _enter(self, session: Session, new: Sequence[Step], policy: Policy) -> dict[int, Step]:
         if new and adds_more_than(self._writer.room_in(session), new, policy.context):
-            raise self._writer.too_many_items()
+            raise too_many_items(self._writer.max_items)
         return take_in(session, new, policy)
 
     async def _catch_up(self, read: Read, deadline: float, given_up: set[str]) -> Read:

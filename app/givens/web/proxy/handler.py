@@ -5,7 +5,7 @@ from functools import partial
 
 import structlog
 
-from givens.core.text.jsontext import LARGE_JSON, dumps, loads
+from givens.core.text.jsontext import LARGE_JSON, dumps
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
@@ -15,6 +15,7 @@ from givens.service.sessions.lookup import new_session_id
 from givens.service.turn.plan import TurnRequest
 from givens.service.upstream import FormatUnsupportedError
 from givens.web.proxy import headers
+from givens.web.proxy.body import parsed
 from givens.web.proxy.exchange import Exchange, outgoing_for
 from givens.web.proxy.passthrough import ClientRequest, pipe
 from givens.web.proxy.response import ResponseWriter
@@ -73,7 +74,7 @@ class ProxyHandler:
     async def _through_ledger(self, writer: ResponseWriter) -> None:
         """Raises only before the upstream is asked: an exchange answers for its own errors."""
         services, original, wire = self._services, self._original, self._wire
-        body = await run(partial(_object, original), heavy=len(original.raw) > LARGE_JSON)
+        body = await parsed(original, services.settings.max_items)
         request = await self._turn_request(body)
         async with Speculation(services.upstream, body, partial(outgoing_for, wire, body, original)) as upstream:
             plan = await services.turns.begin(request, upstream.start)
@@ -108,15 +109,3 @@ class ProxyHandler:
             return session_id_of(self._original.headers, {}) or new_session_id()
         except RefusedError:
             return new_session_id()
-
-
-def _object(original: ClientRequest) -> Body:
-    if original.headers.get("content-encoding", "identity").lower() != "identity":
-        raise RefusedError(415, "unsupported_encoding", "The request's body must be plain, gzip or zstd.")
-    try:
-        body = loads(original.raw)
-    except ValueError as error:
-        raise RefusedError(400, "invalid_json", f"The request's body is not valid JSON: {error}.") from None
-    if not isinstance(body, dict):
-        raise RefusedError(400, "invalid_json", "The request's body must be a JSON object.")
-    return body
