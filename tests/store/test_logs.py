@@ -134,7 +134,7 @@ async def test_of_two_writers_from_one_version_the_second_writes_nothing(databas
     await store.save(key, first)
 
     with pytest.raises(ClashError):
-        await other.save(key, second, Entries(anchors=[("hash", 1)], title="Second"))
+        await other.save(key, second, Entries(anchors=[("hash", 1)]))
     assert await other.load(key) == first
     assert await other.anchors(["hash"]) == {}
 
@@ -157,7 +157,7 @@ async def test_a_replica_cannot_bring_back_what_another_erased(database, store, 
 
     insert(session, "Late.")
     with pytest.raises(ClashError):
-        await store.save(key, session, Entries(title="Late"))
+        await store.save(key, session, Entries())
     assert (await store.load(await store.open(Caller(), "chat"))).version == 0
 
 

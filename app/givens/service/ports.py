@@ -63,7 +63,6 @@ class Entries:
 
     record: TurnRecord | None = None
     anchors: Sequence[tuple[str, int]] = ()
-    title: str | None = None
 
 
 class Store(Protocol):

@@ -71,7 +71,7 @@ async def test_a_branch_inherits_only_what_is_confirmed_and_then_goes_its_own_wa
 
     branch = stored_proxy.conversation((await stored_proxy.request("POST", f"{chat.path}/branches")).json["id"])
     ledger = await branch.ledger()
-    assert await branch.texts() == await chat.texts()
+    assert await branch.texts() == [text for text in await chat.texts() if text != "Sorry, it is 5 nights."]
     assert ledger["assumptions"] == ledger["withdrawn"] == ledger["drafts"] == []
 
     assert (await branch.say("Give it in dollars.", turn("condition"))).decision[0] == "restart"
@@ -114,14 +114,12 @@ async def test_verify_says_what_it_lacks(proxy):
 async def test_an_exported_task_is_one_that_the_evaluation_reads(proxy, tmp_path):
     chat = await trip(proxy, system="Be brief.")
     await proxy.request("POST", f"{chat.path}/items", {"status": "confirmed", "text": "No city tax."})
-    said = [
-        message["content"].replace("3 nights", "5 nights") for message in chat.messages if message["role"] == "user"
-    ]
+    goal, facts, _, breakfast = (message["content"] for message in chat.messages if message["role"] == "user")
 
     for answer, kind in (("2040", "math"), ("too+much", "text")):
         (tmp_path / "task.json").write_bytes((await proxy.request("GET", f"{chat.path}/task?answer={answer}")).body)
         [task] = load_tasks(tmp_path / "task.json").tasks
         assert (task.kind, task.system) == (kind, "Be brief.")
-    assert [shard.text for shard in task.shards] == [*said, "No city tax."]
+    assert [shard.text for shard in task.shards] == [goal, facts.replace("3", "5"), breakfast, "No city tax."]
     assert "staying 5 nights" in task.question
     assert "2,040" not in task.question, "the model's own answer would give the task away"

@@ -29,7 +29,8 @@ class KeyedUpstream(FakeUpstream):
     """If set, the only ones that it accepts."""
 
     async def _handle(self, request):
-        if self.keys and request.headers.get("authorization", "").removeprefix("Bearer ") not in self.keys:
+        key = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if self.keys and request.path.startswith("/v1/") and key not in self.keys:
             error = {"message": "Incorrect API key provided.", "code": "invalid_api_key"}
             return web.json_response({"error": error}, status=401)
         return await super()._handle(request)

@@ -150,3 +150,11 @@ async def test_a_long_tool_loop_and_a_long_message_do_not_make_a_long_page(proxy
     assert conversation.count('class="bubble') == 80
     assert "80,010 more characters" in conversation
     assert "Result 0." in (await fetch(proxy, re.search(r'href="([^"]+)">First<', page)[1]))[1]
+
+
+async def test_a_spent_budget_is_explained_wherever_it_shows(start_proxy):
+    proxy = await start_proxy(analyst_budget_tokens=0)
+    await proxy.conversation().say("Hello.")
+    node = (await proxy.get("/api/sessions/chat/turns"))["turns"][0]["node"]
+    for path in ("/", "/sessions/chat", f"/sessions/chat/turns/{node}"):
+        assert "pass unread until midnight UTC" in (await fetch(proxy, path))[1], path

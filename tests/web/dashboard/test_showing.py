@@ -1,12 +1,16 @@
 """In Chromium: shapes, topics, reminders, breaches, the bill, and what went wrong with the analyst."""
 
+import asyncio
+import json
+
 import pytest
+from aiohttp import web
 from playwright.async_api import expect
 
 from givens.web.dashboard.formats import tone
 from tests.support.traffic import settle
-from tests.support.upstream import ANALYST, turn
-from tests.web.dashboard.support import button, item
+from tests.support.upstream import ANALYST, completion, id_in, turn
+from tests.web.dashboard.support import button, item, open_playground, say
 
 pytestmark = pytest.mark.browser
 
@@ -49,3 +53,42 @@ async def test_a_shape_is_fixed_a_topic_is_declared_and_the_bill_is_shown(page, 
     # A reason that the stylesheet has never heard of.
     await page.evaluate("name => document.querySelector('.meter rect').setAttribute('class', name)", tone("novelty"))
     assert await page.evaluate("getComputedStyle(document.querySelector('.meter rect')).getPropertyValue('--tone')")
+
+
+async def test_a_late_reading_a_breach_its_reminder_and_a_failure_appear_by_themselves(page, start_proxy, set_up):
+    site = await start_proxy(shape=None, **set_up)
+    upstream, released = site.upstream, asyncio.Event()
+
+    async def read_late(request, body):
+        await released.wait()
+        shown = json.loads(body["messages"][-1]["content"])
+        form = turn("condition", corrects=[("for 6", "6", "4")])(shown)
+        form["breaks"] = [{"item": id_in(shown, "no meat"), "quote": "roast beef"}]
+        return web.json_response(completion({"role": "assistant", "content": json.dumps(form)}, body))
+
+    async def over_quota(request, body):
+        return web.json_response({"error": {"message": "You exceeded your quota."}}, status=429)
+
+    await open_playground(page, site)
+    upstream.turn_readings.extend([turn("goal", "condition", shape="draft"), read_late, over_quota])
+    upstream.replies.extend(["Soup, then risotto.", "Soup, then roast beef.", "Soup, then gnocchi."])
+    await say(page, "Write a menu. It is for 6 guests. We eat no meat.")
+    await settle(site.conversation(page.url.partition("=")[2]))
+    await say(page, "Make it 4 guests.")
+    await expect(item(page, "confirmed", "Make it 4")).to_contain_text("not read yet")
+    released.set()
+    await expect(item(page, "withdrawn", "for 6 guests")).to_be_visible()
+    await expect(page.locator(".breach q")).to_have_text(["roast beef", "We eat no meat."])
+
+    await say(page, "Another main course, please.")
+    await page.get_by_role("link", name="Open as a session").click()
+    note = await page.locator(".note.reminder .text").text_content()
+    assert "no meat" in note
+    assert note in upstream.prompt[-1]["content"]
+    await expect(page.locator(".trouble")).to_contain_text("You exceeded your quota.")
+
+    await page.get_by_role("link", name="Overview").click()
+    await expect(page.locator("#analyst-failure")).to_contain_text("You exceeded your quota.")
+    await expect(page.locator("[data-figure=reminders], [data-figure=breaches]")).to_have_text(["1", "1"])
+    await page.locator("#breaches").get_by_role("link", name="Enforce").click()
+    await expect(page.locator(".sessions .marks")).to_contain_text("1 reminder")

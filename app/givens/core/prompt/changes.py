@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from string import Template
 
 from givens.core.ledger.items import GAP, Item
+from givens.core.ledger.lifecycle import reworded
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.cues import cues_for
 from givens.core.prompt.phrases import Phrases, bullets, section
@@ -68,6 +69,12 @@ def wording_now(ledger: Ledger, item: Item) -> Item | None:
             return None
         item = following
     return item
+
+
+def as_corrected(ledger: Ledger, items: Iterable[Item]) -> list[Item]:
+    """As if the user had said it right the first time."""
+    kept = (item for item in items if not says_nothing_more(ledger, item))
+    return [reworded(item, without_apology(ledger, item)) for item in kept]
 
 
 def says_nothing_more(ledger: Ledger, item: Item) -> bool:

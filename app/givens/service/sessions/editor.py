@@ -10,8 +10,8 @@ from givens.core.ledger.events import Edited, Inserted, RestartAsked, ShapeFixed
 from givens.core.ledger.ids import item_id
 from givens.core.ledger.items import Item, Shape, Status
 from givens.core.ledger.session import Session
-from givens.core.ledger.state import in_order
 from givens.core.prompt import brief, proxy_replies
+from givens.core.prompt.changes import as_corrected
 from givens.service.errors import AmbiguousSessionError, RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
@@ -119,9 +119,8 @@ class Ledgers(SessionReader):
     async def branch(self, caller: Caller, session_id: str) -> SessionKey:
         source = await self.exact_key(caller, session_id)
         ledger = (await self._store.load(source)).ledger
-        confirmed = in_order(
-            [item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark"]
-        )
+        said = (item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark")
+        confirmed = as_corrected(ledger, said)
 
         async def apply(session: Session) -> None:
             for item in confirmed:

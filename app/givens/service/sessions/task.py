@@ -4,6 +4,7 @@ from itertools import groupby
 
 from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger, in_order
+from givens.core.prompt.changes import as_corrected
 from givens.core.prompt.phrases import phrases_for
 from givens.core.prompt.sections import in_own_words, quoted_reply
 
@@ -27,4 +28,4 @@ def _holding(ledger: Ledger) -> list[Item]:
         # Material belongs to the session, so the goal may be about what came before it.
         own += [item for item in ledger.items.values() if item.kind == "material" and item.is_stated and item.goal]
     said = in_order([*own, *ledger.stated(None)])
-    return [item for item in said if item.kind != "remark" and not item.outdated]
+    return as_corrected(ledger, (item for item in said if item.kind != "remark" and not item.outdated))

@@ -21,8 +21,6 @@ from givens.core.ledger.edits import BY_EDIT
 from givens.core.ledger.events import Decision, Failed, Replied
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.text.jsontext import printable
-from givens.core.text.matching import clip
 from givens.service.errors import StoreError
 from givens.service.ports import Entries
 from givens.service.records import Outcome, Tokens, TurnRecord
@@ -30,9 +28,6 @@ from givens.service.sessions.lookup import anchors_for, scoped
 from givens.service.sessions.writer import Writer
 from givens.service.turn.plan import Decided, Forward, Hold, Reply
 from givens.service.turn.situation import tool_tokens
-
-_TITLE_LENGTH = 120
-
 
 _LEAST_TO_CALIBRATE = 200
 """In tokens. In a shorter prompt, the chat template counts for too much."""
@@ -97,8 +92,7 @@ def _enter(session: Session, plan: Decided, reply: Reply) -> Entries:
         settles=settles,
         assumptions_withdrawn=withdrawn,
     )
-    title = printable(clip(" ".join((session.ledger.goal_text() or "").split()), _TITLE_LENGTH))
-    return Entries(record, list(anchors.items()), title or None)
+    return Entries(record, list(anchors.items()))
 
 
 def digests_of(history: History, choice: Message) -> tuple[str, ...]:

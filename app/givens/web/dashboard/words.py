@@ -46,6 +46,7 @@ CAUSES = {
     "analyst_busy": "Too many turns were being read at once. Add workers or replicas if it goes on.",
     "analyst_budget": "This key had spent the analyst's budget for the day. Its turns pass unread until midnight UTC, "
     "or until the budget is raised.",
+    "internal": "Givens met an error of its own, and let the turn through. The proxy's log has the cause.",
     "store": "The database could not be used. Check `/readyz`.",
 }
 """Why a turn was degraded."""

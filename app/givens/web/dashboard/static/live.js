@@ -20,7 +20,7 @@ export function beforeEachRefresh(check) {
   movesOn = check;
 }
 
-// Unless it is forced, a part is left alone while someone types or selects in it.
+// Unless it is forced, a part is left alone while someone types, selects or presses in it.
 export function refresh(force = false) {
   const done = queue.then(() => load(force));
   queue = done.catch(() => {});
@@ -49,8 +49,10 @@ function isEdited(field) {
 
 function isInUse(part) {
   const active = document.activeElement;
-  const typing = document.hasFocus() && part.contains(active) && (isEdited(active) || active.matches("select"));
-  return typing || (!getSelection().isCollapsed && part.contains(getSelection().anchorNode));
+  const editing = active.matches("select") || [...(active.form ?? [])].some(isEdited);
+  const selecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
+  // A button that is replaced while it is held down is never clicked.
+  return (editing && part.contains(active) && document.hasFocus()) || selecting || part.matches(":active");
 }
 
 function swap(part, fresh) {
