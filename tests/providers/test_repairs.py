@@ -67,7 +67,8 @@ async def test_context_that_the_client_keeps_sending_breaks_no_signature(start_c
     await user.say("<note>Metric units.</note> Size a tent.", turn("goal"))
     await user.say("<note>It is raining.</note> For four.", turn("condition"))
     assert user.decision[0] == "restart"
-    assert await user.say("Thanks.", turn("remark", wants="talk"), "Bye.") == "Bye."
+    await user.say("Thanks.", turn("remark", wants="talk"))
+    assert (signatures(upstream), upstream.refused) == (["sig2"], [])
 
 
 @on_anthropic
