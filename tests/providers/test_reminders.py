@@ -54,7 +54,9 @@ async def test_a_message_that_turns_into_a_string_once_its_cache_mark_has_moved_
 ):
     async with OpenAI().serve() as other:
         other.turn_readings = upstream.turn_readings
-        user = MessagesSpeaker(await start_proxy(shape="dialogue", policy={"always_wait": True}, models={"analyst": {"url": other.url}}))
+        user = MessagesSpeaker(
+            await start_proxy(shape="dialogue", policy={"always_wait": True}, models={"analyst": {"url": other.url}})
+        )
         for text, reading in (("Book rooms for 4 guests.", turn("goal")), (CORRECTION, FIXED), ("Thanks.", TALK)):
             await user.say([text_for(user, text) | {"cache_control": {"type": "ephemeral"}}], reading)
             user.history[-2]["content"] = text

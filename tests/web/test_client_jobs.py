@@ -90,3 +90,13 @@ async def test_a_subagent_of_claude_code_has_a_session_of_its_own(proxy):
     for headers, session in ((main, "abc"), (main | {"x-claude-code-agent-id": "a1"}, "abc.a1")):
         answer = await proxy.request("POST", "/v1/messages", asking("messages"), headers=headers)
         assert answer.headers["x-session-id"] == session
+
+
+@pytest.mark.parametrize(
+    ("fields", "degraded"),
+    [({"compaction": {"type": "summarize"}}, None), ({"thread": {"type": "create"}}, "history_unknown")],
+)
+async def test_a_history_that_anthropic_compacts_or_holds_is_relayed(proxy, upstream, fields, degraded):
+    answer = await proxy.request("POST", "/v1/messages", body := asking("messages", **fields))
+    assert (answer.headers["x-givens-reason"], answer.headers.get("x-givens-degraded")) == ("bypass", degraded)
+    assert (upstream.answered, upstream.analysed) == ([body], [])

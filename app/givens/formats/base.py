@@ -102,6 +102,14 @@ class WireFormat(ABC):
     @abstractmethod
     def replace_calls(self, response: Body, text: str) -> Body: ...
 
+    def hides_history(self, body: Body) -> bool:
+        """Whether the provider holds the conversation in a way that the proxy cannot follow."""
+        return False
+
+    def asks_to_compact(self, body: Body) -> bool:
+        """Whether the request is for a summary of the history, and not for a reply."""
+        return False
+
     def claims(self, route: str, headers: Mapping[str, str]) -> bool:
         """Whether a request to another route, such as `models`, comes from a client of this format."""
         return False

@@ -6,8 +6,6 @@ from itertools import takewhile
 
 from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.gate.policy import Policy
-from givens.formats.base import native_of
-from givens.formats.openai_responses.items import FORMAT
 from givens.service.turn.plan import Chat
 
 _OPENING = 600
@@ -57,8 +55,7 @@ _TEMPLATES = re.compile(
 
 def is_client_job(headers: Mapping[str, str], chat: Chat, policy: Policy) -> bool:
     """A job passes the gate by. Where prerequisites are declared, words that a user could type make none."""
-    last = chat.messages[-1]
-    if headers.get("x-openai-subagent") in _CODEX_JOBS or _is_compaction_trigger(last):
+    if headers.get("x-openai-subagent") in _CODEX_JOBS:
         return True
     if policy.jobs and text_of(chat.messages[0]).lstrip().startswith(policy.jobs):
         return True
@@ -80,10 +77,6 @@ def is_client_job(headers: Mapping[str, str], chat: Chat, policy: Policy) -> boo
     return any(map(_TEMPLATES.search, _openings(newest[0]))) or any(
         _ASKS_FOR_TITLE.match(text) for message in asked for text in _openings(message)
     )
-
-
-def _is_compaction_trigger(message: Message) -> bool:
-    return any(item.get("type") == "compaction_trigger" for item in native_of(message, FORMAT).get("items", ()))
 
 
 def _openings(message: Message) -> list[str]:

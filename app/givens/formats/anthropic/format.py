@@ -28,6 +28,12 @@ class MessagesFormat(Translatable):
     def claims(self, route: str, headers: Mapping[str, str]) -> bool:
         return route.startswith(self.path) or "anthropic-version" in headers
 
+    def hides_history(self, body: Body) -> bool:
+        return bool(body.get("thread"))
+
+    def asks_to_compact(self, body: Body) -> bool:
+        return bool(body.get("compaction"))
+
     def credentials(self, key: str | None, *, bearer: bool, own_header: bool) -> dict[str, str]:
         headers = {"anthropic-version": _VERSION}
         if key and own_header:

@@ -73,6 +73,9 @@ class ResponsesFormat(Translatable):
             changed = changed | {"reasoning": as_dict(body.get("reasoning")) | {"effort": route.reasoning_effort}}
         return None if changed is body else changed
 
+    def asks_to_compact(self, body: Body) -> bool:
+        return any(item.get("type") == "compaction_trigger" for item in _sent(body)[-1:])
+
     def translate(self, body: Body, messages: list[Message], *, claude: bool) -> Translation:
         return translation.translate(body, messages)
 

@@ -89,6 +89,10 @@ class ProxyHandler:
         chat = await run(partial(self._wire.parse, body, earlier), heavy=len(self._original.raw) > LARGE_JSON)
         request = turn_request(sent, body, chat, self._caller, settings)
         request = replace(request, query=self._original.api_version)
+        if self._wire.asks_to_compact(body):
+            request = replace(request, mode="off")
+        if self._wire.hides_history(body) and not request.policy.prerequisites:
+            raise _UnknownHistoryError("history_unknown")
         # With the ledger off, a session does not keep up with its conversation.
         if body.get("conversation") and self._stored and (request.mode or settings.mode) == "off":
             raise _UnknownHistoryError("history_unknown")
