@@ -43,8 +43,8 @@ async def test_thinking_is_kept_through_a_tool_loop_and_dropped_by_a_restart(pro
     assert ("call", "book") in upstream.context
 
 
-async def test_text_beside_a_tool_result_is_kept_and_read_with_the_next_turn(proxy, upstream):
-    user = MessagesSpeaker(proxy, tools=True)
+async def test_text_beside_a_tool_result_is_kept_and_read_with_the_next_turn(start_proxy, upstream):
+    user = MessagesSpeaker(await start_proxy(policy={"always_wait": True}), tools=True)
     await user.say("Book a room in Oslo.", turn("goal"), calling("book", city="Oslo"))
     user.history += user.results("Room 12")
     user.history[-1]["content"].append(text("It must be quiet."))

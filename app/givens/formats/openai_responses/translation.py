@@ -22,7 +22,10 @@ _IGNORED = (
 )  # fmt: skip
 _REFUSED = ("prompt", "background", "moderation", "top_logprobs")
 _CALLS = ("function_call", "custom_tool_call")
-_ITEMS = ("message", "reasoning", "additional_tools", *_CALLS, *(f"{kind}_output" for kind in _CALLS))
+_OUTPUTS = tuple(f"{kind}_output" for kind in _CALLS)
+# Each goes as the call of a custom tool, with its output as text.
+_BUILT_IN = tuple(f"{tool}_call{end}" for tool in ("shell", "local_shell", "apply_patch") for end in ("", "_output"))
+_ITEMS = ("message", "reasoning", "additional_tools", *_CALLS, *_OUTPUTS, *_BUILT_IN)
 _ITEM_FIELDS = ("type", "id", "status", "role", "content", "phase", "caller", "created_by", "async")
 _CALL_FIELDS = (*_ITEM_FIELDS, "call_id", "name", "namespace", "arguments", "input", "output")
 _PART_FIELDS = (
@@ -87,7 +90,7 @@ def _plain(message: Message, items: list[Body]) -> Message:
         plain["tool_calls"] = [sent.get(call["id"], {}) | _call(call) for call in calls]
     elif is_tool_result(message) or message["role"] == "user":
         [item] = to_items(message)
-        if isinstance(content := item.get("output" if is_tool_result(message) else "content"), list):
+        if isinstance(content := item.get("output" if item.get("type") in _OUTPUTS else "content"), list):
             plain["content"] = list(map(_part, content))
     return plain
 
