@@ -22,6 +22,7 @@ from givens.core.text.matching import asks, length_in_words, numbers_in
 _CODE = re.compile(r"^[ \t]*(?:```|~~~)[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*(?:```|~~~)|\Z)", re.MULTILINE | re.DOTALL)
 _ANSWERS = ("sql", "json", "math", "latex", "text", "plaintext")
 _PROGRAM = re.compile(r"[;{}]\s*$|^\s*(?:def|class|import|for|if|print|return)\b|\w\(.*\)", re.MULTILINE)
+_CALL_OR_QUERY = re.compile(r"\s*(?:\[\s*[\w.]+\(.*\)\s*,?\s*\]|[\w.]+\([^\n]*\)|SELECT\s.*)\s*", re.DOTALL)
 _WORDS_OF_A_FACT = 3
 """Anything shorter, numbers aside, answers the assistant."""
 _SHORT_REPLY = 500
@@ -81,13 +82,14 @@ def _after(reply: Draft, proposal: Proposal, said: list[Item], cues: Cues) -> Sh
     reacts = any(item.kind in ("remark", "assent", "unsorted") for item in _without_apologies(said, cues))
     if reacts or proposal.refers_to or proposal.picks or proposal.repeats or proposal.unclear:
         return "dialogue"
-    return _by_wording(said, cues)
+    # A call follows from the user's words alone, so "use 20 minutes" is one more fact.
+    return _by_wording(said, cues, editable=not _is_a_call_or_query(reply))
 
 
-def _by_wording(said: list[Item], cues: Cues) -> Shape:
+def _by_wording(said: list[Item], cues: Cues, *, editable: bool = True) -> Shape:
     prose = _without_apologies(said, cues)
     texts = [cues.correcting.sub("", cues.after_apology(item.text)).lstrip(" ,:") for item in prose]
-    if any(map(cues.editing.match, texts)):
+    if editable and any(map(cues.editing.match, texts)):
         return "draft"
     if any(map(cues.leaning.search, texts)):
         return "dialogue"
@@ -122,7 +124,12 @@ def _has_code(reply: Draft) -> bool:
     return any(
         language.lower() not in _ANSWERS if language else _PROGRAM.search(body)
         for language, body in _CODE.findall(reply.text)
+        if not _CALL_OR_QUERY.fullmatch(body)
     )
+
+
+def _is_a_call_or_query(reply: Draft) -> bool:
+    return any(map(_CALL_OR_QUERY.fullmatch, (reply.text, *(body for _, body in _CODE.findall(reply.text)))))
 
 
 def _without_list_marks(reply: Draft) -> str:

@@ -81,7 +81,7 @@ class Addition:
     shows: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
     recalled: tuple[Message, ...] = ()
-    """Only in older logs: replies that go in front of the message."""
+    """Replies that a brief dropped, each after a line that names it. They go in front of the message."""
 
 
 @dataclass(frozen=True, slots=True)

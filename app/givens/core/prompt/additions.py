@@ -1,6 +1,7 @@
 """A pass: the view as it stands, with a reminder after the newest words, or what they refer to in front of them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from givens.core.ledger.events import Addition, Decision
 from givens.core.ledger.items import Item
@@ -25,8 +26,8 @@ def for_pass(scene: PromptContext, decision: Decision | None = None) -> Prompt:
     if scene.head == ledger.turn.node:
         recalled = _recalled(scene) if ledger.view else Addition()
         note = reminder(ledger, [ledger.items[item] for item in reminded], phrases_for(ledger)) or None
-        if note or recalled.before:
-            addition = Addition(recalled.before, note or "", (*recalled.shows, *reminded), recalled.parts)
+        if note or recalled.before or recalled.recalled:
+            addition = replace(recalled, after=note or "", shows=(*recalled.shows, *reminded))
     if not (ledger.view or ledger.amended or addition):
         return Prompt()
     return Prompt(assemble(scene, ledger.view, addition), addition=addition, reminder=note)
@@ -57,14 +58,19 @@ def _recalled(scene: PromptContext) -> Addition:
         if (item.id in wanted or item.goal in wanted) and item.is_stated and item.source.turn <= since
     ]
     overtaken = max((reply.as_of for reply in replies if reply.stale), default=0)
+    # A small model copies quotation marks into all that it writes from then on, so a reply comes back as a message.
+    # But after a tool call it would seem newer than the call, and an offer in it open still.
+    acted = bool(replies) and any(said.tool_loop for said in ledger.path.values())
+    acted = acted or any(draft.kind == "report" for draft in ledger.drafts.values())
+    spoken = tuple(message for reply in replies for message in sections.spoken_reply(reply, phrases) if not acted)
     before = paragraphs(
         record_of(scene),
         section(phrases.material, sections.in_own_words(said, phrases)),
-        *(sections.quoted_reply(reply, phrases) for reply in replies),
+        *(sections.quoted_reply(reply, phrases) for reply in replies if acted),
         changes(ledger, (item for item in ledger.withdrawn() if item.seq <= overtaken), phrases),
     )
     before = before and paragraphs(before, phrases.present)
-    return Addition(before, "", tuple(wanted), tuple(item.part for item in said if item.part))
+    return Addition(before, "", tuple(wanted), tuple(item.part for item in said if item.part), spoken)
 
 
 def record_of(scene: PromptContext) -> str:

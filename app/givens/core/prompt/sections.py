@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from string import Template
 
-from givens.core.chat.messages import Part, tokens_in_text
+from givens.core.chat.messages import Message, Part, tokens_in_text
 from givens.core.ledger.items import Draft, Item, by_message
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.phrases import Phrases, bullets, section
@@ -36,6 +36,11 @@ def content(text: str, items: Sequence[Item]) -> str | list[Part]:
     """Of a message of the user's, with what is attached to `items`."""
     parts = [item.part for item in items if item.part]
     return [*parts, {"type": "text", "text": text}] if parts else text
+
+
+def spoken_reply(reply: Draft, phrases: Phrases) -> tuple[Message, Message]:
+    title = Template(phrases.reply).substitute(turn=reply.turn)
+    return {"role": "user", "content": title}, {"role": "assistant", "content": reply.text}
 
 
 def quoted_reply(reply: Draft, phrases: Phrases) -> str:

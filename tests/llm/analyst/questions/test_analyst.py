@@ -86,7 +86,7 @@ async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant)
     script = {("version", ""): meant, ("follow_up", "Round"): "request"}
     seen = await play(rehearse(script), "How many jars?", "There are 6 shelves.", "Each of them holds 9.", text)
     assert ("Draft number 1." in seen.prompt) == (meant == "earlier")
-    assert "Draft number 3." in seen.prompt and seen.prompt.endswith(text)
+    assert (seen.prompt.count("Draft number 3."), seen.prompt.endswith(text)) == (1, True)
 
 
 @pytest.mark.parametrize(
