@@ -1,7 +1,9 @@
+import asyncio
 from functools import partial
 
 import pytest
 
+from tests.support.proxy import Conversation
 from tests.support.upstream import id_in
 
 
@@ -22,6 +24,31 @@ class ReplyReadings(dict):
         return form(partial(id_in, shown)) if callable(form) else form
 
 
+class Paced(Conversation):
+    async def send(self, *arguments, **options):
+        heard = await super().send(*arguments, **options)
+        if heard.decision[0] in ("pass", "restart"):
+            await self.until_read()
+        return heard
+
+    async def until_read(self):
+        for _ in range(1000):
+            if await self._has_been_read():
+                return
+            await asyncio.sleep(0.02)
+        pytest.fail("The last turn was never read.")
+
+    async def turns(self):
+        return (await self.proxy.get(f"{self.path}/turns"))["turns"]
+
+    async def shape(self):
+        return (await self.ledger())["shape"]
+
+    async def _has_been_read(self):
+        last = (await self.turns())[-1]
+        return last["breaches"] is not None or last["degraded"] or not self.messages[-1]["content"]
+
+
 @pytest.fixture
 def readings(upstream):
     upstream.reply_readings = ReplyReadings()
@@ -31,6 +58,12 @@ def readings(upstream):
 @pytest.fixture
 def chat(proxy):
     return proxy.conversation()
+
+
+@pytest.fixture
+async def talk(start_proxy):
+    """A conversation under the default policy. Each turn is read before the next, as a person's pause allows."""
+    return Paced(await start_proxy(shape=None), "chat", None, {}, {})
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from givens.service.ports import Call
 _SURE = 0.8
 _LOOKS_BACK = 0.4
 _NEW_TOPIC = 0.9
-_IS_A_PROBLEM = 0.3
+_IS_A_PROBLEM = 0.2
 _OFF_TOPIC = 0.6
 _SEGMENTS_READ = 6
 _FRAGMENT_WORDS = 3
@@ -212,9 +212,11 @@ async def _replies_meant(
 async def _shape(ask: Questions, reading: TurnExcerpt) -> Shape:
     text = " ".join(line.text for line in reading.segments if line.kind != "material")
     odds = await ask.odds("shape", text=clip(text, 2 * SENTENCE))
-    if odds["calculation"] >= _IS_A_PROBLEM:
+    made = odds["writing"] + odds["code"]
+    # The model leans to `help`. Code ends a false problem at the first sign, but nothing turns a goal into one later.
+    if odds["calculation"] >= max(_IS_A_PROBLEM, made):
         return "problem"
-    return "draft" if odds["writing"] + odds["code"] >= _SURE else "dialogue"
+    return "draft" if made >= _SURE else "dialogue"
 
 
 async def _off_topic(ask: Questions, reading: TurnExcerpt) -> tuple[str, ...]:
@@ -224,7 +226,7 @@ async def _off_topic(ask: Questions, reading: TurnExcerpt) -> tuple[str, ...]:
     for item in reading.ledger.items:
         if item.is_prerequisite and item.requirement and (topic := item.requirement.topic):
             odds = [await ask.odds("about", topic=topic, text=clip(text, SENTENCE)) for text in texts]
-            exempt += [item.id] * all(odd["other"] >= _OFF_TOPIC for odd in odds)
+            exempt += [item.id] * all(odd["no"] >= _OFF_TOPIC for odd in odds)
     return tuple(exempt)
 
 

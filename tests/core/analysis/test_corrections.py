@@ -1,0 +1,92 @@
+"""Only the value that the user means is withdrawn."""
+
+import pytest
+
+from tests.support.upstream import turn
+
+
+@pytest.mark.parametrize(
+    ("said", "correction", "now"),
+    [
+        ("6 guests; the show ends at 6", "make it 4 guests", "4 guests; the show ends at 6"),
+        ("6 guests; the show ends at 6", "sorry, it ends at 4", "6 guests; the show ends at 4"),
+        ("6 guests; the show ends at 6", "sorry, 4", "6 guests; the show ends at 6"),
+    ],
+)
+async def test_a_value_that_stands_twice_in_a_sentence(chat, said, correction, now):
+    await chat.say(said, turn("condition"))
+    await chat.say(correction, turn("condition", corrects=[("guests", "6", "4")] * 2))
+    assert await chat.texts() == [now, correction]
+
+
+@pytest.mark.parametrize(("correction", "guests"), [("make it 4 guests", "4"), ("sorry, 4", "6")])
+async def test_a_value_that_stands_in_two_sentences(chat, correction, guests):
+    await chat.say("We have 6 guests. The show ends at 6.", turn("condition"))
+    await chat.say(correction, turn("condition", corrects=[("guests", "6", "4"), ("show", "6", "4")]))
+    assert await chat.texts() == [f"We have {guests} guests.", "The show ends at 6.", correction]
+
+
+async def test_a_value_that_an_earlier_correction_merely_mentions_stays(chat):
+    await chat.say("We have 6 guests on Monday.", turn("condition"))
+    await chat.say(
+        "Sorry, Friday, and the show ends at 6.", turn("condition", corrects=[("guests", "Monday", "Friday")])
+    )
+    await chat.say("make it 4 guests", turn("condition", corrects=[("guests", "6", "4")]))
+    assert (await chat.texts())[:2] == ["We have 4 guests on Friday.", "Sorry, Friday, and the show ends at 6."]
+
+
+@pytest.mark.parametrize(
+    ("correction", "now"),
+    [
+        ("Sorry, there are 30 children, not 20.", "There are 30 children on Monday."),
+        ("There are 30 children, not 20.", "There are 30 children on Monday."),
+        ("Oops, not 20 but 30.", "There are 30 children on Monday."),
+        ("Make it Friday instead of Monday.", "There are 20 children on Friday."),
+        ("On Sunday 30 came instead of 20.", "There are 20 children on Monday."),
+        ("Is it 30, not 20?", "There are 20 children on Monday."),
+        ("Sorry, 30 or 40, not 20.", "There are 20 children on Monday."),
+    ],
+)
+async def test_code_reads_a_correction_that_names_its_old_value(chat, correction, now):
+    await chat.say("There are 20 children on Monday. How many pears?", turn("condition", "goal"))
+    await chat.say(correction, turn("condition"))
+    assert (await chat.texts())[0] == now
+
+
+@pytest.mark.parametrize(
+    ("correction", "left"),
+    [
+        ("Sorry, there are 30 children, not 20.", ""),
+        ("Oops, my mistake. It is 30 children, not 20.", ""),
+        ("Sorry, 30 children, not 20, and they are hungry.", "30 children, not 20, and they are hungry. "),
+    ],
+)
+async def test_an_applied_correction_leaves_out_its_apology_and_nothing_else(chat, seen, correction, left):
+    await chat.say("There are 20 children. How many pears?", turn("condition", "goal"))
+    await chat.say(correction, turn("condition"))
+    assert seen() == f"[user] There are 30 children. {left}How many pears?\n\nTake every point above into account."
+
+
+async def test_assent_confirms_the_offers_own_words(chat, readings):
+    offer = "Shall I take the late table?"
+    readings[offer] = {"findings": [{"kind": "offer", "quote": offer, "text": "The user wants to pay a deposit."}]}
+    await chat.say("Find me a table.", turn("goal"), offer)
+    await chat.say("Sure.", turn("remark", answers=["late table"]))
+    assert await chat.texts() == ["Find me a table.", f"{offer} → Sure."]
+
+
+@pytest.mark.parametrize(("later", "named"), [("Score: 2 of 2", False), ("Two right so far", True)])
+async def test_a_later_result_replaces_an_earlier_one(chat, seen, readings, later, named):
+    def result(quote, replaces):
+        return lambda id_of: {
+            "results": [{"quote": quote, "depends_on": [id_of("Quiz")], "replaces": replaces and id_of("Score: 1")}]
+        }
+
+    readings["Right. Score: 1 of 1"], readings[f"Right. {later}"] = (
+        result("Score: 1 of 1", ""),
+        result(later, named or ""),
+    )
+    await chat.say("Quiz me.", turn("goal"), "Right. Score: 1 of 1")
+    await chat.say("It is Lima.", turn("condition"), f"Right. {later}")
+    await chat.say("It is Oslo.", turn("condition"))
+    assert (later in seen(), "1 of 1" in seen()) == (True, False)
