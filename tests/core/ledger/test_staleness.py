@@ -93,20 +93,15 @@ async def test_a_dropped_reply_comes_back_at_the_end_of_the_view_and_stays(poem,
     heard = await poem.say("Back to the first version.", turn("revision", refers_to=["Grey waves"]))
     assert heard.decision == ("pass", "none")
     view = seen()
-    assert view == snapshot('''\
+    assert view == snapshot("""\
 [user] It is summer. Write a line about the sea.
 
 Take every point above into account.
 [assistant] Blue water shines.
 [user] Your reply in turn 1:
-"""
-Grey waves roll in.
-"""
-
-My present request:
-
-Back to the first version.\
-''')
+[assistant] Grey waves roll in.
+[user] Back to the first version.\
+""")
     await poem.say("Thanks.", turn("remark", wants="talk"))
     assert seen().startswith(view)
 

@@ -53,6 +53,8 @@ What I said, turn by turn:
 1. Maybe outdoors?
 2. Make it nine.
 
+My present request:
+
 How many did I say at first?\
 """)
 

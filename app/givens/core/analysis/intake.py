@@ -39,14 +39,14 @@ def _hear(session: Session, step: Step, delimiters: Delimiters) -> None:
     command: Command | None = None
     texts: list[tuple[Message, str]] = []
     last = session.head_reply
-    after_a_call = last is not None and ends_in_a_call(last.text)
+    call = last.text if last and ends_in_a_call(last.text) else ""
     has_output = False
     for message in step.messages:
         if message["role"] == "user":
             text = text_of(message)
-            if after_a_call and is_output(text):
+            if call and is_output(text):
                 # Where the profile marks all of it as the tool's, tags in it come from a file and not from the user.
-                text, has_output = own_words(text) if take_context(text, delimiters)[0].strip() else "", True
+                text, has_output = own_words(call, text) if take_context(text, delimiters)[0].strip() else "", True
             found, text = take_command(take_context(text, delimiters)[0])
             command = found or command
             texts.append((message, text))

@@ -9,6 +9,7 @@ _OUTPUT = re.compile(
     r"\s*(?:\[[^\n]{1,300}\]|<(?:tool|function)[\w-]*[\s>]|<[\w-]*(?:result|output)s?[\s>]|Observation:)"
 )
 _OWN_WORDS = re.compile(r"<(feedback|answer|user_message|task)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_TO_THE_USER = re.compile(r"\bask|completion|respond")
 _CLOSING_TAG = re.compile(r"</([\w-]+)>\s*\Z")
 
 
@@ -23,6 +24,12 @@ def is_output(text: str) -> bool:
     return _OUTPUT.match(text) is not None
 
 
-def own_words(output: str) -> str:
-    """What a person typed, where the agent has wrapped it in a tool's output."""
+def own_words(call: str, output: str) -> str:
+    """What a person typed, where the agent has wrapped it in a tool's output.
+
+    Only a tool that turns to the user can bring any. In another's output, the same tags may come from a file.
+    """
+    closing = _CLOSING_TAG.search(call[-80:])
+    if not (closing and _TO_THE_USER.search(closing[1])):
+        return ""
     return "\n".join(found[2].strip() for found in _OWN_WORDS.finditer(output))

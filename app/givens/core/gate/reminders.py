@@ -25,6 +25,6 @@ def at_risk(
 
 def _worth_saying(ledger: Ledger, id_: str) -> bool:
     item = ledger.items[id_]
-    if item.goal not in (ledger.goal, None) or item.kind in ("question", "offer", "remark", "material"):
+    if item.goal not in (ledger.goal, None) or item.kind in ("question", "offer", "remark", "undecided", "material"):
         return False
     return item.status in ("withdrawn", "confirmed")

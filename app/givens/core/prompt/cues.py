@@ -72,9 +72,10 @@ def _cues(language: str) -> Cues:
 
 
 def _any_of(cues: Iterable[str]) -> re.Pattern[str]:
-    def pattern(cue: str) -> str:
-        words = re.escape(cue).replace("'", "['’]?")
-        return words if _UNSPACED.search(cue) else rf"(?<!\w){words}(?!\w)"
-
     longest_first = sorted(set(filter(None, cues)), key=lambda cue: (-len(cue), cue))
-    return re.compile("|".join(map(pattern, longest_first)) or "(?!)", re.IGNORECASE)
+    spaced, unspaced = (
+        "|".join(re.escape(cue).replace("'", "['’]?") for cue in longest_first if bool(_UNSPACED.search(cue)) == wanted)
+        or "(?!)"
+        for wanted in (False, True)
+    )
+    return re.compile(rf"(?<!\w)(?:{spaced})(?!\w)|{unspaced}", re.IGNORECASE)
