@@ -11,6 +11,8 @@ from givens.service.errors import RefusedError, StoreError
 
 log = structlog.get_logger()
 
+_ROUNDS_TO_RESPOND = 4
+
 
 @asynccontextmanager
 async def running(chore: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
@@ -64,6 +66,9 @@ class Background:
     async def _run(self, earlier: asyncio.Task[None] | None, job: Coroutine[Any, Any, None]) -> None:
         if earlier:
             await asyncio.wait([earlier])
+        # A job starts as its response is about to end, which takes a few rounds of the loop and must come first.
+        for _ in range(_ROUNDS_TO_RESPOND):
+            await asyncio.sleep(0)
         try:
             await job
         except (StoreError, RefusedError) as error:

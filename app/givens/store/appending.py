@@ -7,15 +7,18 @@ from typing import Any
 
 from sqlalchemy import (
     ARRAY,
+    JSON,
     Executable,
     Integer,
     Table,
     Text,
     bindparam,
     case,
+    cast,
     false,
     func,
     insert,
+    literal_column,
     or_,
     select,
     update,
@@ -23,6 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from givens.core.text.jsontext import dumps
 from givens.service.ports import Entries
 from givens.store.database import Database
 from givens.store.listing import WITH_WORDS, Listing
@@ -84,7 +88,7 @@ class Appender:
         """Every response waits for this, so Postgres gets one statement in place of six."""
         nodes = dict(sorted(dict(also.anchors).items()))
         values = {f"commits_{name}": value for name, value in commit.items()}
-        values |= {f"turns_{name}": value for name, value in turn.items()}
+        values |= {"turn": dumps(turn).decode()}
         values |= {f"sessions_{name}" if name in sessions.c else name: value for name, value in touch.items()}
         values |= {"anchor_keys": list(nodes), "anchor_nodes": list(nodes.values())}
         async with self._database.writing(atomic=False) as connection:
@@ -131,7 +135,10 @@ def _all_at_once(touch: tuple[str, ...], commit: tuple[str, ...], turn: tuple[st
 
     touched = _TOUCH.values(given(sessions, touch)).cte("touched")
     pk, tenant, owner = (select(column).scalar_subquery() for column in touched.c)
-    added = _ADD_TURN.values(given(turns, turn) | {"session": pk, "tenant": tenant, "owner": owner})
+    # As one value, since psycopg parses a statement of over 50 parameters or 4 kB anew each time.
+    unpacked = func.json_populate_record(literal_column("NULL::turns"), cast(bindparam("turn", type_=Text), JSON))
+    row = unpacked.table_valued(*turn, name="t")
+    added = _ADD_TURN.from_select(["session", "tenant", "owner", *turn], select(pk, tenant, owner, *row.c))
     keys, nodes = bindparam("anchor_keys", type_=ARRAY(Text)), bindparam("anchor_nodes", type_=ARRAY(Integer))
     rows = select(func.unnest(keys), pk, func.unnest(nodes), false())
     anchored = _shared_on_conflict(postgresql.insert(anchors).from_select(["key", "session", "node", "shared"], rows))

@@ -45,3 +45,12 @@ async def test_one_request_sent_twice_at_once_is_one_turn(proxy):
     await asyncio.gather(*(chat.say("Plan a dinner.", after(barrier.wait, turn("goal"))) for chat in chats))
     assert await chats[0].texts() == ["Plan a dinner."]
     assert (await proxy.get("/api/stats"))["turns"] == 1
+
+
+async def test_a_replica_that_served_the_last_turn_sees_an_edit_made_on_another(start_proxy, tmp_path, seen):
+    first, second = [await start_proxy(database=f"sqlite:///{tmp_path}/shared.db") for _ in range(2)]
+    chat = first.conversation()
+    await chat.say("Plan a dinner.", turn("goal"))
+    await second.request("POST", f"{chat.path}/items", {"status": "confirmed", "text": "No nuts."})
+    assert (await chat.say("Go on.")).decision == ("restart", "edit")
+    assert "No nuts." in seen()

@@ -10,7 +10,7 @@ from givens.core.ledger.events import Inserted
 from givens.core.ledger.session import Session
 from givens.service.errors import ClashError, StoreError, too_many_items
 from givens.service.offload import run
-from givens.service.ports import Entries, SessionKey, Store
+from givens.service.ports import Caller, Entries, SessionKey, Store
 
 _ATTEMPTS = 40
 _EVENTS_ON_THE_LOOP = 300
@@ -39,6 +39,10 @@ class Writer:
                 except ClashError:
                     await asyncio.sleep(random.uniform(0, 0.002 * attempt))
         raise StoreError("Too many writers are changing this session at once.")
+
+    def last_known(self, caller: Caller, key: SessionKey) -> Session | None:
+        """It may be out of date, and must not be changed."""
+        return self._store.last_known(caller, key.id)
 
     def admit(self, session: Session) -> None:
         """For what a caller adds. A reply that has been given is recorded whatever the ledger's size."""

@@ -72,7 +72,8 @@ class Reader:
             declare(session, policy)
             reads.append(Read(turn, session, copies, bool(position.foreign)))
 
-        await self._writer.change(turn.key, apply)
+        known = self._writer.last_known(turn.request.caller, turn.key)
+        await self._writer.change(turn.key, apply, fresh=not (known and _goes_on_from(known, steps)))
         return reads[-1]
 
     def _enter(self, session: Session, new: Sequence[Step], policy: Policy) -> dict[int, Step]:
@@ -95,6 +96,13 @@ class Reader:
             if outcome.failed and due.segments and due.still_due(outcome.session.ledger):
                 return replace(read, degraded=(outcome.failed,))
         return read
+
+
+def _goes_on_from(session: Session, steps: Sequence[Step]) -> bool:
+    """Then the request is sure to add to the session, and saving it shows whether the copy in memory was current."""
+    if session.head is None:
+        return session.version == 0
+    return len(steps) > 1 and steps[-2].digest in session.nodes[session.head].digests
 
 
 def _must_wait(read: Read) -> bool:
