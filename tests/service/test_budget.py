@@ -13,6 +13,8 @@ from givens.service.ports import Caller
 from givens.service.records import LateReading, Tokens, TurnRecord, Usage
 from givens.settings import load_settings
 from givens.store.accounts import SqlAccounts
+from tests.support.operations import bearer
+from tests.support.traffic import eventually
 
 ANN, BOB = Caller(owner="ann"), Caller(owner="bob")
 PRICES = Prices({"small": Price(0.01, 0, 0.1)})
@@ -85,3 +87,23 @@ async def test_what_is_spent_while_the_database_is_down_or_slow_counts_once(acco
     await sharing
     await budget.share()
     assert (await accounts.totals(1, 0))["ann"].tokens == 111
+
+
+async def test_past_the_budget_turns_are_answered_unread_on_every_replica(start_proxy, upstream, monkeypatch):
+    monkeypatch.setattr("givens.service.budget.SHARE_SECONDS", 0.02)
+    settings = {"analyst_budget_tokens": 1, "prices": {"analyst": {"input": 10**6, "output": 10**6}}}
+    one, other = await start_proxy(**settings), await start_proxy(**settings)
+    first = one.conversation()
+    assert (await first.say("Name a colour.")).degraded is None
+
+    async def refused_by_the_other():
+        return (await other.conversation(None).say("Name a fruit.")).degraded == "analyst_budget"
+
+    await eventually(refused_by_the_other)
+    asked = len(upstream.analysed)
+    heard = await first.say("Name another.", reply="Teal.")
+    assert (heard.text, heard.degraded, len(upstream.analysed)) == ("Teal.", "analyst_budget", asked)
+    bill = await one.get(f"{first.path}/bill")
+    assert bill["analyst"]["cost"] == bill["analyst"]["prompt"] + bill["analyst"]["completion"] > 0
+    assert (bill["answerer"]["prompt"], bill["answerer"]["cost"], bill["unpriced"]) == (22, None, ["model"])
+    assert (await one.conversation("else", headers=bearer("sk-other")).say("Name a tree.")).degraded is None
