@@ -75,3 +75,8 @@ async def test_a_policy_that_names_its_restarts_gets_them_for_a_dialogue_and_los
     await chat.say("My printer is offline.", turn("goal", shape="dialogue"), "Switch it off and on.")
     assert (await chat.say("It is on wifi.", turn("condition"))).decision == ("restart", "new_condition")
     assert "[assistant] Switch it off and on." in seen()
+
+
+async def test_a_second_request_ends_a_problem(talk):
+    await talk.say("Work out the sum of 3 and 4.", OPENING, "7")
+    assert (await talk.say("Work out the sum of 5 and 6.", turn("goal"))).decision == ("pass", "none")

@@ -57,7 +57,7 @@ def note_reading(session: Session, proposal: Proposal, said: list[Item], turn: i
             goes_on = last and last.kind != "talk" and _by_wording(said, cues) != "problem"
             _move(session, "dialogue" if goes_on and proposal.shape == "problem" else proposal.shape or "dialogue")
     elif shape == "problem" and last and ledger.goal in (last.goal, proposal.goal):
-        _move(session, _after(last, proposal, said, cues))
+        _move(session, "dialogue" if _asks_anew(ledger, said) else _after(last, proposal, said, cues))
 
 
 def may_build_on_the_last_reply(ledger: Ledger, said: list[Item], turn: int) -> bool:
@@ -72,6 +72,12 @@ def may_build_on_the_last_reply(ledger: Ledger, said: list[Item], turn: int) -> 
         return False
     # With nothing but the analyst's word for it, a long reply has to look like working, and not like a lesson.
     return asks(last.text) or len(last.text) > _CHARACTERS_A_NUMBER * len(numbers_in(_without_list_marks(last)))
+
+
+def _asks_anew(ledger: Ledger, said: list[Item]) -> bool:
+    """With a second request, only the reply shows that the first has been dealt with."""
+    earlier = (item for item in ledger.framing() if item.kind == "goal" and item not in said)
+    return any(item.kind == "goal" and not item.family for item in said) and any(earlier)
 
 
 def _after(reply: Draft, proposal: Proposal, said: list[Item], cues: Cues) -> Shape:
