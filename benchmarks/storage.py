@@ -28,7 +28,7 @@ from tests.support.upstream import calling
 
 _CAP = 512 * 10**6
 _MOST_READ = 10**9
-"""Version 1 of the larger export has 46 GB."""
+"""Version 1 of the larger export has several gigabytes."""
 _TURNS = 20
 _WORDS = re.findall(r"\b[a-z]+\b", " ".join(topics.values()))
 _TOOLS = [{"type": "function", "function": {"name": "read", "parameters": {"type": "object", "required": ["page"]}}}]
