@@ -105,3 +105,14 @@ async def test_start_up_and_use_connect_to_nothing_but_the_upstream(upstream):
     report = json.loads((await process.communicate())[0].splitlines()[-1])
     assert report["statuses"] == [200] * 4
     assert report["reached"] == [upstream.url.split("/")[2]]
+
+
+async def test_an_analyst_at_anthropic_gets_its_instructions_marked_for_the_cache_and_does_not_think(
+    start_proxy, upstream
+):
+    reader = {"provider": "anthropic", "url": upstream.url, "model": "analyst", "key": "sk-ant-test"}
+    proxy = await start_proxy(analyst_model="reader", models={"reader": reader}, analyst_timeout=120)
+    assert (await proxy.conversation().say("Plan a trip.")).degraded is None
+    asked = upstream.analysed[0]
+    assert asked["system"][-1]["cache_control"] == {"type": "ephemeral"}
+    assert asked.get("thinking") in (None, {"type": "disabled"})

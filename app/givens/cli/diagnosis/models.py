@@ -93,7 +93,8 @@ class ModelChecks:
         if seconds > self._settings.analyst_timeout:
             advice = f"Set analyst_timeout to {seconds * 2:.0f} or more, or analyst_model to a faster model."
             return Finding(subject, "fail", detail, advice)
-        advice = "" if self._settings.analyst_model else "Set analyst_model to a smaller model to lower the bill."
+        is_small = self._settings.analyst_model or style == "questions"
+        advice = "" if is_small else "Set analyst_model to a smaller model to lower the bill."
         return Finding(subject, "ok", detail, advice)
 
     async def _restart(self, subject: str) -> Finding:
