@@ -16,6 +16,8 @@ FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --create-home --home-dir /data givens
 COPY --from=build /opt/givens /opt/givens
 ENV PATH=/opt/givens/bin:$PATH PYTHONUNBUFFERED=1 GIVENS_HOST=0.0.0.0 GIVENS_PORT=8400
+# glibc would keep the freed memory of each thread apart.
+ENV MALLOC_ARENA_MAX=1
 USER 10001
 # Unless GIVENS_DATABASE names another, the database is a SQLite file here.
 WORKDIR /data
