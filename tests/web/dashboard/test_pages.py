@@ -149,6 +149,8 @@ async def test_a_long_tool_loop_and_a_long_message_do_not_make_a_long_page(proxy
     conversation = page.partition('id="ledger"')[0]
     assert conversation.count('class="bubble') == 80
     assert "80,010 more characters" in conversation
+    explain = re.search(r'href="([^"]+/turns/\d+)"', page)[1]
+    assert ["Result 0." in (await fetch(proxy, explain + query))[1] for query in ("", "?all=1")] == [False, True]
     assert "Result 0." in (await fetch(proxy, re.search(r'href="([^"]+)">First<', page)[1]))[1]
 
 

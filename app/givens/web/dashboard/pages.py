@@ -16,7 +16,7 @@ from givens.web.api.shapes.common import SessionId
 from givens.web.api.shapes.stats import Sample
 from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, playground, reference, words
-from givens.web.dashboard.rendering import page
+from givens.web.dashboard.rendering import long_page, page
 from givens.web.dashboard.session_view import session_view
 from givens.web.security.access import Reader
 from givens.web.services import Served
@@ -85,7 +85,7 @@ async def session(
     ledgers = services.ledgers
     row = await _the_only(ledgers, caller, session_id)
     view = await session_view(ledgers, caller, row, turn, until)
-    return page(request, "session.html", view=view, bill=await ledgers.bill(caller, row.ref))
+    return await long_page(request, "session.html", view=view, bill=await ledgers.bill(caller, row.ref))
 
 
 @router.get("/sessions/{session_id}/turns/{node}")
@@ -93,7 +93,8 @@ async def decision(request: Request, services: Served, caller: Reader, session_i
     ledgers = services.ledgers
     row = await _the_only(ledgers, caller, session_id)
     turn = await turn_at(ledgers, caller, row.ref, node)
-    return page(request, "decision.html", row=row, turn=turn, items=await ledgers.items_at(caller, row.ref, node))
+    items = await ledgers.items_at(caller, row.ref, node)
+    return await long_page(request, "decision.html", row=row, turn=turn, items=items)
 
 
 @router.get("/docs")

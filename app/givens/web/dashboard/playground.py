@@ -13,7 +13,7 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import SessionRow
 from givens.service.sessions.editor import Ledgers
-from givens.web.dashboard.rendering import link, page
+from givens.web.dashboard.rendering import link, long_page
 from givens.web.dashboard.session_view import session_view
 from givens.web.request_options import check_session_id
 from givens.web.security.access import Reader
@@ -31,7 +31,7 @@ async def playground(request: Request, services: Served, caller: Reader, session
     own = await _row(ledgers, replace(caller, sees_all=False), check_session_id(session))
     row = own or await _row(ledgers, caller, session)
     view = await session_view(ledgers, caller, row) if row else None
-    return page(
+    return await long_page(
         request,
         "playground.html",
         view=view,

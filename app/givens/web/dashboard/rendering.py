@@ -1,6 +1,7 @@
 """Templates, and pages for what goes wrong."""
 
-from functools import cache
+import asyncio
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,6 +19,11 @@ from givens.web.security.access import may_edit, signed_in
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:
     common = {"request": request, "may_edit": may_edit(request), "key": signed_in(request)}
     return HTMLResponse(printable(_environment().get_template(template).render(common | context)), status)
+
+
+async def long_page(request: Request, template: str, **context: Any) -> Response:
+    """For one that grows with a session, and would hold up the proxy's clients."""
+    return await asyncio.to_thread(partial(page, request, template, **context))
 
 
 def error_page(request: Request, refusal: RefusedError) -> Response:

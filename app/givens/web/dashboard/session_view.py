@@ -1,5 +1,6 @@
 """All that the pages show of one session."""
 
+import asyncio
 from dataclasses import dataclass
 
 from givens.core.chat.messages import Message
@@ -46,9 +47,9 @@ async def session_view(
         turn=turn,
         branch=now.ledger,
         past=then.ledger,
-        ledger=LedgerOut.of(then.version, then.ledger, then.profile_shape),
+        ledger=await asyncio.to_thread(LedgerOut.of, then.version, then.ledger, then.profile_shape),
         window=shown,
-        steps=transcript(now.ledger, then.ledger, attempts, shown.nodes),
+        steps=await asyncio.to_thread(transcript, now.ledger, then.ledger, attempts, shown.nodes),
         verdicts=verdicts,
         elsewhere=[tried[-1] for node, tried in attempts.items() if node not in now.ledger.path],
         last=records[-1] if records else None,

@@ -2,7 +2,7 @@
 
 import { call, headersFor } from "./calls.js";
 import { expand, refresh } from "./live.js";
-import { dismiss, element, say, warn } from "./notices.js";
+import { dismiss, element, isSilent, say, warn } from "./notices.js";
 import "./presses.js";
 
 function fieldsOf(form) {
@@ -30,8 +30,8 @@ const afterwards = {
       expand(opener, false);
       opener.focus();
     }
-    say(form.dataset.says ?? "Saved.");
     await refresh(true).catch((error) => warn(`Saved, but this page may be out of date. ${error.message}`));
+    if (isSilent()) say(form.dataset.says ?? "Saved.");
   },
   open: async (response) => location.assign(`/sessions/${encodeURIComponent((await response.json()).ref)}`),
   leave: () => location.assign("/sessions"),
@@ -63,8 +63,9 @@ document.addEventListener("submit", async (event) => {
   try {
     await afterwards[form.dataset.then ?? "stay"](await submit(form), form);
   } catch (error) {
-    warn(error.message);
+    // By the time someone reads "try again", the page must have caught up. The refresh may have more to tell them.
     await refresh(true).catch(() => {});
+    if (isSilent()) warn(error.message);
   } finally {
     form.ariaBusy = null;
   }

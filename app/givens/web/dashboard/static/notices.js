@@ -20,6 +20,10 @@ export function say(text) {
   timer = setTimeout(dismiss, 6000);
 }
 
+export function isSilent() {
+  return !notice.textContent;
+}
+
 export function dismiss(text = notice.textContent) {
   if (text === notice.textContent) warn("");
 }
