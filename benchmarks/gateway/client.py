@@ -17,7 +17,7 @@ _DIALOGUE = (
     "Plan a trip of {n} days to the coast for two adults, with a list of what it will cost.",
     "Also keep the whole trip under {n}00 euros, including the train.",
     "Thanks for that, number {n} looks about right to me.",
-    "Also leave day {n} free, since we want to visit friends.",
+    "Sorry, forget that limit, since we have saved {n}000 euros.",
     "Thanks again, I will show version {n} to my partner tonight.",
 )
 _PROBLEM = (
@@ -52,7 +52,7 @@ async def post(
 
 @dataclass
 class Conversation:
-    """Every fifth turn sets a goal. In a dialogue two of the others add a condition, and two are small talk."""
+    """Every fifth turn sets a goal. In a dialogue a condition follows, which is withdrawn and gets a reminder."""
 
     named: bool = True
     one_goal: bool = False

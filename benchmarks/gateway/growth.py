@@ -8,53 +8,52 @@ from statistics import median
 import psycopg
 
 from benchmarks.gateway import servers
-from benchmarks.gateway.client import RELAY, Conversation, connect, parsing, post, whole
+from benchmarks.gateway.client import Conversation, connect, parsing, post, whole
 from benchmarks.gateway.report import Report
 from benchmarks.gateway.servers import Server
 
-_TURNS, _WINDOW = 500, 10
-_EARLY_SESSIONS = 20
+_TURNS, _SAMPLES = 500, 60
+_EARLY_TURNS = 10
+_PAUSE = 0.02
 _STREAMS, _STREAM_SECONDS = 500, 60
 _STORED = """
-    SELECT (SELECT sum(octet_length(events) + coalesce(octet_length(links), 0)) FROM commits WHERE session = pk)
+    SELECT (SELECT sum(octet_length(events) + coalesce(octet_length(links), 0) + coalesce(octet_length(texts), 0))
+            FROM commits WHERE session = pk)
          + (SELECT sum(octet_length(detail)) FROM turns WHERE session = pk)
     FROM sessions WHERE id = %s"""
 
 
 async def long_session(report: Report, givens: Server, database: str, *, one_goal: bool, problem: bool) -> None:
-    """Each figure is the median of the ten turns up to the one named: 1 to 10 stand for turn 5."""
+    """Turns 471 to 530 stand for turn 500, and 1 to 10 for turn 5. They alternate, so noise hits both alike."""
     connection = await psycopg.AsyncConnection.connect(database, autocommit=True)
     async with connect() as http:
 
-        async def turn(talk: Conversation, timed: bool = True) -> tuple[float, float]:
+        async def turn(talk: Conversation) -> tuple[float, float]:
             """Its time in full, and apart from parsing."""
             request = talk.next_request()
             seconds = whole(await talk.take_turn(http, givens)).seconds
-            await asyncio.sleep(0.02 if timed else 0.005)
-            return seconds, seconds - (parsing(request) if timed else 0)
+            await asyncio.sleep(_PAUSE)
+            return seconds, seconds - parsing(request)
 
-        async def sending(talk: Conversation) -> float:
-            return median([(await post(http, givens, talk.next_request(), RELAY)).seconds for _ in range(_WINDOW)])
-
-        early = []
-        for _ in range(_EARLY_SESSIONS):
-            talk = Conversation(one_goal=one_goal, problem=problem)
-            early += [await turn(talk) for _ in range(_WINDOW)]
-        short = await sending(talk)
-        talk, late, stored = Conversation(one_goal=one_goal, problem=problem), [], []
-        for number in range(1, _TURNS + 1):
-            late.append(await turn(talk, timed=number >= _TURNS - _WINDOW))
+        long, early, late, stored = Conversation(one_goal=one_goal, problem=problem), [], [], []
+        for number in range(1, _TURNS + _SAMPLES // 2 + 1):
+            if number <= _TURNS - _SAMPLES // 2:
+                whole(await long.take_turn(http, givens))
+                await asyncio.sleep(_PAUSE / 4)
+            else:
+                if len(early) % _EARLY_TURNS == 0:
+                    short = Conversation(one_goal=one_goal, problem=problem)
+                early.append(await turn(short))
+                late.append(await turn(long))
             if number % (_TURNS // 2) == 0:
-                stored.append((await (await connection.execute(_STORED, [talk.id])).fetchone())[0])
-        longer = await sending(talk) - short
+                stored.append((await (await connection.execute(_STORED, [long.id])).fetchone())[0])
     await connection.close()
 
-    (first, first_net), (last, last_net) = (map(median, zip(*times, strict=True)) for times in (early, late[-_WINDOW:]))
+    (first, first_net), (last, last_net) = (map(median, zip(*times, strict=True)) for times in (early, late))
     shape = "problem" if problem else "dialogue"
     kind = f"one {shape}" if one_goal else f"a new {shape} every five turns"
     report.note(f"Turn 5, {kind}", first * 1000, "ms")
     report.note("  turn 500", last * 1000, "ms")
-    report.note("  of which, relaying the longer request alone", longer * 1000, "ms")
     report.at_most("  turn 500 / turn 5, apart from parsing", last_net / first_net, 1.5, "×")
     report.note("  stored for each turn", stored[1] / _TURNS / 1000, "kB")
     report.at_most("  stored for turns 251 to 500 / turns 1 to 250", stored[1] / stored[0] - 1, 1.1, "×")

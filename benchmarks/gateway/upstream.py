@@ -18,6 +18,7 @@ _READINGS = {
     "Plan": turn("goal", goal="new", shape="dialogue"),
     "Solve": turn("goal", goal="new", shape="problem"),
     "Also": turn("condition"),
+    "Sorry,": turn("condition", corrects=[("keep the whole trip", "*", "")]),
     "Thanks": turn("remark", wants="talk"),
 }
 
