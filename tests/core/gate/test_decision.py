@@ -167,3 +167,15 @@ async def test_a_found_question_made_blocking_over_rest_is_declared(proxy, block
     item = (await blocked.ledger())["unconfirmed"][0]["id"]
     await proxy.request("PATCH", f"{blocked.path}/items/{item}", {"blocking": True})
     assert (await blocked.say("Plan a lunch.", turn("goal", goal="new", wants="proceed"))).decision == BLOCK
+
+
+@pytest.mark.parametrize(
+    ("shape", "policy", "action"),
+    [("problem", {}, "block"), ("draft", {}, "restart"), ("draft", {"max_blocks": 3}, "block")],
+)
+async def test_only_a_problem_is_asked_twice_unless_the_policy_says_so(start_proxy, shape, policy, action):
+    chat = (await start_proxy(shape=None, policy=policy)).conversation()
+    assert (await chat.say("Help with my toast.", turn("goal", shape=shape, missing=["For whom?"]))).decision[
+        0
+    ] == "block"
+    assert (await chat.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == action

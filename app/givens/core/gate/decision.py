@@ -101,7 +101,11 @@ def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progre
         return declared, []
     reading = ledger.turn.reading
     ignored = progress.blocks > 0 and not reading.contributed and reading.wants not in ("talk", "recall")
-    if _told_to_proceed(ledger, situation) or ignored or progress.blocks >= policy.max_blocks:
+    if (
+        _told_to_proceed(ledger, situation)
+        or ignored
+        or progress.blocks >= policy.blocks_in_a_row(ledger.shape(policy.shape))
+    ):
         return declared, found
     return declared + found, []
 

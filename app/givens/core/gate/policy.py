@@ -88,6 +88,10 @@ class Policy(_Section):
             return self.restart_at_once
         return frozenset({"conflict", "new_condition"} if shape == "problem" else ())
 
+    def blocks_in_a_row(self, shape: Shape) -> int:
+        """Outside a problem a first answer is cheap to put right, and asks better than the gate can."""
+        return self.max_blocks if shape == "problem" or "max_blocks" in self.model_fields_set else 1
+
     def limit(self, trigger: Reason) -> int:
         return int(getattr(self.triggers, trigger))
 
