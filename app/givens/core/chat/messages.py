@@ -73,6 +73,11 @@ def with_content(message: Message, content: str | list[Part] | None) -> Message:
     return _flagged(message, EDITED) | {"content": content}
 
 
+def all_without_native(messages: Iterable[Message]) -> list[Message]:
+    """Only a message that has the key is copied."""
+    return [without_native(message) if NATIVE in message else message for message in messages]
+
+
 def moved(message: Message) -> Message:
     """A client's message, for use in a brief."""
     return _flagged(message, MOVED) if message["role"] == "assistant" else message
@@ -111,13 +116,13 @@ def tokens_in_text(text: str) -> int:
 
 def tokens_in(messages: Iterable[Message]) -> int:
     """An estimate: the proxy does not know each model's tokenizer."""
-    total = 0
+    total = 0.0
     for message in messages:
         # Most messages are plain text, and a long session has a thousand of them on every turn.
-        if len(message) == 2 and isinstance(content := message.get("content"), str):
-            total += 4 + tokens_in_text(content)
+        if len(message) == 2 and type(content := message.get("content")) is str and content.isascii():
+            total += 5 + len(content) // _BYTES_PER_TOKEN
             continue
         total += 4 + tokens_in_text(text_of(message)) + _TOKENS_PER_ATTACHMENT * len(attachments_of(message))
         if calls := calls_of(message):
             total += int(len(dumps(calls)) / _BYTES_PER_TOKEN)
-    return total
+    return int(total)

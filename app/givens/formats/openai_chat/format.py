@@ -2,7 +2,7 @@
 
 import time
 
-from givens.core.chat.messages import Message, calls_of, text_of, without_native
+from givens.core.chat.messages import Message, all_without_native, calls_of, text_of
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.base import NOTHING, Body, Earlier, Stream, WireFormat
@@ -27,7 +27,7 @@ class ChatFormat(WireFormat):
     def rewrite(self, body: Body, chat: Chat, view: list[Message] | None, route: ModelOverride | None) -> Body | None:
         changes = route.model_dump(exclude_none=True) if route else {}
         if view is not None:
-            changes["messages"] = with_reasoning_throughout([without_native(message) for message in view])
+            changes["messages"] = with_reasoning_throughout(all_without_native(view))
         return body | changes if changes else None
 
     def read(self, response: Body) -> Reply:

@@ -8,8 +8,8 @@ from typing import Literal
 from givens.core.analysis.backlog import is_mid_loop
 from givens.core.chat.history import History, reply_step
 from givens.core.chat.messages import (
-    NATIVE,
     Message,
+    all_without_native,
     calls_of,
     is_system,
     ran_by_provider,
@@ -143,8 +143,8 @@ def _token_scale(plan: Decided, reply: Reply) -> float:
 def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnRecord:
     chat, place, shadow = plan.request.chat, plan.place, plan.mode == "shadow"
     forward = plan if isinstance(plan, Forward) else None
-    received = _plain(chat.messages)
-    changed = _plain(forward.prompt.messages) if forward and forward.prompt.messages else None
+    received = all_without_native(chat.messages)
+    changed = all_without_native(forward.prompt.messages) if forward and forward.prompt.messages else None
     scale = _token_scale(plan, reply)
     size = int(place.history.tokens * scale)
     sent = 0 if forward is None else int(forward.prompt.tokens * scale) or size
@@ -175,10 +175,6 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
         reply=without_native(reply.choices[0]) if reply.choices else None,
         options=chat.options,
     )
-
-
-def _plain(messages: list[Message]) -> list[Message]:
-    return [without_native(message) if NATIVE in message else message for message in messages]
 
 
 def _settlement(ledger: Ledger, decision: Decision, *, shadow: bool) -> Literal["answered", "waived"] | None:
