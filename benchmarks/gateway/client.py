@@ -11,6 +11,7 @@ import orjson
 from benchmarks.gateway.servers import Server
 from givens.core.text.jsontext import loads
 from givens.formats.openai_chat.format import ChatFormat
+from givens.web.security.limits import nests_deeper
 
 RELAY = {"x-givens-mode": "off"}
 _DIALOGUE = (
@@ -95,6 +96,7 @@ def parsing(request: dict) -> float:
     raw, times = orjson.dumps(request), []
     for _ in range(3):
         started = time.perf_counter()
+        nests_deeper(raw, 100)
         ChatFormat().parse(loads(raw))
         times.append(time.perf_counter() - started)
     return min(times)

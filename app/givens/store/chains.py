@@ -6,7 +6,7 @@ A link is `[the name of the link before, a value]`, and is named by the hash of 
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from itertools import compress, count
-from operator import ne
+from operator import is_not
 from typing import Any, TypeAlias
 
 from cachetools import LRUCache
@@ -27,7 +27,8 @@ class Chainer:
 
     def chain(self, purpose: str, values: Sequence[Any]) -> str:
         before, names = self.latest.get(purpose, ([], []))
-        same = next(compress(count(), map(ne, before, values)), min(len(before), len(values)))
+        others = compress(count(), map(is_not, before, values))
+        same = next((at for at in others if before[at] != values[at]), min(len(before), len(values)))
         names = names[:same]
         end = names[-1] if names else ""
         for value in values[same:]:

@@ -21,8 +21,9 @@ async def test_a_history_is_read_alike_whatever_came_before_it():
         roles = ["assistant", "user"] if chance.random() < 0.6 else [chance.choice(["assistant", "tool", "system"])]
         messages += [{"role": role, "content": chance.choice(["Yes", "<doc>a</doc>No", "<doc>b"])} for role in roles]
 
+        sent = deepcopy(messages)
         history = await histories.read(TurnRequest(Chat("model", messages), Caller(), "chat", policy=POLICY))
-        assert history == read_history(messages, POLICY.context)
+        assert (messages, history) == (sent, read_history(sent, POLICY.context))
         assert history.tokens == tokens_in(messages)
         reused += bool(last and last.steps and history.steps[0] is last.steps[0])
         last = history

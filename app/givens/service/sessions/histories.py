@@ -49,6 +49,8 @@ class Histories:
         known = self._known.get(key)
         if known is None or not _goes_on(known.messages, said):
             known = _Known([], History((), (), ()), 0)
+        # Equal messages become the same ones, so that each is in memory once, and later comparisons are quick.
+        messages[len(system) : len(system) + len(known.messages)] = known.messages
         heavy = len(said) - len(known.messages) > _MOST_ON_THE_LOOP
         known = await run(partial(_extended, known, said, delimiters), heavy=heavy)
         if known.size <= _CACHE_BYTES and not known.history.prefill:
