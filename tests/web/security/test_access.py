@@ -12,7 +12,12 @@ from tests.support.operations import CHAT, HELLO, bearer, until
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/sign-in", "/sign-out"}
 SESSION, SECRET = "acme-chat", "zebrafish"
 ELSEWHERE = {"X-Forwarded-For": "192.0.2.7"}
-BODIES = {"items": {"status": "confirmed", "text": "Mine."}, "i2": {"text": "Mine."}, "needless": {"needless": True}}
+BODIES = {
+    "items": {"status": "confirmed", "text": "Mine."},
+    "i2": {"text": "Mine."},
+    "needless": {"needless": True},
+    "current": {"shape": "draft"},
+}
 
 
 def routes_of(router, prefix=""):
@@ -26,7 +31,7 @@ def routes_of(router, prefix=""):
 @pytest.fixture(scope="module")
 def routes():
     """Every route of the app, hidden ones too, aimed at one session."""
-    values = {"session_id": SESSION, "item_id": "i2"}
+    values = {"session_id": SESSION, "item_id": "i2", "goal_id": "current"}
     found = {
         (method, re.sub(r"\{(\w+)[^}]*\}", lambda name: values.get(name[1], "1"), path))
         for method, path in routes_of(build_app(load_settings()))
