@@ -52,7 +52,8 @@ async def test_text_beside_a_tool_result_is_kept_and_read_with_the_next_turn(sta
     assert (user.decision, upstream.prompt) == (("pass", "tool_loop"), user.history[:-1])
 
     await user.say("Go on.", turn("condition", "remark"))
-    assert any("It must be quiet." in str(body) and '"segments"' in str(body) for body in upstream.analysed[-2:])
+    shown = [json.loads(body["messages"][-1]["content"]) for body in upstream.analysed]
+    assert any("It must be quiet." in each.get("segments", {}).values() for each in shown)
     await user.say("/restart")
     assert "It must be quiet." in upstream.context[-1][1]
 

@@ -38,8 +38,8 @@ WAYS = [
     *((Azure, name) for name in ("chat", "responses")),
 ]
 _SEEDS = range(int(os.environ.get("CONVERSATIONS", "1")))
-_STRICTEST = [(Anthropic, "messages"), (OpenAI, "responses"), (DeepSeek, "chat")]
-CASES = list(dict.fromkeys([*((*way, seed) for seed in _SEEDS for way in WAYS), *((*way, 1) for way in _STRICTEST)]))
+_STRICTEST = [(Anthropic, "messages", 1), (Anthropic, "chat", 2), (OpenAI, "responses", 1), (DeepSeek, "chat", 1)]
+CASES = list(dict.fromkeys([*((*way, seed) for seed in _SEEDS for way in WAYS), *_STRICTEST]))
 EXPECTED = {
     "restart": ("restart", "requested"),
     "block": ("block", "prerequisites"),

@@ -80,6 +80,9 @@ def all_without_native(messages: Iterable[Message]) -> list[Message]:
 
 def moved(message: Message) -> Message:
     """A client's message, for use in a brief."""
+    if "thinking_blocks" in message:
+        # Claude's signed thinking, as LiteLLM puts it into a chat completion.
+        message = {key: value for key, value in message.items() if key != "thinking_blocks"}
     return _flagged(message, MOVED) if message["role"] == "assistant" else message
 
 
