@@ -1,6 +1,7 @@
 """A scripted upstream, a small proxy, and builders for saved conversations."""
 
 import json
+import os
 import threading
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from givens.evals.scripts import write_script
 from givens.evals.settings import Setting, user_messages
 from givens.evals.tasks import Task
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = Path(os.environ.get("PUBLIC_DATA", "data"))
 needs_data = pytest.mark.public_data
 
 JARS = {
