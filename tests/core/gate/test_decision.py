@@ -179,3 +179,10 @@ async def test_only_a_problem_is_asked_twice_unless_the_policy_says_so(start_pro
         0
     ] == "block"
     assert (await chat.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == action
+
+
+async def test_a_draft_is_not_blocked_again_where_the_client_shows_another_reply(talk, readings):
+    readings["Who is it for?"] = {"kind": "talk"}
+    await talk.say("Help with my toast.", turn("goal", shape="draft", missing=["For whom?"]))
+    talk.messages[-1] = {"role": "assistant", "content": "Who is it for?"}
+    assert (await talk.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == "pass"

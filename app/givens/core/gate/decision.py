@@ -104,10 +104,16 @@ def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progre
     if (
         _told_to_proceed(ledger, situation)
         or ignored
-        or progress.blocks >= policy.blocks_in_a_row(ledger.shape(policy.shape))
+        or _times_asked(ledger, progress) >= policy.blocks_in_a_row(ledger.shape(policy.shape))
     ):
         return declared, found
     return declared + found, []
+
+
+def _times_asked(ledger: Ledger, progress: Progress) -> int:
+    """A question from an earlier turn counts even if the user saw another reply, such as the model's own question."""
+    found = (item for item in ledger.blocking() if not item.declared and item.goal == ledger.goal)
+    return max(progress.blocks, any(item.source.turn < ledger.turn.number for item in found))
 
 
 def cause_for_restart(
