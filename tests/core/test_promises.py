@@ -42,7 +42,8 @@ def play(texts, seed, **policy):
             messages.append({"role": "user", "content": text})
             plan = service.begin(messages)
             yield plan, messages
-            reply = {"role": "assistant", "content": f"I assume guess{number} so it is draft{number}"}
+            wording = "Unlike the others, draft1 stands alone" if number == 1 else "I assume guess{0} so it is draft{0}"
+            reply = {"role": "assistant", "content": wording.format(number)}
             messages.append(service.finish(plan, reply))
 
 
@@ -100,9 +101,12 @@ def test_the_gate_is_a_pure_function_of_the_ledger_and_the_policy(texts, seed, g
 @seeded
 @given(marked_turns, seeds)
 def test_nothing_that_the_conversation_rests_on_is_lost(texts, seed):
+    pointed_at = set()
     for plan, _ in play(texts, seed, gate="off", triggers={"turns": 2}):
         promises.failure_costs_only_help(plan)
-        promises.nothing_it_rests_on_is_lost(plan)
+        promises.nothing_it_rests_on_is_lost(plan, pointed_at)
+        reading = plan.place.ledger.turn.reading
+        pointed_at.update(() if reading.revision else reading.refers_to)
 
 
 @seeded

@@ -92,6 +92,11 @@ def nothing_withdrawn_is_current(plan):
         if is_spent and ledger.shape(plan.request.policy.shape, draft.goal) == "problem":
             assert draft.text not in replies
 
+    for item in ledger.withdrawn():
+        if item.source.role == "user" and item.kind != "undecided" and item.cause != BY_EDIT:
+            taken_back = min((other.place for other in ledger.items.values() if other.text == item.cause), default=0)
+            for draft in ledger.attempts(item.goal or ledger.goal):
+                assert draft.stale or draft.kind == "report" or not item.seq <= draft.as_of < taken_back
     asked = joined(messages, "user")
     # The newest message stays word for word, whatever it takes back of itself.
     holding = "\n".join(
@@ -120,6 +125,10 @@ def the_gate_is_code(plan):
     aside = plan.decision.reason == "tool_loop" or ledger.turn.reading.wants in ("talk", "recall")
     if declared and not waived and not aside:
         assert plan.decision.action in ("block", "recap")
+    may_ask = request.policy.gate in ("normal", "strict") and not (waived or aside or ledger.goals[ledger.goal].yielded)
+    is_first = not (ledger.progress.blocks or ledger.unread) and ledger.turn.reading.wants == "answer"
+    if may_ask and is_first and ledger.prerequisites():
+        assert plan.decision.action in ("block", "recap")
 
 
 def failure_costs_only_help(plan):
@@ -139,11 +148,13 @@ def the_decision_is_explained(plan, record):
     assert all(item in plan.place.ledger.items for item in record.decision.items)
     if plan.decision.reason in ("prerequisites", "conflict", "new_condition", "reminder"):
         assert record.decision.items
+    assert bool(record.reminder) == (plan.decision.reason == "reminder")
+    assert (record.reminder or "") in joined(record.prompt or ())
     assert record.prompt == ((sent_by(plan) or plan.request.chat.messages) if isinstance(plan, Forward) else None)
 
 
-def nothing_it_rests_on_is_lost(plan):
-    """Promise 7, where the window is not full."""
+def nothing_it_rests_on_is_lost(plan, pointed_at=()):
+    """Promise 7, where the window is not full. `pointed_at` are the replies that earlier turns referred to."""
     if not (prompt := sent_by(plan)):
         return
     ledger, sent = plan.place.ledger, plan.request.chat.messages
@@ -172,7 +183,9 @@ def nothing_it_rests_on_is_lost(plan):
             if plan.decision.action == "restart":
                 shape = ledger.shape(plan.request.policy.shape, draft.goal)
                 later = [other for other in ledger.replies() if other.node > draft.node and other.goal == draft.goal]
-                assert shape == "problem" or (shape == "draft" and len(later) >= 2)
+                is_version = any(len(set(draft.text.split()) - set(other.text.split())) <= 2 for other in later)
+                assert shape == "problem" or (shape == "draft" and len(later) >= 2 and is_version)
                 assert not draft.pointed_at
+                assert draft.id not in pointed_at
                 assert draft.kind != "report"
                 assert draft.stale or not ledger.unread or len(later) >= 2

@@ -60,6 +60,10 @@ class WildAnalyst:
             "shape": choice(["problem"] * 6 + ["draft", "dialogue", None]),
             "off_topic": some(lambda: self._id(open_items)),
         }
+        # A plain reading now and then, or a goal would seldom stay a problem for long enough to be merged.
+        if self._random.random() < 0.3:
+            kind = choice(["condition", "remark"])
+            form = {"labels": dict.fromkeys((line.id for line in reading.segments), kind), "shape": "problem"}
         proposal = read_form(TurnForm, self._written(form)).proposal()
         return replace(proposal, reply=await self.read_reply(reading.reply, call)) if reading.reply else proposal
 
