@@ -186,3 +186,10 @@ async def test_a_draft_is_not_blocked_again_where_the_client_shows_another_reply
     await talk.say("Help with my toast.", turn("goal", shape="draft", missing=["For whom?"]))
     talk.messages[-1] = {"role": "assistant", "content": "Who is it for?"}
     assert (await talk.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == "pass"
+
+
+async def test_a_found_question_does_not_come_back_after_the_app_has_waived_it(chat):
+    assert (await chat.say("Plan a dinner.", turn("goal", missing=ASKED))).decision == BLOCK
+    await chat.say("It is on Friday.", turn("condition", missing=ASKED), headers={"X-Givens-Proceed": "true"})
+
+    assert (await chat.say("No fish.", turn("condition", missing=ASKED))).decision[0] != "block"

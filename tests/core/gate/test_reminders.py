@@ -65,3 +65,21 @@ async def test_a_standing_instruction_that_the_client_has_trimmed_comes_back_onc
     assert (await talk.say("It is Oslo.", turn("remark"))).decision == ("pass", "reminder")
     assert (await talk.say("It is Bern.", turn("remark"))).decision == ("pass", "none")
     assert (seen().count("Answer in German."), "Quiz me" in seen()) == (1, False)
+
+
+async def a_changed_day(talk):
+    await talk.say("Invite the team for Friday.", turn("goal", shape="draft"), "Join us on Friday.")
+    await talk.say("Sorry, Thursday.", turn("condition", corrects=[("Invite", "Friday", "Thursday")]), "On Thursday.")
+
+
+@pytest.mark.parametrize(
+    ("text", "day"), [("Friday after all.", "Friday"), ("Make it Monday.", "Monday"), ("oops, monday", "monday")]
+)
+async def test_a_reminder_does_not_overrule_the_correction_in_front_of_it(talk, upstream, text, day):
+    await a_changed_day(talk)
+    heard = await talk.say(text, turn("condition", corrects=[("Invite", "Thursday", day)]), f"On {day}.")
+    assert (heard.decision, upstream.prompt) == (("pass", "none"), talk.messages[:-1])
+
+    assert (await talk.say("Make it warmer.", turn("revision"))).decision == ("pass", "reminder")
+    assert f"“Thursday” is now “{day}”." in upstream.prompt[-1]["content"]
+    assert "now “Thursday”" not in upstream.prompt[-1]["content"]

@@ -148,3 +148,35 @@ async def test_an_image_is_carried_into_the_brief(chat, upstream):
     await chat.say("Mention the colours.", turn("condition"))
     assert upstream.prompt[0]["content"][0] == image
     assert "Mention the colours." in upstream.prompt[0]["content"][1]["text"]
+
+
+@pytest.mark.parametrize(
+    ("reading", "is_named"),
+    [
+        (turn("revision"), True),
+        (turn("revision", refers_to=["Wild Rise"]), False),
+        (turn("condition", goal=lambda id_of: id_of("running plan")), False),
+    ],
+    ids=["the last reply", "an earlier one", "another goal's"],
+)
+async def test_the_latest_version_is_named_only_if_it_is_the_one_meant(talk, seen, reading, is_named):
+    await talk.say("A running plan, please.", turn("goal", shape="draft"), "Run on Tuesdays.")
+    await talk.say("Name my bakery.", turn("goal", goal="new", shape="draft"), "Wild Rise")
+    await talk.say("Another.", turn("revision"), "Slow Crumb")
+    await talk.say("/restart Change that one.", reading)
+
+    assert ("The latest version above" in seen()) == is_named
+
+
+async def test_a_problem_whose_answer_is_dropped_is_not_asked_again_with_the_next_goal(talk, seen):
+    await talk.say("What is 6 times 7?", turn("goal", shape="problem"), "42")
+    item = (await talk.ledger())["confirmed"][0]["id"]
+    await talk.proxy.request("PATCH", f"{talk.path}/items/{item}", {"text": "What is 6 times 8?"})
+    talk.messages += [
+        {"role": "user", "content": "Tell me about owls."},
+        {"role": "assistant", "content": "They hoot."},
+    ]
+    talk.proxy.upstream.turn_readings.append(turn("goal", goal="new"))
+    await talk.say("And their eyes?", turn("goal"))
+
+    assert "already carried out:\nWhat is 6 times 8?\n\nAnd then:\n\nTell me about owls." in seen()

@@ -151,3 +151,34 @@ async def test_a_command_counts_among_several_messages_and_after_a_tool_result(c
     assert (await chat.say("/restart It must be quiet.", turn("condition"))).decision == ("pass", "tool_loop")
     assert (await chat.say("Go on.")).decision == ("restart", "requested")
     assert "It must be quiet." in await chat.texts()
+
+
+async def test_a_fault_in_recording_does_not_cost_the_answer(chat, monkeypatch):
+    monkeypatch.setattr("givens.service.turn.record._events", lambda *_: 1 / 0)
+    heard = await chat.say("How many jars?", turn("goal"), "54.")
+    assert (heard.text, heard.degraded) == ("54.", "internal")
+
+
+async def test_a_late_reading_does_not_undo_an_edit_that_came_after_its_turn(talk):
+    await talk.say("Write an invitation. We are 12 guests.", DRAFT)
+    item = (await talk.ledger())["confirmed"][-1]["id"]
+    hasty = talk.proxy.conversation()
+    hasty.messages = talk.messages
+    reading, asked, go = held(turn("condition", corrects=[("12 guests", "*", "")]))
+    await hasty.say("Forget the number.", reading)
+    await asked.wait()
+    await talk.proxy.request("PATCH", f"{talk.path}/items/{item}", {"text": "We are 20 guests."})
+    go.set()
+    await talk.until_read()
+    assert "We are 20 guests." in await talk.texts()
+
+
+async def test_turns_that_are_read_in_batches_stay_with_the_goal_of_their_time(talk, upstream):
+    for number in range(18):
+        talk.messages.append({"role": "user", "content": " ".join(f"Fact {number}-{n} holds." for n in range(10))})
+        talk.messages.append({"role": "assistant", "content": f"Noted {number}."})
+    upstream.turn_readings.extend([turn("condition", goal="new"), *[turn("condition")] * 20])
+    await talk.say("Sum it up.")
+
+    current = [item["text"] for item in (await talk.ledger())["confirmed"] if item["goal"] == "g2"]
+    assert {f"Fact {number}-0 holds." for number in range(3, 18)} <= set(current)

@@ -35,3 +35,9 @@ async def test_a_declared_prerequisite_holds_a_custom_call(start_proxy):
     chat = (await start_proxy(policy=policy)).conversation(tools=TOOLS)
     heard = await chat.say("Has A-17 been sent?", turn("remark", wants="talk"), calling("A-17"))
     assert ("tool_calls" in heard.message, heard.text.splitlines()[-1]) == (False, "- Why?")
+
+
+async def test_a_fault_in_the_check_lets_a_call_pass_and_marks_it(chat, monkeypatch):
+    monkeypatch.setattr("givens.core.gate.tool_calls.unsourced", lambda *_: 1 / 0)
+    heard = await chat.say("Refund my order.", turn("goal"), calling("A-17"), tools=TOOLS)
+    assert (len(heard.message["tool_calls"]), heard.degraded) == (1, "internal")

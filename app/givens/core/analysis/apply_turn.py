@@ -33,9 +33,13 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy) -
         return [ledger.items[item] for item in segments if ledger.items[item].source.turn == turn]
 
     sorts = {item.kind if item.fenced else kinds.get(item.id) for item in latest()}
+    earlier_goal = ledger.goal
     stands_alone = _set_goal(session, proposal, turn, only_material=sorts - {"remark", "goal"} == {"material"})
-    for segment in segments:
-        _sort(session, ledger.items[segment], kinds.get(segment), turn, stands_alone=stands_alone)
+    for item in map(ledger.items.__getitem__, segments):
+        # In a batch of turns, a change of goal is taken to come with the last.
+        is_last = item.source.turn == turn
+        goal = ledger.goal if is_last else earlier_goal
+        _sort(session, item, kinds.get(item.id), goal, stands_alone=stands_alone and is_last)
     # Only the user's own prose carries authority.
     speaking = {item for item in segments if ledger.items[item].kind not in ("material", "unsorted")}
 
@@ -110,14 +114,11 @@ def _set_goal(session: Session, proposal: Proposal, turn: int, *, only_material:
     return series is not None
 
 
-def _sort(session: Session, item: Item, label: Kind | None, turn: int, *, stands_alone: bool) -> None:
-    # In a batch of turns, a change of goal is taken to come with the last.
-    latest = item.source.turn == turn
+def _sort(session: Session, item: Item, label: Kind | None, goal: str, *, stands_alone: bool) -> None:
     kind = item.kind if item.fenced or label is None else label
-    if stands_alone and latest and kind != "standing":
+    if stands_alone and kind != "standing":
         kind = "material"
-    goal = None if kind == "standing" else session.ledger.goal if latest else item.goal
-    changed = lifecycle.labelled(item, kind, goal)
+    changed = lifecycle.labelled(item, kind, None if kind == "standing" else goal)
     if changed != item:
         session.record(Changed(changed))
 

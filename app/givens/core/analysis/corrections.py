@@ -90,6 +90,9 @@ def _correct(session: Session, segment: Item, target: Item, old: str | None, new
     """Withdraw `old` from `target` because of `segment`."""
     if not target.live or not target.precedes(segment) or target.kind == "question" or target.blocking:
         return []
+    # The reading can come late, and a person may have edited the item since the user spoke.
+    if target.declared and target.seq > segment.seq:
+        return []
     if new is not None and (new == old or not occurrences(new, segment.text)):
         new = None
     value = old

@@ -37,6 +37,10 @@ class Situation:
     """Standing instructions and a person's edits that the client has trimmed away."""
     may_lack_reference: bool = False
     """The turn may point at something that a brief left out."""
+    may_correct: bool = False
+    """What is still unread may take back the very thing that a reminder would say."""
+    trimmed: bool = False
+    """The client no longer sends all of the history."""
 
 
 def decide(ledger: Ledger, policy: Policy, situation: Situation) -> Decision:
@@ -63,9 +67,11 @@ def _decide(ledger: Ledger, policy: Policy, situation: Situation, shape: Shape) 
     if reason in _BY_A_PERSON or (reason != "none" and not in_doubt):
         return Decision("restart", reason, items, _ids(released), assume, waived)
 
-    # A restart that is only put off keeps its cause.
+    # A restart or a reminder that is only put off keeps its cause.
     settled = _settled(policy, progress, gate_holds=bool(holding)) if reason == "none" else ()
     items = at_risk(ledger, progress, settled, situation.out_of_sight) if policy.reminders else ()
+    if items and situation.may_correct:
+        settled, items = (), ()
     return Decision("pass", "reminder" if items else "none", items, _ids(released), assume, waived, settled=settled)
 
 
@@ -88,11 +94,13 @@ def _told_to_proceed(ledger: Ledger, situation: Situation) -> bool:
 
 def _gate(ledger: Ledger, policy: Policy, situation: Situation, progress: Progress) -> tuple[list[Item], list[Item]]:
     """The prerequisites that hold, and those that give way for good."""
-    if policy.gate == "off" or situation.proceed:
+    if policy.gate == "off":
         return [], []
     prerequisites = ledger.prerequisites()
     declared = [item for item in prerequisites if item.declared and item.id not in ledger.turn.reading.exempt]
     found = [item for item in prerequisites if not item.declared]
+    if situation.proceed:
+        return [], found
     if ledger.turn.command == "proceed" and policy.gate != "strict":
         declared = []
 
@@ -138,7 +146,9 @@ def cause_for_restart(
     if "new_condition" in pending and "new_condition" in at_once:
         return "new_condition", pending["new_condition"]
 
-    if shape != "dialogue" and _being_worked_out(ledger) and (passed := _past_their_limits(policy, progress)):
+    # A client that trims a draft's history keeps it short already, and a brief would only bring old requests back.
+    counts = shape == "problem" or (shape == "draft" and not situation.trimmed)
+    if counts and _being_worked_out(ledger) and (passed := _past_their_limits(policy, progress)):
         return passed[0], ()
     if situation.overflows or situation.lost:
         return "tokens", situation.lost

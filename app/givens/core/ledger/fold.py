@@ -98,11 +98,10 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
 def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision) -> None:
     questions = tuple(ledger.items[item].text for item in decision.items if item in ledger.items)
     ledger.advance(lambda so_far: so_far.after(decision, event.as_of, questions), shadow_only=event.shadow)
-    if event.shadow:
-        return
-    ledger.view = event.view or ledger.view
-    if decision.waived:
-        ledger.turn = replace(ledger.turn, waived=True)
+    if not event.shadow:
+        ledger.view = event.view or ledger.view
+        ledger.turn = replace(ledger.turn, waived=True) if decision.waived else ledger.turn
+    # In shadow mode too, or it would count blocks that enforce mode never makes.
     for released in decision.released:
         if (item := ledger.items.get(released)) and not item.declared:
             ledger.items[released] = lifecycle.released(item)

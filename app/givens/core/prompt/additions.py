@@ -11,9 +11,10 @@ from givens.core.prompt.changes import changes
 from givens.core.prompt.cues import cues_for
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, phrases_for, section
 from givens.core.prompt.view import Prompt, PromptContext, assemble
-from givens.core.text.matching import clip
+from givens.core.text.matching import clip, numbers_in, occurrences
 
 _LINE = 400
+_LATEST = 20
 _RECORD_TOKENS = 4000
 
 
@@ -106,6 +107,25 @@ def may_lack_reference(scene: PromptContext) -> bool:
     if ledger.goal in dropped and ledger.shape(scene.shape) == "dialogue":
         return True
     return bool(dropped) and any(cues_for(ledger).looking_back.search(ledger.items[i].text) for i in ledger.unread)
+
+
+def may_correct(ledger: Ledger) -> bool:
+    """Whether the unread words may change a value, or go back to an old one.
+
+    A reminder comes after them, so one that is out of date would overrule them.
+    """
+    cues = cues_for(ledger)
+    old_values = [item.removed for item in ledger.withdrawn()[-_LATEST:] if item.removed]
+
+    def corrects(text: str) -> bool:
+        names_a_value = bool(numbers_in(text)) or any(word.istitle() for word in text.split()[1:])
+        # "Make it Friday" corrects something, and "make it warmer" does not.
+        announced = any(names_a_value or not cues.editing.match(cue[0]) for cue in cues.correcting.finditer(text))
+        goes_back = any(occurrences(old.casefold(), text.casefold()) for old in old_values)
+        return announced or goes_back or bool(cues.looking_back.search(text))
+
+    unread = (ledger.items[id_] for id_ in ledger.unread[-_LATEST:])
+    return any(corrects(item.text) for item in unread if not item.fenced)
 
 
 def lost(scene: PromptContext) -> tuple[str, ...]:

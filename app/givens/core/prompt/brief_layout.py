@@ -79,7 +79,10 @@ def lay_out(
 
     gone = tuple(node for exchange in exchanges if exchange.turn in choice.gone for node in exchange.nodes)
     nodes, messages = zip(*layout.written, strict=True) if layout.written else ((), ())
-    view = View(scene.head, messages, _shown(layout, staying, remarks.shows), None, nodes, tuple(layout.kept), gone)
+    # What the client has trimmed is not the brief's to drop, should the client send it again.
+    unseen = () if choice.merged else (node for node in ledger.path if node not in scene.copies)
+    kept = (*unseen, *layout.kept)
+    view = View(scene.head, messages, _shown(layout, staying, remarks.shows), None, nodes, kept, gone)
     return view, addition
 
 
@@ -106,7 +109,9 @@ def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, c
         asked = rewording.reworded(scene, exchange.asked, changed, phrases, in_place=in_place)
         if is_dropped and not exchange.acted and _can_join(exchange, following):
             layout.carried.append("" if _is_recap(layout, exchange) else rewording.own_text(scene, asked[0]))
-            layout.carried_out |= scene.ledger.shape(scene.shape, exchange.goal) != "problem"
+            # A problem's words run on as one request, but not into the next goal's.
+            goes_on = following is not None and following.goal == exchange.goal
+            layout.carried_out |= not goes_on or scene.ledger.shape(scene.shape, exchange.goal) != "problem"
             return
         _ask(layout, opening, exchange.asked, asked)
     for node in exchange.nodes[bool(exchange.asked) :]:

@@ -39,18 +39,20 @@ def for_brief(
     own = [exchange for exchange in staying if exchange.goal == ledger.goal]
     unspoken = _unspoken(ledger, spoken, {exchange.turn for exchange in own} if merged else None)
     standing = [item for item in ledger.standing() if item.source.turn < ledger.turn.number and not merged]
+    done = [item for item in unspoken if item.kind == "revision" and not item.declared]
+    holding = [item for item in unspoken if item not in standing and item not in done]
     # A problem's corrections are applied in place, so a note is needed only if something still has the old value.
     holds_old = (
         not merged or scene.summarised or any(e.acted or (e.reply and e.reply.node not in choice.dropped) for e in own)
     )
     fallen = [item for item in ledger.withdrawn() if item.goal in (ledger.goal, None)] if holds_old else []
     broken = [item for item in ledger.current() if item.id in decision.items and decision.reason == "conflict"]
-    versions = ledger.shape(scene.shape) == "draft" and any(exchange.reply for exchange in own)
     trimmed = (ledger.drafts.get(target) for target in referred_to(ledger) if not scene.summarised)
     text = paragraphs(
         _left_out(ledger, choice, phrases),
         record_of(scene) if merged or choice.gone or len(scene.copies) < len(ledger.path) else "",
-        section(phrases.earlier, sections.in_own_words([item for item in unspoken if item not in standing], phrases)),
+        section(phrases.carried_out, sections.in_own_words(done, phrases)),
+        section(phrases.earlier, sections.in_own_words(holding, phrases)),
         *(sections.quoted_reply(reply, phrases) for reply in trimmed if reply and reply.node not in scene.copies),
         section(phrases.results, bullets(_results(ledger, decision))) if merged else "",
         changes(ledger, fallen, phrases),
@@ -61,11 +63,21 @@ def for_brief(
         section(phrases.open, bullets(_open(ledger, decision))),
         phrases.assume if decision.assume else "",
         phrases.done if merged and any(e.acted or (e.reply and e.reply.kind == "report") for e in own) else "",
-        phrases.latest if versions and not merged else "",
+        phrases.latest if not merged and _is_about_the_latest(scene, staying) else "",
         sections.standing_instructions(standing, phrases),
     )
     shows = tuple(item.id for item in (*unspoken, *ledger.stated(None)))
     return Notes(text, shows, tuple(item.part for item in unspoken if item.part))
+
+
+def _is_about_the_latest(scene: PromptContext, staying: list[Exchange]) -> bool:
+    """Whether the last reply in the brief is a version of this draft, and the user asks for no earlier one."""
+    ledger = scene.ledger
+    last = next((exchange.reply for exchange in reversed(staying) if exchange.reply), None)
+    if last is None or last.goal != ledger.goal or ledger.shape(scene.shape) != "draft":
+        return False
+    pointed_at = {target for target in ledger.turn.reading.refers_to if target in ledger.drafts}
+    return pointed_at <= {last.id}
 
 
 def before_the_first_turn(ledger: Ledger) -> list[Item]:

@@ -4,6 +4,7 @@ The view is made from each request anew. So whatever the client has trimmed, sum
 restart is as the client wants it, and a message that the restart kept has every field that the client sent.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,6 +68,7 @@ def assemble(scene: PromptContext, view: View | None, addition: Addition | None)
     """`addition` is for the newest message."""
     ledger, head = scene.ledger, scene.head
     restarted, kept, gone = (view.node, set(view.kept), set(view.gone)) if view else (0, set(), set())
+    kept |= _orphaned(scene, view) if view else set()
     written: dict[int, list[Message]] = {}
     for place, message in (
         zip(view.nodes or [view.node] * len(view.messages), view.messages, strict=True) if view else ()
@@ -92,6 +94,20 @@ def assemble(scene: PromptContext, view: View | None, addition: Addition | None)
             own = _with(addition if node == head else ledger.path[node].addition, own)
         messages += own
     return [*messages, *scene.history.prefill]
+
+
+def _orphaned(scene: PromptContext, view: View) -> set[int]:
+    """The nodes whose words the brief moved into a message that the client has trimmed since.
+
+    Many clients keep the first exchange and the latest few. That exchange then goes out as they send it.
+    """
+    if len(scene.copies) == len(scene.ledger.path):
+        return set()
+    earlier = {node for node in scene.copies if node < view.node} - set(view.gone)
+    if view.node not in scene.copies:
+        return earlier
+    rewritten = sorted({*view.nodes, view.node})
+    return {node for node in earlier if rewritten[bisect_left(rewritten, node)] not in scene.copies}
 
 
 def _nodes_of_steps(scene: PromptContext) -> Iterable[int | None]:

@@ -113,7 +113,16 @@ class Turns:
         """The plan from here on, now that the model has replied: a `Hold` if its tool calls must not run."""
         if not isinstance(plan, Forward):
             return plan
-        return await tool_gate.review(plan, reply, self._analyst, self._options.analyst_timeout)
+        try:
+            return await tool_gate.review(plan, reply, self._analyst, self._options.analyst_timeout)
+        except RefusedError:
+            raise
+        except Exception:
+            # An operator who declares a prerequisite or a strict tool relies on no call getting past unchecked.
+            if "strict" in plan.request.policy.tools.values() or plan.place.ledger.prerequisites():
+                raise
+            log.exception("review_failed")
+            return plan.degraded_by("internal")
 
     async def finish(self, plan: Plan, reply: Reply) -> Plan:
         """Call it once, before the response ends, with what the client got. The plan comes back, perhaps degraded."""
@@ -126,6 +135,9 @@ class Turns:
         except (StoreError, ClashError) as error:
             log.warning("store_failed", detail=str(error))
             return plan.degraded_by("store")
+        except Exception:
+            log.exception("record_failed")
+            return plan.degraded_by("internal")
         return plan
 
     async def history_of(self, caller: Caller, response_id: str) -> tuple[str, list[Message]] | None:
