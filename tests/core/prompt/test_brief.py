@@ -180,3 +180,10 @@ async def test_a_problem_whose_answer_is_dropped_is_not_asked_again_with_the_nex
     await talk.say("And their eyes?", turn("goal"))
 
     assert "already carried out:\nWhat is 6 times 8?\n\nAnd then:\n\nTell me about owls." in seen()
+
+
+async def test_a_bare_restart_does_not_ask_for_the_draft_to_be_kept(talk, upstream):
+    await talk.say("Name my bakery.", turn("goal", shape="draft"), "Wild Rise")
+    await talk.say("/restart")
+
+    assert upstream.prompt[-1]["content"] == "Please answer my last request afresh."

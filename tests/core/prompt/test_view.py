@@ -53,3 +53,14 @@ async def test_a_count_does_not_restart_a_draft_that_the_client_keeps_short(star
 
     assert (await talk.say("Funnier.", turn("revision"))).decision == ("pass", "none")
     assert upstream.prompt == talk.messages[:-1]
+
+
+async def test_roles_alternate_after_a_summary_when_the_window_is_full(start_proxy, upstream):
+    talk = Paced(await start_proxy(shape=None, context_window=1000), "chat", None, {}, {})
+    await talk.say("Tell me about owls.", turn("goal"), "They hoot.")
+    await talk.say("And bats?", turn("condition"), "Bats fly at night. " * 60)
+    await talk.say("Now, trains.", turn("goal", goal="new"), "Trains run on rails. " * 60)
+    talk.messages[:3] = [{"role": "user", "content": "Summary: we spoke of animals."}]
+
+    assert (await talk.say("How fast?", turn("condition"))).decision == ("restart", "tokens")
+    assert [message["role"] for message in upstream.prompt] == [message["role"] for message in talk.messages[:-1]]

@@ -145,7 +145,9 @@ def _savings(
         is_needed = (
             exchange.goal in needed or exchange.turn in material or (exchange.reply and exchange.reply.id in wanted)
         )
-        if not (has_rules or is_needed or exchange.acted):
+        # Without the reply that follows a client's summary, roles would not alternate.
+        follows_a_summary = scene.summarised and not exchange.asked
+        if not (has_rules or is_needed or exchange.acted or follows_a_summary):
             yield size(*exchange.nodes), partial(choice.gone.add, exchange.turn)
     for exchange in exchanges:
         for node in exchange.nodes[1:]:

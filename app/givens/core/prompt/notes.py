@@ -76,6 +76,9 @@ def _is_about_the_latest(scene: PromptContext, staying: list[Exchange]) -> bool:
     last = next((exchange.reply for exchange in reversed(staying) if exchange.reply), None)
     if last is None or last.goal != ledger.goal or ledger.shape(scene.shape) != "draft":
         return False
+    # A bare /restart asks for a fresh answer, and not for this one to be kept.
+    if not any(item.source.turn == ledger.turn.number for item in ledger.current() if item.source.role == "user"):
+        return False
     pointed_at = {target for target in ledger.turn.reading.refers_to if target in ledger.drafts}
     return pointed_at <= {last.id}
 
