@@ -123,5 +123,5 @@ def test_roles_alternate_in_whatever_the_model_sees(texts, seed):
 def test_a_brief_that_fits_a_window_fits_every_larger_one(texts, seed):
     *_, (plan, _) = play([f"Always {'keep to the house style and ' * 12}be brief. {text}" for text in texts], seed)
     rooms = range(100, 1600, 20)
-    fits = [tokens_in(preview(plan.place.ledger, room, None, afresh=False)) <= room for room in rooms]
+    fits = [tokens_in(preview(plan.place.ledger, room, None)) <= room for room in rooms]
     assert fits == sorted(fits)

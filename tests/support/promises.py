@@ -34,7 +34,7 @@ def prompt_of(plan):
     """What a restart sends, or would send now."""
     if plan.decision.action == "restart":
         return joined(plan.prompt.messages)
-    return joined(brief.preview(plan.place.ledger, None, plan.request.policy.shape, afresh=False))
+    return joined(brief.preview(plan.place.ledger, None, plan.request.policy.shape))
 
 
 def nothing_is_lost(plan, messages):

@@ -83,3 +83,15 @@ async def test_a_reminder_does_not_overrule_the_correction_in_front_of_it(talk, 
     assert (await talk.say("Make it warmer.", turn("revision"))).decision == ("pass", "reminder")
     assert f"“Thursday” is now “{day}”." in upstream.prompt[-1]["content"]
     assert "now “Thursday”" not in upstream.prompt[-1]["content"]
+
+
+async def test_proceeding_in_the_middle_of_a_dialogue_tells_the_model_to_say_what_it_assumes(talk, upstream):
+    await talk.say("My sync is stuck.", turn("goal"), "Pause it.")
+    question = {"status": "unconfirmed", "text": "Which plan are you on?", "blocking": True}
+    await talk.proxy.request("POST", f"{talk.path}/items", question)
+    assert (await talk.say("Still stuck.", turn("condition"))).decision[0] == "block"
+
+    assert (await talk.say("/proceed")).decision == ("pass", "reminder")
+    assert upstream.prompt[-1]["content"].endswith(
+        "Still open:\n- Which plan are you on?\nAnswer anyway. Make sensible assumptions, and say what you assumed."
+    )

@@ -84,3 +84,13 @@ async def test_verify_runs_the_brief_afresh_and_leaves_the_session_alone(proxy, 
     assert sorted(answer.json["answers"]) == ["About 90.", "It costs 120.", "It costs 90."]
     assert [body["messages"][0]["content"][:40] for body in upstream.answered[2:]] == [brief[0]["content"][:40]] * 3
     assert len((await proxy.get(f"{dinner.path}/turns"))["turns"]) == 2
+
+
+@pytest.mark.parametrize("shape", ["draft", "dialogue"])
+async def test_verify_does_not_show_the_model_the_answer_that_it_is_to_give_again(talk, upstream, seen, shape):
+    await talk.say("Name my bakery.", turn("goal", shape=shape), "Wild Rise")
+    await talk.say("And a tagline?", turn("goal"), "Slow bread.")
+    await talk.proxy.request("POST", f"{talk.path}/verify", {"runs": 2}, headers={"Authorization": "Bearer sk-test"})
+
+    assert len(upstream.answered) == 4
+    assert ("Wild Rise" in seen(), "Slow bread." in seen(), seen().endswith("And a tagline?")) == (True, False, True)

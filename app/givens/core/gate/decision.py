@@ -72,6 +72,9 @@ def _decide(ledger: Ledger, policy: Policy, situation: Situation, shape: Shape) 
     items = at_risk(ledger, progress, settled, situation.out_of_sight) if policy.reminders else ()
     if items and situation.may_correct:
         settled, items = (), ()
+    if assume and policy.reminders and ledger.turn.command == "proceed":
+        # The command means nothing to the model, and with no restart there is no brief to say what it asks for.
+        items += _ids(ledger.prerequisites()[:MAX_QUESTIONS])
     return Decision("pass", "reminder" if items else "none", items, _ids(released), assume, waived, settled=settled)
 
 

@@ -36,9 +36,12 @@ def for_pass(scene: PromptContext, decision: Decision | None = None) -> Prompt:
 
 def reminder(ledger: Ledger, items: list[Item], phrases: Phrases) -> str:
     holding = [item for item in items if item.status == "confirmed"]
+    waived = [item for item in items if item.is_prerequisite]
     notes = (
         changes(ledger, (item for item in items if item.status == "withdrawn"), phrases),
         section(phrases.holds, bullets(clip(item.statement, _LINE) for item in holding)),
+        section(phrases.open, bullets(item.text for item in waived)),
+        phrases.assume if waived else "",
     )
     return section(phrases.reminder, "\n".join(filter(None, notes)))
 

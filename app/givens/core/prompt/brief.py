@@ -36,10 +36,9 @@ _FILL = 0.75
 """Of the window, once it is full. With no room left over, every turn would restart and miss the provider's cache."""
 
 
-def for_restart(scene: PromptContext, decision: Decision, *, words_alone: bool = False) -> Prompt:
-    """`words_alone` drops every reply to the current goal that can be done without, whatever its shape."""
+def for_restart(scene: PromptContext, decision: Decision) -> Prompt:
     exchanges = exchanges_of(scene)
-    choice = _choose(scene, decision, exchanges, words_alone=words_alone)
+    choice = _choose(scene, decision, exchanges)
 
     def render() -> Prompt:
         view, addition = lay_out(scene, decision, exchanges, choice)
@@ -59,9 +58,14 @@ def for_restart(scene: PromptContext, decision: Decision, *, words_alone: bool =
     return replace(prompt, fits=size <= scene.room)
 
 
-def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, afresh: bool) -> list[Message]:
-    """What a restart would send now, if the next request added nothing. `afresh` leaves only the user's words."""
+def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, unanswered: bool = False) -> list[Message]:
+    """What a restart would send now, if the next request added nothing.
+
+    `unanswered` leaves out the last answer, which a model that is asked again would only copy.
+    """
     ledger = ledger.copy()
+    if unanswered and ledger.shape(shape) != "problem" and _ends_in_a_plain_answer(ledger):
+        ledger.path.popitem()
     while ledger.path and any(map(calls_of, next(reversed(ledger.path.values())).messages)):
         ledger.path.popitem()
     last = next(reversed(ledger.path.values()), None)
@@ -70,11 +74,17 @@ def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, afresh: bo
         fold.apply(ledger, Entry(node, node, Heard(None, "", ({"role": "user", "content": ""},))))
     copies = {node: Step(said.is_reply, said.messages, "", "") for node, said in ledger.path.items()}
     scene = PromptContext(ledger, History((), tuple(copies.values()), ()), copies, room=room, shape=shape)
-    asked = Decision("restart", "requested" if afresh or "requested" in ledger.progress.pending else "edit")
-    return for_restart(scene, asked, words_alone=afresh).messages or []
+    asked = Decision("restart", "requested" if "requested" in ledger.progress.pending else "edit")
+    return for_restart(scene, asked).messages or []
 
 
-def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange], *, words_alone: bool) -> Choice:
+def _ends_in_a_plain_answer(ledger: Ledger) -> bool:
+    """One that the model gave, and with no tool."""
+    reply = ledger.last_reply()
+    return reply is not None and ledger.nodes_since(ledger.turn.number) == [ledger.turn.node, reply.node]
+
+
+def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange]) -> Choice:
     ledger, wanted = scene.ledger, set(referred_to(scene.ledger))
     dropped: set[int] = set()
     by_goal: dict[str, list[Draft]] = {}
@@ -82,7 +92,7 @@ def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange],
         if exchange.reply:
             by_goal.setdefault(exchange.reply.goal, []).append(exchange.reply)
     for goal, replies in by_goal.items():
-        shape = "problem" if words_alone and goal == ledger.goal else ledger.shape(scene.shape, goal)
+        shape = ledger.shape(scene.shape, goal)
         if shape == "problem":
             spare = _attempts(ledger, replies, all_of_them=goal == ledger.goal and decision.reason in _FOUND_FAULT)
         else:
@@ -94,7 +104,7 @@ def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange],
     own = [exchange for exchange in exchanges if exchange.goal == ledger.goal]
     answered = [exchange for exchange in own if exchange.reply and not exchange.acted]
     all_dropped = all(e.reply and (e.reply.node in dropped or e.reply.kind == "report") for e in answered)
-    merges = all_dropped and (words_alone or ledger.shape(scene.shape) == "problem" or not _has_work(own))
+    merges = all_dropped and (ledger.shape(scene.shape) == "problem" or not _has_work(own))
     return Choice(merges and _one_speaker(own), dropped)
 
 

@@ -50,9 +50,8 @@ class Ledgers(SessionReader):
     async def recap(self, caller: Caller, session_id: str) -> str:
         return proxy_replies.recap_text((await self.ledger(caller, session_id)).ledger)
 
-    async def brief(self, caller: Caller, session_id: str, *, afresh: bool = False) -> list[Message]:
-        """`afresh`: as after `/restart`, without the work done so far."""
-        messages, _ = await self._brief(await self.key(caller, session_id), afresh=afresh)
+    async def brief(self, caller: Caller, session_id: str) -> list[Message]:
+        messages, _ = await self._brief(await self.key(caller, session_id))
         return messages
 
     async def add(
@@ -141,7 +140,7 @@ class Ledgers(SessionReader):
         self, caller: Caller, session_id: str, runs: int, model: str | None
     ) -> tuple[list[str], Agreement]:
         key = await self.exact_key(caller, session_id)
-        messages, last = await self._brief(key)
+        messages, last = await self._brief(key, unanswered=True)
         if not (await self._store.load(key)).ledger.current():
             raise RefusedError(422, "empty_brief", "This session's ledger is empty, so there is nothing to run.")
         model = model or (last.model if last else None)
@@ -172,11 +171,11 @@ class Ledgers(SessionReader):
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)
 
-    async def _brief(self, key: SessionKey, *, afresh: bool = False) -> tuple[list[Message], TurnRecord | None]:
+    async def _brief(self, key: SessionKey, *, unanswered: bool = False) -> tuple[list[Message], TurnRecord | None]:
         ledger = (await self._store.load(key)).ledger
         last = next(iter(await self._store.turns(key, last_only=True)), None)
         room, shape = self._window(last.model) if last else None, self._shapes.get(last.profile if last else None)
-        messages = brief.preview(ledger, room, shape, afresh=afresh)
+        messages = brief.preview(ledger, room, shape, unanswered=unanswered)
         return [*filter(is_system, last.received if last else ()), *map(without_native, messages)], last
 
 
