@@ -20,13 +20,14 @@ from givens.core.chat.history import History, Step
 from givens.core.chat.messages import Message, calls_of, tokens_in
 from givens.core.ledger import fold
 from givens.core.ledger.events import Decision, Entry, Heard
-from givens.core.ledger.items import Draft, Shape
+from givens.core.ledger.items import Draft, Shape, by_message
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.additions import referred_to
 from givens.core.prompt.brief_layout import lay_out
 from givens.core.prompt.exchanges import Choice, Exchange, exchanges_of, fields_of
 from givens.core.prompt.versions import supersedes
 from givens.core.prompt.view import Prompt, PromptContext, assemble
+from givens.core.text.matching import length_in_words
 
 _FOUND_FAULT = ("requested", "edit", "conflict", "gate_opened", "new_condition")
 _ALWAYS_KEPT = 2
@@ -105,7 +106,15 @@ def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange])
     answered = [exchange for exchange in own if exchange.reply and not exchange.acted]
     all_dropped = all(e.reply and (e.reply.node in dropped or e.reply.kind == "report") for e in answered)
     merges = all_dropped and (ledger.shape(scene.shape) == "problem" or not _has_work(own))
-    return Choice(merges and _one_speaker(own), dropped)
+    return Choice(merges and _one_speaker(own) and not _has_a_loose_answer(ledger, own), dropped)
+
+
+def _has_a_loose_answer(ledger: Ledger, exchanges: list[Exchange]) -> bool:
+    """Whether a bare "yes" or "60" follows the gate's questions, and the analyst has not said which it answers."""
+    after_a_block = {exchange.turn + 1 for exchange in exchanges if ledger.path[exchange.nodes[-1]].by_proxy}
+    answers = by_message(item for item in ledger.stated(ledger.goal) if item.source.turn in after_a_block)
+    alone = (run[0] for run in answers if len(run) == 1 and not (run[0].about or run[0].fenced or run[0].family))
+    return any(len(item.text.split()) == 1 and length_in_words(item.text) <= 1 for item in alone)
 
 
 def _has_work(exchanges: list[Exchange]) -> bool:
