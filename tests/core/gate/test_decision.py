@@ -170,20 +170,19 @@ async def test_a_found_question_made_blocking_over_rest_is_declared(proxy, block
 
 
 @pytest.mark.parametrize(
-    ("shape", "policy", "action"),
-    [("problem", {}, "block"), ("draft", {}, "restart"), ("draft", {"max_blocks": 3}, "block")],
+    ("shape", "policy", "blocks"),
+    [("problem", {}, 2), ("dialogue", {}, 1), ("draft", {}, 0), ("draft", {"max_blocks": 3}, 2)],
 )
-async def test_only_a_problem_is_asked_twice_unless_the_policy_says_so(start_proxy, shape, policy, action):
+async def test_how_often_the_gate_asks_depends_on_the_shape(start_proxy, shape, policy, blocks):
     chat = (await start_proxy(shape=None, policy=policy)).conversation()
-    assert (await chat.say("Help with my toast.", turn("goal", shape=shape, missing=["For whom?"]))).decision[
-        0
-    ] == "block"
-    assert (await chat.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == action
+    first = await chat.say("Help with my toast.", turn("goal", shape=shape, missing=["For whom?"]))
+    second = await chat.say("It is for my sister.", turn("condition", missing=["When?"]))
+    assert [first.decision[0], second.decision[0]].count("block") == blocks
 
 
-async def test_a_draft_is_not_blocked_again_where_the_client_shows_another_reply(talk, readings):
+async def test_a_dialogue_is_not_blocked_again_where_the_client_shows_another_reply(talk, readings):
     readings["Who is it for?"] = {"kind": "talk"}
-    await talk.say("Help with my toast.", turn("goal", shape="draft", missing=["For whom?"]))
+    await talk.say("Help with my toast.", turn("goal", missing=["For whom?"]))
     talk.messages[-1] = {"role": "assistant", "content": "Who is it for?"}
     assert (await talk.say("It is for my sister.", turn("condition", missing=["When?"]))).decision[0] == "pass"
 

@@ -89,8 +89,10 @@ class Policy(_Section):
         return frozenset({"conflict", "new_condition"} if shape == "problem" else ())
 
     def blocks_in_a_row(self, shape: Shape) -> int:
-        """Outside a problem a first answer is cheap to put right, and asks better than the gate can."""
-        return self.max_blocks if shape == "problem" or "max_blocks" in self.model_fields_set else 1
+        """For found prerequisites. A first draft is cheap to put right, and the model asks better than the gate."""
+        if shape == "problem" or self.gate == "strict" or "max_blocks" in self.model_fields_set:
+            return self.max_blocks
+        return 1 if shape == "dialogue" else 0
 
     def limit(self, trigger: Reason) -> int:
         return int(getattr(self.triggers, trigger))
