@@ -126,7 +126,8 @@ def the_gate_is_code(plan):
     if declared and not waived and not aside:
         assert plan.decision.action in ("block", "recap")
     may_ask = request.policy.gate in ("normal", "strict") and not (waived or aside or ledger.goals[ledger.goal].yielded)
-    is_first = not (ledger.progress.blocks or ledger.unread) and ledger.turn.reading.wants == "answer"
+    asked_before = ledger.progress.blocks or any(item.source.turn < ledger.turn.number for item in ledger.blocking())
+    is_first = not (asked_before or ledger.unread) and ledger.turn.reading.wants == "answer"
     if may_ask and is_first and ledger.prerequisites():
         assert plan.decision.action in ("block", "recap")
 

@@ -80,10 +80,10 @@ async def test_a_session_with_no_id_stays_on_its_side_of_the_share(start_proxy):
 
 
 async def test_a_found_question_that_would_have_given_way_is_not_counted_again(start_proxy):
-    proxy = await start_proxy(shape=None, mode="shadow")
+    proxy = await start_proxy(mode="shadow", policy={"max_blocks": 2})
     talk = proxy.conversation()
     for number, text in enumerate(("Plan a party.", "It is for Ada.", "She likes jazz.", "And cake."), 1):
         await talk.say(text, turn("goal" if number == 1 else "condition", missing=["When is it?"]))
         turns = await turns_of(proxy, number, "chat")
 
-    assert [one["action"] for one in turns].count("block") == 1
+    assert [one["action"] for one in turns].count("block") == 2
