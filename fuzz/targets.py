@@ -6,10 +6,11 @@ from functools import partial
 
 from givens.core.analysis.apply_reply import apply_reply
 from givens.core.analysis.apply_turn import apply_turn
+from givens.core.analysis.backlog import Due
 from givens.core.analysis.intake import take_in
 from givens.core.chat.history import read_history, reply_step
 from givens.core.gate.policy import Policy
-from givens.core.ledger.events import Decision
+from givens.core.ledger.items import SHAPES
 from givens.core.ledger.session import Session, replay
 from givens.core.prompt import brief
 from givens.core.text.jsontext import dumps, loads
@@ -26,7 +27,6 @@ from givens.store import codec
 from givens.web.security.limits import nests_deeper
 
 WIRES: dict[str, WireFormat] = {"chat": ChatFormat(), "messages": MessagesFormat(), "responses": ResponsesFormat()}
-_RESTART = Decision("restart", "requested")
 _TALK = [
     {"role": "user", "content": "Weigh my stones. I have 80 stones of 75 pounds."},
     {"role": "assistant", "content": "Assuming dry stones, 6000 pounds. Shall I convert it?"},
@@ -51,7 +51,7 @@ def request(wire: WireFormat, data: bytes) -> None:
     take_in(session, read_history(chat.messages).steps, Policy())
     stored = codec.decode_entries(codec.encode(session.unsaved))
     assert replay(stored).ledger.items.keys() == session.ledger.items.keys()
-    view = list(brief.render(session.ledger, _RESTART, None).messages) if session.ledger.items else chat.messages
+    view = brief.preview(session.ledger, None, "problem") if session.ledger.items else chat.messages
     dumps(wire.rewrite(body, chat, view, None))
     wire.say("Which day?", body)
 
@@ -79,13 +79,15 @@ def analyst(data: bytes) -> None:
     text, session, steps = data.decode(errors="replace"), Session(), read_history(_TALK).steps
     take_in(session, steps[:2], Policy())
     with suppress(AnalystError):
-        apply_reply(session, session.ledger.replies()[-1], read_form(ReplyForm, text).proposal())
+        apply_reply(session, session.ledger.replies()[-1], read_form(ReplyForm, text).about_the_reply())
     take_in(session, steps[2:], Policy())
     with suppress(AnalystError):
-        apply_turn(session, read_form(TurnForm, text).proposal())
+        due = Due(2, tuple(session.ledger.unread), None)
+        apply_turn(session, due, read_form(TurnForm, text).proposal(), Policy())
     with suppress(AnalystError):
         read_form(CallForm, text)
-    brief.render(session.ledger, _RESTART, None)
+    for shape in SHAPES:
+        brief.preview(session.ledger, None, shape)
     assert replay(codec.decode_entries(codec.encode(session.unsaved))).ledger == session.ledger
 
 

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+import structlog
 
 pytest_plugins = [f"tests.support.{name}" for name in ("local_model", "databases", "proxy", "scenarios", "access_keys")]
 
@@ -11,6 +12,13 @@ def pytest_configure():
     # A developer's own settings would otherwise reach every proxy that a test starts.
     for name in [name for name in os.environ if name.startswith("GIVENS_")]:
         del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def default_logging():
+    """A command that runs in this process sets the log's level, and binds it to that test's captured output."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

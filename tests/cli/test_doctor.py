@@ -4,7 +4,6 @@ import asyncio
 
 import psycopg
 import pytest
-import structlog
 from typer.testing import CliRunner
 
 from givens.cli import app
@@ -28,8 +27,7 @@ def doctor(upstream, tmp_path, monkeypatch):
         assert "sk-secret" not in result.output
         return result.exit_code, {line[6:15].strip(): line[:4].strip() for line in lines}, result.output
 
-    yield run
-    structlog.reset_defaults()
+    return run
 
 
 def all_is_well(upstream):

@@ -51,7 +51,8 @@ async def test_only_what_the_user_typed_is_confirmed(start_proxy, upstream, prof
     proxy = await start_proxy(shape=None)
     chat = proxy.conversation(headers={"X-Givens-Profile": profile})
     upstream.turn_readings.extend([turn("goal"), turn("condition")])
-    upstream.replies.extend(["<read_file><path>shop.py</path></read_file>"] * 4 * (profile == "cline"))
+    done = "<attempt_completion><result>Done.</result></attempt_completion>"
+    upstream.replies.extend(["<read_file><path>shop.py</path></read_file>", "Hm.", done, done] * (profile == "cline"))
     for parts in CLIENTS[profile]:
         assert (await chat.say([{"type": "text", "text": part} for part in parts])).decision[0] == "pass"
         assert upstream.prompt == chat.messages[:-1]

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
-import structlog
 from aiohttp import web
 
 from givens.bootstrap import configure_logging, migrated
@@ -106,8 +105,7 @@ async def test_an_idle_session_expires_and_one_in_use_does_not(start_proxy, data
 @pytest.fixture
 def log(capsys, caplog):
     caplog.set_level(logging.INFO)
-    yield lambda: capsys.readouterr().err + caplog.text
-    structlog.reset_defaults()
+    return lambda: capsys.readouterr().err + caplog.text
 
 
 async def test_no_key_is_stored_or_logged_and_no_text_is_logged(create_key, start_proxy, upstream, tmp_path, log):

@@ -8,7 +8,7 @@ from cachetools import TTLCache
 
 from givens.core.chat.messages import Message, calls_of, spoken_text, tokens_in, without_native
 from givens.core.text.jsontext import dumps, loads, printable
-from givens.core.text.matching import clip, occurs
+from givens.core.text.matching import clip
 from givens.formats.base import Body
 from givens.formats.errors import reason_in
 from givens.formats.openai_chat.stream import counted
@@ -27,24 +27,19 @@ _REMEMBERED_SECONDS = 3600
 _WRONG_API = re.compile(r"v1/responses|responses api|chat/completions|chatCompletion operation", re.IGNORECASE)
 # The relay has removed the key that was sent. Providers also quote one in part, with stars in the middle.
 _KEY = re.compile(r"\b(?:sk-|AIza|eyJ|gsk_|xai-)[\w*.-]{4,}|[\w-]*\*{3,}[\w-]*")
-_WORD = re.compile(r"\w{4,}")
 
 
 class RejectedError(RefusedError):
-    """The server answered with an error status. The message has its reason, and goes into the log.
+    """The server answered with an error status. The message has its reason, with no key."""
 
-    So it has no key, and no word that the reason quotes from `asked`, the text that was sent.
-    """
-
-    def __init__(self, status: int, content: bytes, asked: str = "") -> None:
+    def __init__(self, status: int, content: bytes) -> None:
         self.upstream_status = status
         self.complaint = content[:2000].decode(errors="replace")
         """The start of the body, which may quote the request, and so is kept out of the message."""
         reason = reason_in(content)[0] or (
             "" if self.complaint.lstrip().startswith(("{", "[", "<")) else self.complaint
         )
-        reason = _WORD.sub(lambda word: "…" if occurs(word[0], asked) else word[0], _KEY.sub("[key]", reason[:2000]))
-        reason = printable(clip(" ".join(reason.split()), _REASON_LENGTH))
+        reason = printable(clip(" ".join(_KEY.sub("[key]", reason[:2000]).split()), _REASON_LENGTH))
         ending = f": {reason}" if reason else "."
         super().__init__(502, "upstream_error", f"The upstream answered with status {status}{ending}")
 
@@ -95,8 +90,7 @@ class Completions:
         incoming = await self._upstream.send(outgoing)
         raw = await body_of(incoming)
         if incoming.status != 200:
-            asked = str((body.get("messages") or body["input"])[-1].get("content"))
-            raise RejectedError(incoming.status, raw, asked)
+            raise RejectedError(incoming.status, raw)
         return loads(raw)
 
 

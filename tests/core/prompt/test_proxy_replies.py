@@ -71,7 +71,7 @@ async def test_a_branch_inherits_only_what_is_confirmed(proxy, dinner, seen):
     branch = proxy.conversation((await proxy.request("POST", f"{dinner.path}/branches")).json["id"])
     await branch.say("Start with the wine.", turn("condition"))
     assert seen() == snapshot("""\
-[user] We are nine people. Make it nine. Start with the wine. Plan a dinner.
+[user] We are nine people. Start with the wine. Plan a dinner.
 
 Take every point above into account.\
 """)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from givens.core.chat.text_tools import ends_in_a_call
+from givens.core.chat.text_tools import ends_in_a_call, turns_to_the_user
 from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft
 from givens.core.ledger.state import Ledger
@@ -51,7 +51,7 @@ def next_due(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> Du
 
 def is_mid_loop(reply: Draft | None) -> bool:
     """Whether the latest reply calls a tool, so that its turn is not over."""
-    return reply is None or ends_in_a_call(reply.text)
+    return reply is None or (ends_in_a_call(reply.text) and not turns_to_the_user(reply.text))
 
 
 def _unread_reply(ledger: Ledger, turn: int) -> Draft | None:

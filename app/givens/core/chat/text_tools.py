@@ -19,6 +19,12 @@ def ends_in_a_call(reply: str) -> bool:
     return start >= 0 and _CALL.match(reply, start) is not None
 
 
+def turns_to_the_user(call: str) -> bool:
+    """Such an agent asks a question, and even gives its final answer, through a tool."""
+    closing = _CLOSING_TAG.search(call[-80:])
+    return bool(closing and _TO_THE_USER.search(closing[1]))
+
+
 def is_output(text: str) -> bool:
     """For a message that follows a call."""
     return _OUTPUT.match(text) is not None
@@ -29,7 +35,6 @@ def own_words(call: str, output: str) -> str:
 
     Only a tool that turns to the user can bring any. In another's output, the same tags may come from a file.
     """
-    closing = _CLOSING_TAG.search(call[-80:])
-    if not (closing and _TO_THE_USER.search(closing[1])):
+    if not turns_to_the_user(call):
         return ""
     return "\n".join(found[2].strip() for found in _OWN_WORDS.finditer(output))
