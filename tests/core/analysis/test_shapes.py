@@ -80,3 +80,19 @@ async def test_a_policy_that_names_its_restarts_gets_them_for_a_dialogue_and_los
 async def test_a_second_request_ends_a_problem(talk):
     await talk.say("Work out the sum of 3 and 4.", OPENING, "7")
     assert (await talk.say("Work out the sum of 5 and 6.", turn("goal"))).decision == ("pass", "none")
+
+
+@pytest.mark.parametrize(
+    ("opening", "shape"),
+    [
+        ("How many bales are needed?", "problem"),
+        ("How many bales do 4 horses need in 3 days?", "dialogue"),
+        ("Help me with this exercise.", "dialogue"),
+    ],
+)
+async def test_an_answer_to_the_assistants_question_ends_a_problem_unless_the_figures_were_missing(
+    talk, opening, shape
+):
+    await talk.say(opening, OPENING, "What does one horse eat in a day?")
+    await talk.say("One horse eats 2 bales.", turn("condition"))
+    assert await talk.shape() == shape

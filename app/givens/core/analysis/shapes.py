@@ -16,7 +16,7 @@ from givens.core.ledger.items import SHAPES, Draft, Item, Shape
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.cues import Cues, cues_for
-from givens.core.text.matching import asks, length_in_words, numbers_in
+from givens.core.text.matching import QUESTION_MARKS, asks, length_in_words, numbers_in
 
 # A query or a formula in a fence is an answer. Other code is work that the user will want changed in place.
 _CODE = re.compile(r"^[ \t]*(?:```|~~~)[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*(?:```|~~~)|\Z)", re.MULTILINE | re.DOTALL)
@@ -57,7 +57,8 @@ def note_reading(session: Session, proposal: Proposal, said: list[Item], turn: i
             goes_on = last and last.kind != "talk" and _by_wording(said, cues) != "problem"
             _move(session, "dialogue" if goes_on and proposal.shape == "problem" else proposal.shape or "dialogue")
     elif shape == "problem" and last and ledger.goal in (last.goal, proposal.goal):
-        _move(session, "dialogue" if _asks_anew(ledger, said) else _after(last, proposal, said, cues))
+        converses = _asks_anew(ledger, said) or _answers_the_assistant(ledger, last)
+        _move(session, "dialogue" if converses else _after(last, proposal, said, cues))
 
 
 def may_build_on_the_last_reply(ledger: Ledger, said: list[Item], turn: int) -> bool:
@@ -67,11 +68,24 @@ def may_build_on_the_last_reply(ledger: Ledger, said: list[Item], turn: int) -> 
         return False
     if any(asks(item.text) for item in said if not item.fenced):
         return True
-    opening = (item.text for item in ledger.stated(ledger.goal) if item.kind == "goal")
-    if any(map(cues_for(ledger).calculating.search, opening)) or len(last.text) <= _SHORT_REPLY:
+    if _is_for_a_quantity(ledger):
         return False
-    # With nothing but the analyst's word for it, a long reply has to look like working, and not like a lesson.
-    return asks(last.text) or len(last.text) > _CHARACTERS_A_NUMBER * len(numbers_in(_without_list_marks(last)))
+    # With nothing but the analyst's word for it, a long reply has to look like working, and not like a text.
+    return len(last.text) > max(_SHORT_REPLY, _CHARACTERS_A_NUMBER * len(numbers_in(_without_list_marks(last))))
+
+
+def _is_for_a_quantity(ledger: Ledger) -> bool:
+    """Then code agrees with the analyst that this is a problem."""
+    return any(cues_for(ledger).calculating.search(item.text) for item in ledger.framing() if item.kind == "goal")
+
+
+def _answers_the_assistant(ledger: Ledger, reply: Draft) -> bool:
+    """A model that is asked for a quantity and given no figures has to ask for them. That is no dialogue."""
+    if not any(mark in reply.text[-_SHORT_REPLY:] for mark in QUESTION_MARKS):
+        return False
+    said = [item for item in ledger.stated(ledger.goal) if item.source.turn]
+    opening = " ".join(item.text for item in said if item.source.turn == said[0].source.turn)
+    return not _is_for_a_quantity(ledger) or len(numbers_in(opening)) > 1
 
 
 def _asks_anew(ledger: Ledger, said: list[Item]) -> bool:
