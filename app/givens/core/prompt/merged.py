@@ -1,5 +1,9 @@
 """A goal as one message, such as a careful person would have written at once: the user's own sentences, with
-corrections applied in place. For a problem the question comes last, where small models heed it best."""
+corrections applied in place. For a problem the question comes last, where small models heed it best.
+
+The sentences keep the user's order. Sorting them would make the answer depend less on that order, but would part "then"
+and "them" from what they refer to.
+"""
 
 from dataclasses import replace
 

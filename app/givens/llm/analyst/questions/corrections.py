@@ -1,4 +1,7 @@
-"""Whether a statement takes back an earlier one. Code finds what it would replace, and the model says if it does."""
+"""Whether a statement takes back an earlier one. Code finds what it would replace, and the model says if it does.
+
+Shown two sentences side by side, a small model can hardly tell a correction from a look-alike, so it sees the new one.
+"""
 
 import re
 
@@ -13,6 +16,7 @@ from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
 _CORRECTABLE = ("condition", "goal", "assumption", "unsorted", "revision")
 _SENTENCE_CORRECTS = 0.8
 _OPENING_CORRECTS = 0.92
+"""Plain apologies score above this, and openings that only add score below. An idiom can be missed."""
 _OPENING = re.compile(r"\D{1,50}?[,:;!、，：]|\S+\s+\S+")
 """Up to the first pause, or else two words: one alone would make a refusal of "No one came"."""
 _APOLOGY = re.compile(r"\A(?:\D{1,50}?[:：]|\D{1,50}?[,、，])")

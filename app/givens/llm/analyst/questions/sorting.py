@@ -19,6 +19,7 @@ _PLAINLY = 0.9
 _COMMAND = 0.12
 _SHORT = 30
 _FACT = 0.2
+"""Low, since facts score little more than this, and edits such as "Only the names." about half of it."""
 
 
 @dataclass(frozen=True, slots=True)
