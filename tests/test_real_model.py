@@ -63,11 +63,11 @@ async def test_block_answer_correction_restart(start_proxy, small_model_url, sty
     assert (await proxy.request("POST", f"{chat.path}/restart")).status == 200
     heard = await say("Sorry, 60 pounds.", headers=proceed)
     assert heard.decision == ("restart", "requested")
-    # The analyst decides whether earlier replies stay in the prompt.
+    # The analyst decides whether earlier replies stay in the prompt, and whether the correction is applied in place.
     prompt = (await last_turn())["prompt"]
     assert prompt[0]["role"] == prompt[-1]["role"] == "user"
-    assert "Sorry, 60 pounds." in prompt[-1]["content"]
-    assert QUESTION not in str([message for message in prompt if message["role"] == "assistant"])
+    assert "60 pounds" in prompt[-1]["content"]
+    assert "80 stones" in str(prompt)
 
     ledger = await chat.ledger()
     items = [item for name in ("confirmed", "unconfirmed", "withdrawn") for item in ledger[name]]

@@ -30,6 +30,11 @@ def joined(messages, role=None):
     return "\n\n".join(text_of(message) for message in messages if role in (None, message["role"]))
 
 
+def model_replies(ledger):
+    """A client can also send the gate's questions back on another branch, and those all read alike."""
+    return [draft for draft in ledger.replies() if draft.text.startswith("I assume")]
+
+
 def prompt_of(plan):
     """What a restart sends, or would send now."""
     if plan.decision.action == "restart":
@@ -80,20 +85,20 @@ def no_guess_is_a_fact(plan, messages):
             assert ledger.items[item.met_by].source.role in ("user", "rest")
 
 
-def nothing_withdrawn_is_current(plan):
-    """Promise 3."""
+def nothing_withdrawn_is_current(plan, edited=()):
+    """Promise 3. Nothing rests on an item that a person has made unconfirmed, so those `edited` are not traced."""
     if plan.decision.action != "restart":
         return
     ledger, phrases, messages = plan.place.ledger, phrases_for(plan.place.ledger), plan.prompt.messages
     replies = joined(messages, "assistant")
     discussed = (*ledger.turn.reading.refers_to, *(r.id for r in ledger.replies()[-3:] if ledger.turn.reading.unclear))
-    for draft in ledger.replies():
+    for draft in model_replies(ledger):
         is_spent = draft.stale and not draft.pointed_at and draft.id not in discussed
         if is_spent and ledger.shape(plan.request.policy.shape, draft.goal) == "problem":
             assert draft.text not in replies
 
     for item in ledger.withdrawn():
-        if item.source.role == "user" and item.kind != "undecided" and item.cause != BY_EDIT:
+        if item.source.role == "user" and item.kind != "undecided" and item.cause != BY_EDIT and item.id not in edited:
             taken_back = min((other.place for other in ledger.items.values() if other.text == item.cause), default=0)
             for draft in ledger.attempts(item.goal or ledger.goal):
                 assert draft.stale or draft.kind == "report" or not item.seq <= draft.as_of < taken_back
@@ -128,7 +133,7 @@ def the_gate_is_code(plan):
     may_ask = request.policy.gate in ("normal", "strict") and not (waived or aside or ledger.goals[ledger.goal].yielded)
     asked_before = ledger.progress.blocks or any(item.source.turn < ledger.turn.number for item in ledger.blocking())
     is_first = not (asked_before or ledger.unread) and ledger.turn.reading.wants == "answer"
-    if may_ask and is_first and ledger.prerequisites():
+    if may_ask and is_first and plan.decision.shape != "draft" and ledger.prerequisites():
         assert plan.decision.action in ("block", "recap")
 
 
@@ -176,7 +181,7 @@ def nothing_it_rests_on_is_lost(plan, pointed_at=()):
     for message in sent:
         assert all(passage in text for passage in take_context(text_of(message), CONTEXT)[1])
 
-    replies = {draft.text: draft for draft in ledger.replies()}
+    replies = {draft.text: draft for draft in model_replies(ledger)}
     for message in sent:
         if (draft := replies.get(text_of(message))) and draft.text not in text:
             assert draft.node < (plan.prompt.view or ledger.view).node

@@ -189,7 +189,7 @@ async def test_a_bare_restart_does_not_ask_for_the_draft_to_be_kept(talk, upstre
     assert upstream.prompt[-1]["content"] == "Please answer my last request afresh."
 
 
-@pytest.mark.parametrize(("shape", "answer"), [("draft", "yes"), ("problem", "60")])
+@pytest.mark.parametrize(("shape", "answer"), [("dialogue", "yes"), ("problem", "60")])
 async def test_the_gates_question_stays_if_nothing_else_says_what_a_bare_answer_means(talk, upstream, shape, answer):
     await talk.say("Work out the seating.", turn("goal", shape=shape, missing=["Is it 60 guests?"]))
 

@@ -2,13 +2,13 @@
 
 from itertools import count
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from givens.core.chat.messages import text_of
 from givens.core.gate.policy import Policy, Prerequisite, Triggers
-from givens.core.ledger.events import Edited, Inserted, RestartAsked
+from givens.core.ledger.events import Edited, Heard, Inserted, RestartAsked
 from givens.core.ledger.items import Item, Source
 from givens.core.ledger.session import replay
 from givens.service.turn.plan import Forward, Respond
@@ -121,7 +121,8 @@ class AnyHistory(RuleBasedStateMachine):
         blocking=st.sampled_from([None, None, True, False]),
     )
     def change_an_item(self, position, status, text, blocking):
-        items = list(self.service.ledger.items)
+        # A question of the analyst's that it has dropped again is shown to nobody.
+        items = [id_ for id_, item in self.service.ledger.items.items() if item.live or item.source.role != "analyst"]
         self.service.record(Edited(items[position % len(items)], status, text, blocking))
 
     @rule()
@@ -143,6 +144,10 @@ class AnyHistory(RuleBasedStateMachine):
 
     def send(self, ending, proceed=False):
         sent = self.messages[self.trimmed :]
+        heard = (entry.event for entry in self.service.store.entries if isinstance(entry.event, Heard))
+        if self.trimmed and any(event.parent is None and sent[0] in event.messages for event in heard):
+            # Another branch began with this very message, so nothing tells the two apart.
+            self.messages, self.trimmed = sent, 0
         plan = self.service.begin(sent, proceed=proceed)
         self.check(plan)
         number = next(self.numbers)
@@ -159,7 +164,8 @@ class AnyHistory(RuleBasedStateMachine):
         ledger = plan.place.ledger
         promises.nothing_is_lost(plan, self.messages)
         promises.no_guess_is_a_fact(plan, self.messages)
-        promises.nothing_withdrawn_is_current(plan)
+        edits = (entry.event for entry in self.service.store.entries if isinstance(entry.event, Edited))
+        promises.nothing_withdrawn_is_current(plan, {edit.item for edit in edits})
         promises.the_gate_is_code(plan)
         promises.failure_costs_only_help(plan)
         promises.nothing_it_rests_on_is_lost(plan)
@@ -177,5 +183,8 @@ TestAnyHistory.settings = settings(
     derandomize=True,
     database=None,
     deadline=None,
+    # Shrinking a history takes minutes.
+    phases=[Phase.generate],
+    report_multiple_bugs=False,
     suppress_health_check=[*HealthCheck],
 )

@@ -81,7 +81,7 @@ def _reinstate(ledger: Ledger, item: Item, seq: int) -> Item:
 
 
 def _keep_wording(ledger: Ledger, old: Item, seq: int) -> None:
-    if old.status != "unconfirmed" or old.source.role == "user":
+    if old.status != "unconfirmed" or old.kind not in ("question", "offer"):
         earlier = lifecycle.earlier_wording(seq, old, BY_EDIT)
         ledger.items[earlier.id] = earlier
 

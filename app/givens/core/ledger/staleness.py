@@ -22,7 +22,10 @@ def withdraw(
     for question in [other for other in ledger.items.values() if other.met_by == item.id and other.declared]:
         # Nothing has checked that the new words are of the type that a profile asks for.
         typed = question.requirement and (question.requirement.type != "text" or question.requirement.values)
-        ledger.items[question.id] = lifecycle.met(question, None if typed and not removed else replaced_by)
+        is_material = replaced_by in ledger.items and ledger.items[replaced_by].fenced
+        ledger.items[question.id] = lifecycle.met(
+            question, None if is_material or (typed and not removed) else replaced_by
+        )
     if item.status != "unconfirmed":
         invalidate(ledger, item, at)
     for accepted in [other for other in ledger.items.values() if other.met_by == item.id]:

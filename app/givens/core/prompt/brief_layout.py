@@ -80,7 +80,8 @@ def lay_out(
     gone = tuple(node for exchange in exchanges if exchange.turn in choice.gone for node in exchange.nodes)
     nodes, messages = zip(*layout.written, strict=True) if layout.written else ((), ())
     # What the client has trimmed is not the brief's to drop, should the client send it again.
-    unseen = () if choice.merged else (node for node in ledger.path if node not in scene.copies)
+    merged_goal = ledger.goal if choice.merged else None
+    unseen = (node for node, step in ledger.path.items() if node not in scene.copies and step.goal != merged_goal)
     kept = (*unseen, *layout.kept)
     view = View(scene.head, messages, _shown(layout, staying, remarks.shows), None, nodes, kept, gone)
     return view, addition

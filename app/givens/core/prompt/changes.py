@@ -85,7 +85,8 @@ def says_nothing_more(ledger: Ledger, item: Item) -> bool:
     amended = [ledger.items[id_] for id_ in item.family if id_ in ledger.items and not ledger.items[id_].inserted]
     today = [now for old in amended if (now := wording_now(ledger, old)) and now.place != item.place]
     known = _substance(" ".join(other.statement for other in (*amended, *today)))
-    return any(item.inserted in now.statement for now in today) and own <= known
+    in_its_brief = (now for now in today if now.is_stated and now.goal in (item.goal, None))
+    return any(item.inserted in now.statement for now in in_its_brief) and own <= known
 
 
 def without_apology(ledger: Ledger, item: Item) -> str:

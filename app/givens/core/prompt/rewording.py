@@ -1,5 +1,6 @@
 """One of the user's messages as it stands today, for a brief that keeps the conversation's order."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
 
 from givens.core.chat.messages import Message, Part, attachments_of, text_of, with_content
@@ -14,10 +15,13 @@ from givens.core.text.segments import Command, take_command, take_context
 
 def changed_sentences(ledger: Ledger) -> dict[int, list[Item]]:
     """By turn, the user's sentences that have been withdrawn or edited, each as it was said."""
-    by_turn: dict[int, dict[int, Item]] = {}
+    by_turn: dict[int, dict[tuple[int, str], Item]] = {}
+    nodes, holding = list(ledger.path), {(item.place, item.text) for item in ledger.items.values() if item.is_stated}
     for item in ledger.withdrawn():
-        if item.source.role == "user" and item.text == item.source.quote:
-            by_turn.setdefault(item.source.turn, {}).setdefault(item.place, item)
+        as_said = item.source.role in ("user", "rest") and item.text == item.source.quote
+        # A REST edit makes a sentence the editor's, so only its place still says in which message it stood.
+        if as_said and (item.place, item.text) not in holding and (at := bisect(nodes, item.place)):
+            by_turn.setdefault(ledger.path[nodes[at - 1]].turn, {}).setdefault((item.place, item.text), item)
     return {turn: list(sentences.values()) for turn, sentences in by_turn.items()}
 
 
