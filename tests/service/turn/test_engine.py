@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from givens.core.chat.messages import text_of
 from givens.core.gate.policy import Policy, Prerequisite, Triggers
-from givens.core.ledger.events import Edited, Heard, Inserted, RestartAsked
+from givens.core.ledger.events import Edited, Inserted, RestartAsked
 from givens.core.ledger.items import Item, Source
 from givens.core.ledger.session import replay
 from givens.service.turn.plan import Forward, Respond
@@ -143,11 +143,11 @@ class AnyHistory(RuleBasedStateMachine):
         return {"role": "user", "content": shape.format(*(f"said{next(self.numbers)}" for _ in range(2)))}
 
     def send(self, ending, proceed=False):
+        cut_off, start = tuple(self.messages[: self.trimmed]), self.messages[self.trimmed]
+        if any(start in branch and branch[: branch.index(start)] != cut_off for branch in self.branches):
+            # Two branches differ only in what would be trimmed, so nothing would tell them apart.
+            self.trimmed = 0
         sent = self.messages[self.trimmed :]
-        heard = (entry.event for entry in self.service.store.entries if isinstance(entry.event, Heard))
-        if self.trimmed and any(event.parent is None and sent[0] in event.messages for event in heard):
-            # Another branch began with this very message, so nothing tells the two apart.
-            self.messages, self.trimmed = sent, 0
         plan = self.service.begin(sent, proceed=proceed)
         self.check(plan)
         number = next(self.numbers)
