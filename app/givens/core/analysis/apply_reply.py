@@ -7,7 +7,7 @@ from givens.core.analysis.proposals import Finding, ReplyProposal, Result
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, Broke, Changed, ReplyRead
 from givens.core.ledger.ids import result_id
-from givens.core.ledger.items import Draft
+from givens.core.ledger.items import MAX_QUOTE_LENGTH, Draft
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.matching import QUESTION_MARKS, adds_nothing, asks
@@ -15,7 +15,6 @@ from givens.core.text.segments import cut
 
 MAX_FINDINGS = 8
 MAX_RESULTS = 8
-MAX_QUOTE_LENGTH = 600
 _OPEN_FOR = 3
 """The turns for which the assistant's questions and offers stay open."""
 _NUMBER = re.compile(r"\d+")
@@ -30,7 +29,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
             session.record(Changed(lifecycle.lapsed(item)))
     names: dict[str, str] = {}
     for number, finding in enumerate(proposal.findings[:MAX_FINDINGS], 1):
-        if _is_quote(finding.quote, reply):
+        if reply.has_quote(finding.quote):
             names[f"a{number}"] = _add_finding(session, reply, finding)
     for question in _closing_questions(reply):
         if not any(_overlap(question, ledger.items[found].source.quote) for found in names.values()):
@@ -45,11 +44,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
     results, replaced = [], []
     for number, result in enumerate(proposal.results[:MAX_RESULTS], 1):
         # A "result" that is the whole reply would carry a superseded answer into the next brief.
-        if (
-            _is_quote(result.quote, reply)
-            and result.quote.strip() != reply.text
-            and (ids := resolve(result.depends_on))
-        ):
+        if reply.has_quote(result.quote) and result.quote.strip() != reply.text and (ids := resolve(result.depends_on)):
             id_ = names[f"#{number}"] = result_id(reply.id, number)
             where = (reply.goal, reply.turn, reply.node, reply.as_of)
             results.append(Draft(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
@@ -86,10 +81,6 @@ def _replaced_by(result: Result, ledger: Ledger, goal: str) -> list[str]:
         for draft in earlier
         if draft.id == result.replaces or (worded and _NUMBER.sub("", draft.text) == pattern)
     ]
-
-
-def _is_quote(quote: str, reply: Draft) -> bool:
-    return bool(quote.strip()) and len(quote) <= MAX_QUOTE_LENGTH and quote in reply.text
 
 
 def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:

@@ -10,7 +10,6 @@ from givens.core.prompt.changes import swaps_in
 from givens.core.text.matching import asks, length_in_words, occurrences
 
 MAX_BREACHES = 4
-_MAX_QUOTE_LENGTH = 600
 _LEAST_WORDS = 2
 _BINDING = ("goal", "condition", "standing", "revision", "assent")
 
@@ -19,7 +18,7 @@ def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list
     found: dict[str, Broke] = {}
     for claim in proposal.breaks:
         item = ledger.items.get(claim.item)
-        quoted = claim.quote.strip() and len(claim.quote) <= _MAX_QUOTE_LENGTH and claim.quote in reply.text
+        quoted = reply.has_quote(claim.quote)
         if item and quoted and _bound(item, reply) and (not item.removed or occurrences(item.removed, claim.quote)):
             found.setdefault(item.id, Broke(reply.id, item.id, claim.quote))
     for breach in _old_values(ledger, reply):

@@ -1,11 +1,10 @@
 """Tie a fragment ("60", "the second one", "sure") to the question, offer or reply that gives it meaning."""
 
-from givens.core.analysis.apply_reply import MAX_QUOTE_LENGTH
 from givens.core.analysis.proposals import Answer, Pick, Proposal
 from givens.core.chat.messages import text_of
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Changed
-from givens.core.ledger.items import Item
+from givens.core.ledger.items import MAX_QUOTE_LENGTH, Item
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 
@@ -68,7 +67,7 @@ def _pick(session: Session, pick: Pick) -> None:
     segment, reply = session.ledger.items[pick.segment], session.ledger.drafts.get(pick.reply)
     if not reply or segment.about or reply.node > segment.seq:
         return
-    if pick.quote.strip() and len(pick.quote) <= MAX_QUOTE_LENGTH and pick.quote in reply.text:
+    if reply.has_quote(pick.quote):
         session.record(Changed(lifecycle.as_assent(segment, _uncut(pick.quote, reply.text))))
     elif segment.kind not in ("goal", "standing"):
         session.record(Changed(lifecycle.as_choice_from(segment, reply)))

@@ -19,6 +19,8 @@ Shape: TypeAlias = Literal["problem", "draft", "dialogue"]
 SHAPES: tuple[Shape, ...] = get_args(Shape)
 DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
 
+MAX_QUOTE_LENGTH = 600
+"""Of what the analyst copies out of a reply."""
 GAP = "[…]"
 """Stands where words were withdrawn and nothing took their place."""
 ANSWER_MARK = " → "
@@ -168,6 +170,9 @@ class Draft:
     read: bool = False
     pointed_at: bool = False
     """Something that the user said cannot be understood without it."""
+
+    def has_quote(self, quote: str) -> bool:
+        return bool(quote.strip()) and len(quote) <= MAX_QUOTE_LENGTH and quote in self.text
 
 
 def by_message(items: Iterable[Item]) -> list[list[Item]]:
