@@ -8,9 +8,10 @@ import asyncio
 import random
 import resource
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -172,24 +173,36 @@ async def run(options: argparse.Namespace, stack: ExitStack) -> Report:
     report = Report(beside=False)
     for name in options.only:
         for scale in options.scale:
-            with servers.givens(direct, f"sqlite:///{folder}/{name}-{scale}.db") as server:
-                server.process.rlimit(resource.RLIMIT_DATA, (_CAP, _CAP))
-                async with connect() as http:
-                    await Client(http, server, "warm-up").send(user("Plan a trip."), assistant("Done."))
-                    await asyncio.sleep(0.2)
-                    async with watched(report, server):
-                        await CASES[name](report, Client(http, server, name), scale)
+            async with capped(direct, Path(folder, f"{name}-{scale}.db"), name) as (server, client):
+                await asyncio.sleep(0.2)
+                async with watched(report, server):
+                    await CASES[name](report, client, scale)
     return report
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.growth", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), help="the inputs to try")
+@asynccontextmanager
+async def capped(upstream: Server, database: Path, session: str) -> AsyncIterator[tuple[Server, Client]]:
+    """A new server under the memory cap, which has answered one turn, and a client of it."""
+    with servers.givens(upstream, f"sqlite:///{database}") as server:
+        server.process.rlimit(resource.RLIMIT_DATA, (_CAP, _CAP))
+        async with connect() as http:
+            await Client(http, server, "warm-up").send(user("Plan a trip."), assistant("Done."))
+            yield server, Client(http, server, session)
+
+
+def main(
+    module: str,
+    description: str,
+    cases: Collection[str],
+    measure: Callable[[argparse.Namespace, ExitStack], Awaitable[Report]],
+) -> None:
+    parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
+    parser.add_argument("--only", nargs="+", choices=cases, default=list(cases), help="the inputs to try")
     parser.add_argument("--scale", nargs="+", type=int, default=[1, 10], help="default: 1 10")
     with ExitStack() as stack:
-        missed = uvloop.run(run(parser.parse_args(), stack)).missed
+        missed = uvloop.run(measure(parser.parse_args(), stack)).missed
     raise SystemExit(1 if missed else 0)
 
 
 if __name__ == "__main__":
-    main()
+    main("benchmarks.growth", __doc__, CASES, run)

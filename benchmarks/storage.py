@@ -7,7 +7,6 @@ import argparse
 import asyncio
 import random
 import re
-import resource
 import sqlite3
 import time
 from base64 import b64encode
@@ -18,15 +17,12 @@ from pydoc_data.topics import topics
 from tempfile import TemporaryDirectory
 
 import orjson
-import uvloop
 
 from benchmarks.gateway import servers
-from benchmarks.gateway.client import connect
 from benchmarks.gateway.report import Report
-from benchmarks.growth import Client, assistant, result, user, watched
+from benchmarks.growth import Client, assistant, capped, main, result, user, watched
 from tests.support.upstream import calling
 
-_CAP = 512 * 10**6
 _MOST_READ = 10**9
 """Version 1 of the larger export has several gigabytes."""
 _TURNS = 20
@@ -144,22 +140,10 @@ async def run(options: argparse.Namespace, stack: ExitStack) -> Report:
     for name in options.only:
         for scale in options.scale:
             file = Path(folder, f"{name}-{scale}.db")
-            with servers.givens(direct, f"sqlite:///{file}") as server:
-                server.process.rlimit(resource.RLIMIT_DATA, (_CAP, _CAP))
-                async with connect() as http:
-                    await Client(http, server, "warm-up").send(user("Plan a trip."), assistant("Done."))
-                    await CASES[name](report, Client(http, server, name), scale, file)
+            async with capped(direct, file, name) as (_, client):
+                await CASES[name](report, client, scale, file)
     return report
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.storage", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), help="the inputs to try")
-    parser.add_argument("--scale", nargs="+", type=int, default=[1, 10], help="default: 1 10")
-    with ExitStack() as stack:
-        missed = uvloop.run(run(parser.parse_args(), stack)).missed
-    raise SystemExit(1 if missed else 0)
-
-
 if __name__ == "__main__":
-    main()
+    main("benchmarks.storage", __doc__, CASES, run)
