@@ -52,14 +52,19 @@ async def replay(conversations: Sequence[Conversation], options: Options, models
     played, failures = await _play(conversations, options, models, console)
     if options.conditions.judge:
         judge = Judge(options.conditions.judge, models.answerer, models.upstream, options.max_tokens)
-        changed = [outcome for one in played for outcome in one.turns if outcome.changed]
-        await _work("Answering", judge.answering(changed), options.concurrency, console)
-        await _work("Judging", judge.judging(changed), options.concurrency, console)
+        await compare(played, judge, options.concurrency, console)
     console.print(f"Model calls: {models.upstream.made:,} made, {models.upstream.reused:,} from the cache.")
     metered = meter(played)
     summary = summarise(played, metered, options.conditions, failures, options.prices)
     write_reports(options.out, summary, played, metered, options.prices)
     return summary
+
+
+async def compare(played: Sequence[Played], judge: Judge, concurrency: int, console: Console) -> None:
+    """Gives each changed turn its comparison."""
+    changed = [outcome for one in played for outcome in one.turns if outcome.changed]
+    await _work("Answering", judge.answering(changed), concurrency, console)
+    await _work("Judging", judge.judging(changed), concurrency, console)
 
 
 async def _play(
