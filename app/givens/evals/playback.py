@@ -47,9 +47,9 @@ class Playback:
         return plan
 
     async def reply(self, text: str) -> None:
-        """Most turns are read only now. Where the gate spoke instead, the next turn brings the reply along."""
+        """Most turns are read only now. If the gate said something else, the next turn brings the reply along."""
         self.messages.append({"role": "assistant", "content": text})
-        if isinstance(plan := self.plans[-1], Forward):
+        if isinstance(plan := self.plans[-1], Forward) or (isinstance(plan, Respond) and plan.text == text):
             await self.pipeline.turns.finish(plan, Reply(self.messages[-1:], complete=True))
             await self.pipeline.turns.background.drain(WAIT_SECONDS)
             [record] = await self.pipeline.records(self.session_id, last_only=True)

@@ -80,7 +80,12 @@ def test_the_gate_is_tried_on_the_whole_task_and_on_its_first_shard(measure):
     assert measure(JARS, {"How many": turn("goal", missing=["Which?"])}) == {
         "complete_blocked": 0,
         "bare_let_through": 0,
+        "completed_blocked": 0,
     }
+
+
+def test_a_gate_that_never_opens_is_counted(measure):
+    assert measure(JARS, {"": turn("condition", missing=["Which?"], shape="problem")})["completed_blocked"] == 1
 
 
 def test_a_refused_call_is_a_failure_and_no_figure(measure):

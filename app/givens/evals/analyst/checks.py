@@ -7,6 +7,7 @@ from givens.core.ledger.items import Item
 from givens.core.text.matching import occurrences
 from givens.evals.playback import Playback, prompt_text
 from givens.evals.tasks import Task
+from givens.service.turn.plan import Respond
 
 Row: TypeAlias = dict[str, Any]
 Start: TypeAlias = Callable[[str], Playback]
@@ -21,6 +22,7 @@ MEASURES = {
     "wrongly_withdrawn": "Values that were withdrawn while still true",
     "complete_blocked": "Complete requests blocked",
     "bare_let_through": "Bare first shards let through",
+    "completed_blocked": "Blocked again after all the rest was said",
     "passages_disturbed": "Passages blocked, or restarted for a conflict or a new condition",
     "reference_kept": "Turns whose prompt holds the replies that they refer to",
     "follow_ups_blocked": "Turns of those dialogues blocked",
@@ -37,7 +39,13 @@ async def check_task(task: Task, system: str, start: Start) -> Cases:
             await playback.reply(shard.text)
         return
     yield "complete_blocked", (await start(system).say(task.question)).decision.action == "block"
-    yield "bare_let_through", (await start(system).say(task.shards[0].text)).decision.action != "block"
+    playback = start(system)
+    opening = await playback.say(task.shards[0].text)
+    yield "bare_let_through", opening.decision.action != "block"
+    if isinstance(opening, Respond):
+        await playback.reply(opening.text)
+        rest = await playback.say("\n".join(shard.text for shard in task.shards[1:]))
+        yield "completed_blocked", rest.decision.action == "block"
 
 
 def check_dialogue(row: Row, start: Start) -> Cases:
