@@ -15,6 +15,7 @@ TABLE = {
         {"name": "area", "question": "Inside or outside?", "values": ["inside", "outside"]},
     ]
 }
+WISHES = ("No meat.", "No nuts.", "No fish.", "No eggs.", "No milk.", "No wine.", "No rice.", "At 8.")
 
 
 @pytest.fixture
@@ -46,9 +47,15 @@ Take every point above into account.\
 """)
 
 
+async def test_from_the_fourth_block_on_the_user_is_told_the_way_out(blocked):
+    heard = [await blocked.say(text, turn("condition", missing=[f"And after “{text}”?"])) for text in WISHES[:4]]
+    assert ["/proceed" in answer.text for answer in heard] == [False, False, True, True]
+    assert heard[-1].text.endswith("- And after “No eggs.”?")
+
+
 async def test_a_found_question_holds_without_repeating_itself_and_yields_to_the_cap(blocked, seen):
-    heard = [await blocked.say(text, turn("condition", missing=ASKED)) for text in ("No meat.", "No nuts.", "At 8.")]
-    assert [answer.decision for answer in heard] == [BLOCK, BLOCK, OPENED]
+    heard = [await blocked.say(text, turn("condition", missing=ASKED)) for text in WISHES]
+    assert [answer.decision for answer in heard] == [*[BLOCK] * 7, OPENED]
     assert [answer.text for answer in heard[:2]] == snapshot(
         [
             "Noted. Add what else you know, or send /proceed and I will answer now.",
@@ -56,7 +63,7 @@ async def test_a_found_question_holds_without_repeating_itself_and_yields_to_the
         ]
     )
     assert seen() == snapshot("""\
-[user] No meat. No nuts. At 8. Plan a dinner.
+[user] No meat. No nuts. No fish. No eggs. No milk. No wine. No rice. At 8. Plan a dinner.
 
 Take every point above into account.\
 """)

@@ -11,6 +11,10 @@ from givens.core.ledger.items import Requirement, Shape, ValueType
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
 Opening: TypeAlias = Annotated[str, Field(min_length=1)]
 
+# A problem's facts may come one at a time, and an answer before the last is wrong. A first draft is cheap to put right,
+# and the model asks better than the gate.
+_USUAL_BLOCKS: dict[Shape, int] = {"problem": 8, "dialogue": 1, "draft": 0}
+
 
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -89,10 +93,10 @@ class Policy(_Section):
         return frozenset({"conflict", "new_condition"} if shape == "problem" else ())
 
     def blocks_in_a_row(self, shape: Shape) -> int:
-        """For found prerequisites. A first draft is cheap to put right, and the model asks better than the gate."""
-        if shape == "problem" or self.gate == "strict" or "max_blocks" in self.model_fields_set:
+        """For found prerequisites."""
+        if "max_blocks" in self.model_fields_set:
             return self.max_blocks
-        return 1 if shape == "dialogue" else 0
+        return max(_USUAL_BLOCKS[shape], self.max_blocks if self.gate == "strict" else 0)
 
     def limit(self, trigger: Reason) -> int:
         return int(getattr(self.triggers, trigger))

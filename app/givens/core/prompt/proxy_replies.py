@@ -18,6 +18,9 @@ def block_text(ledger: Ledger, decision: Decision) -> str:
     questions = [item.text for item in items if item.declared or item.text not in progress.asked]
     if not questions:
         return phrases.noted[(progress.blocks - 1) % len(phrases.noted)]
+    if progress.blocks >= len(phrases.ask) and not any(item.declared for item in items):
+        # By now the user should know the way out.
+        return _asking(ledger, phrases.noted[0], questions)
     return _asking(ledger, phrases.ask[min(progress.blocks, len(phrases.ask) - 1)], questions)
 
 
