@@ -25,6 +25,8 @@ USUAL = {
     "topic": "same",
     "shape": "calculation",
     "answers": "unknown",
+    "solvable": "complete",
+    "instead": "both",
 }
 
 
@@ -146,15 +148,85 @@ async def test_a_correction_that_fits_two_sentences_equally_withdraws_neither():
     assert (await playback.ledger()).withdrawn() == []
 
 
-@pytest.mark.parametrize(("odds", "action"), [(0.9, "block"), (0.7, "pass")])
-async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(odds, action):
+@pytest.mark.parametrize(
+    ("work", "odds", "action"),
+    [("help", 0.9, "block"), ("help", 0.7, "pass"), ("calculation", 0.6, "block"), ("calculation", 0.4, "pass")],
+)
+async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(work, odds, action):
     script = {("enough", "jars"): {"private": odds, "general": 1 - odds}, ("ask", "jars"): "How many shelves?"}
+    script[("shape", "")] = work
     assert (await rehearse(script).say("How many jars?")).decision.action == action
+
+
+async def test_a_line_that_is_no_question_blocks_nothing():
+    script = {("enough", ""): "private", ("ask", ""): "To count the jars, multiply the"}
+    assert (await rehearse(script).say("How many jars?")).decision.action == "pass"
 
 
 async def test_a_request_that_brings_facts_is_never_blocked():
     playback = rehearse({("enough", ""): "private"})
     assert (await playback.say("There are six shelves. How many jars?")).decision.action == "pass"
+
+
+HELD = {("enough", "jars"): "private", ("ask", "jars"): "How many shelves?"}
+
+
+async def actions_for(playback, *texts):
+    for text in texts:
+        plan = await playback.say(text)
+        await playback.reply(getattr(plan, "text", "There are 54."))
+    return [plan.decision.action for plan in playback.plans]
+
+
+async def test_a_problem_stays_held_until_its_facts_seem_enough():
+    script = HELD | {("solvable", "holds 9. How many jars?"): "complete", ("solvable", ""): "incomplete"}
+    playback = rehearse(script)
+    facts = ("There are six shelves", "They are all full", "All are of oak", "Each one holds 9")
+    assert await actions_for(playback, "How many jars?", *facts) == ["block"] * 4 + ["restart"]
+    assert all("/proceed" in plan.text for plan in playback.plans[1:4])
+
+
+async def test_a_problem_that_never_seems_solvable_is_answered_after_eight_blocks():
+    facts = [f"Shelf number {number} is full." for number in range(9)]
+    actions = await actions_for(rehearse(HELD | {("solvable", ""): "incomplete"}), "How many jars?", *facts)
+    assert actions == ["block"] * 8 + ["restart"] * 2
+
+
+@pytest.mark.parametrize("text", ["/proceed", "54", "```\nshelves: 6\n```"])
+async def test_a_waiver_an_answer_or_material_opens_the_gate_whatever_the_model_thinks(text):
+    playback = rehearse(HELD | {("solvable", ""): "incomplete"})
+    assert await actions_for(playback, "How many jars?", text) == ["block", "restart"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "odds", "now"),
+    [
+        ("Noted.", "I want it on March 7th.", 0.7, "the dentist on March 7th at 9 am"),
+        ("Noted.", "Could it be 11:30 am?", 0.7, "the dentist on the 4th at 11:30 am"),
+        ("Noted.", "I want it on March 7th.", 0.5, None),
+        ("Noted.", "No, I want it on March 7th.", 0.2, "the dentist on March 7th at 9 am"),
+        ("Noted.", "No, I want it on March 7th.", 0.1, None),
+        ("When is the second visit?", "I want it on March 7th.", 0.9, None),
+        ("Noted.", "What about the 9th?", 0.9, None),
+        ("Noted.", "I also want March 7th.", 0.9, None),
+        ("Noted.", "Yes, March 4th.", 0.9, None),
+        ("Noted.", "Either the 4th or the 9th.", 0.9, None),
+    ],
+)
+async def test_a_change_of_mind_replaces_the_value_of_its_kind(reply, text, odds, now):
+    playback = rehearse({("shape", ""): "help", ("instead", ""): {"instead": odds, "both": 1 - odds}})
+    for said in ("I must see the dentist on the 4th at 9 am.", text):
+        await playback.say(said)
+        await playback.reply(reply)
+    ledger = await playback.ledger()
+    assert bool(ledger.withdrawn()) == bool(now)
+    assert any((now or "on the 4th at 9 am") in item.text for item in ledger.current())
+
+
+async def test_with_two_dates_in_the_ledger_a_third_replaces_neither():
+    playback = rehearse({("shape", ""): "help", ("instead", ""): "instead"})
+    await play(playback, "I leave on the 4th. I am back on Friday.", "Tomorrow would be better.")
+    assert (await playback.ledger()).withdrawn() == []
 
 
 async def test_a_later_question_that_the_model_takes_for_a_statement_does_not_restart():
@@ -165,6 +237,11 @@ async def test_a_later_question_that_the_model_takes_for_a_statement_does_not_re
 async def test_passages_for_a_translator_stand_alone():
     playback = rehearse({("series", ""): "translate"}, system="Translate what you are sent.")
     assert (await play(playback, "Es regnet.", "Wir bleiben hier.", "Morgen nicht.")).decision.reason == "none"
+
+
+async def test_a_request_for_a_function_call_is_a_problem():
+    playback = rehearse({("series", ""): "call", ("shape", ""): "code"}, system="Turn requests into function calls.")
+    assert (await play(playback, "What is the rent?", "The flat is in Graz.")).decision.reason == "new_condition"
 
 
 @pytest.mark.parametrize(("shown", "action"), [("Graz", "pass"), ("unknown", "block"), ("Paris", "block")])

@@ -5,22 +5,29 @@ and the replies that the user may mean stay in the prompt.
 """
 
 from dataclasses import replace
+from typing import Literal, TypeAlias
 
 from cachetools import LRUCache
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
-from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Missing, Pick, Proposal, ReplyProposal
+from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Pick, Proposal, ReplyProposal
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import Item, SegmentKind, Shape
 from givens.core.text.matching import asks, clip, occurrences
 from givens.core.text.segments import cut
 from givens.llm.analyst.client import AnalystClient
+from givens.llm.analyst.questions import missing
 from givens.llm.analyst.questions.ask import Questions
+from givens.llm.analyst.questions.changes import find_changes
 from givens.llm.analyst.questions.corrections import find_corrections
 from givens.llm.analyst.questions.sorting import SENTENCE, Purpose, Sorted, reconsider, sort
 from givens.service.ports import Call
 
+Job: TypeAlias = Literal["series", "calls", "other"]
+"""What standing instructions ask for: to convert one text after another, or to write function calls as text."""
+
 _SURE = 0.8
+_CALLS = 0.4
 _LOOKS_BACK = 0.4
 _NEW_TOPIC = 0.9
 _IS_A_PROBLEM = 0.2
@@ -35,7 +42,7 @@ _KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "
 class QuestionAnalyst:
     def __init__(self, client: AnalystClient) -> None:
         self._client = client
-        self._series: LRUCache[tuple[str, str], bool] = LRUCache(256)
+        self._jobs: LRUCache[tuple[str, str], Job] = LRUCache(256)
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
         proposal = await self._read_segments(reading, call)
@@ -43,7 +50,8 @@ class QuestionAnalyst:
 
     async def _read_segments(self, reading: TurnExcerpt, call: Call) -> Proposal:
         ask = Questions(self._client, call)
-        if reading.system and await self._converts_text(ask, reading.system, call):
+        job = await self._job(ask, reading.system, call) if reading.system else "other"
+        if job == "series":
             return _next_passage(reading)
         begun = any(item.source.role == "user" for item in reading.ledger.items)
         first = not begun and not reading.last_reply and not reading.ledger.in_series
@@ -60,6 +68,8 @@ class QuestionAnalyst:
         in_a_problem = not opens and reading.ledger.shape == "problem"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         segments = [_as_corrected(segment, corrections, reading) for segment in segments]
+        if not opens and reading.ledger.shape == "dialogue":
+            corrections += await find_changes(ask, reading, {correction.segment for correction in corrections})
         answers = await _answers(ask, reading, segments)
         if in_a_problem and reading.ledger.attempted:
             known = {correction.segment for correction in corrections} | {answer.segment for answer in answers}
@@ -73,6 +83,10 @@ class QuestionAnalyst:
         # Only a problem's replies can be dropped unasked, so elsewhere it is enough to know of a look further back.
         in_doubt = wants != "talk" and not opens and not stands_alone
         meant = await _replies_meant(ask, reading, segments, last_too=in_a_problem) if in_doubt else ()
+        shape = await _shape(ask, reading, job) if opens and wants != "talk" else None
+        lacking = await missing.at_the_opening(ask, reading, segments, shape) if first and reading.may_block else ()
+        if in_a_problem and reading.may_block:
+            lacking = await missing.after_a_block(ask, reading)
         return Proposal(
             labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
             goal=goal,
@@ -81,8 +95,8 @@ class QuestionAnalyst:
             answers=tuple(answers),
             picks=tuple(_picks(reading, segments)),
             refers_to=meant,
-            missing=await _missing(ask, reading, segments) if first and reading.may_block else (),
-            shape=await _shape(ask, reading) if opens and wants != "talk" else None,
+            missing=lacking,
+            shape=shape,
             off_topic=await _off_topic(ask, reading),
         )
 
@@ -109,16 +123,17 @@ class QuestionAnalyst:
         ]
         return [index for index, odd in enumerate(odds) if odd["invented"] >= _SURE]
 
-    async def _converts_text(self, ask: Questions, instructions: str, call: Call) -> bool:
+    async def _job(self, ask: Questions, instructions: str, call: Call) -> Job:
         key = call.model, clip(instructions, 2 * SENTENCE)
-        if (known := self._series.get(key)) is None:
+        if (known := self._jobs.get(key)) is None:
             odds = await ask.odds("series", text=key[1])
-            known = self._series[key] = odds["translate"] + odds["proofread"] >= _SURE
+            is_series = odds["translate"] + odds["proofread"] >= _SURE
+            known = self._jobs[key] = "series" if is_series else "calls" if odds["call"] >= _CALLS else "other"
         return known
 
     async def _is_series(self, ask: Questions, reading: TurnExcerpt, call: Call) -> bool:
         goal = _goal_text(reading)
-        return reading.ledger.in_series or (goal is not None and await self._converts_text(ask, goal, call))
+        return reading.ledger.in_series or (goal is not None and await self._job(ask, goal, call) == "series")
 
 
 def _as_corrected(segment: Sorted, corrections: list[Correction], reading: TurnExcerpt) -> Sorted:
@@ -209,7 +224,9 @@ async def _replies_meant(
     return (reading.last_reply.id,) if last_too else ()
 
 
-async def _shape(ask: Questions, reading: TurnExcerpt) -> Shape:
+async def _shape(ask: Questions, reading: TurnExcerpt, job: Job) -> Shape:
+    if job == "calls":
+        return "problem"
     text = " ".join(line.text for line in reading.segments if line.kind != "material")
     odds = await ask.odds("shape", text=clip(text, 2 * SENTENCE))
     made = odds["writing"] + odds["code"]
@@ -228,13 +245,3 @@ async def _off_topic(ask: Questions, reading: TurnExcerpt) -> tuple[str, ...]:
             odds = [await ask.odds("about", topic=topic, text=clip(text, SENTENCE)) for text in texts]
             exempt += [item.id] * all(odd["no"] >= _OFF_TOPIC for odd in odds)
     return tuple(exempt)
-
-
-async def _missing(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> tuple[Missing, ...]:
-    """Only a bare request is held, and only once: a small model cannot tell when enough has been said."""
-    bare = len(reading.segments) == len(segments) == 1 and segments[0].purpose == "request"
-    if not bare or reading.tools or len(text := segments[0].line.text) > SENTENCE // 2:
-        return ()
-    if (await ask.odds("enough", text=text))["private"] < _SURE:
-        return ()
-    return (Missing(await ask.line("ask", 32, text=text)),)

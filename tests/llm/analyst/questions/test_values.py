@@ -1,0 +1,40 @@
+import pytest
+
+from givens.llm.analyst.questions.values import values_in
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Make it on March 11th at 6:45 in the evening.", {"March 11th": "date", "6:45 in the evening": "time"}),
+        (
+            "the 13th of this month, or Tuesday next week",
+            {"the 13th of this month": "date", "Tuesday next week": "date"},
+        ),
+        ("Send $1,200.50 to Ana Ruiz", {"$1,200.50": "money", "Ana Ruiz": "name"}),
+        ("Three bedrooms, and I need them tomorrow", {"Three": "count", "tomorrow": "date"}),
+        ("Someone may often attend.", {}),
+    ],
+)
+def test_values_are_found_word_for_word(text, found):
+    assert {value.words: value.kind for value in values_in(text)} == found
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "alike", "same"),
+    [
+        ("at 7 pm", "at seven in the evening", True, True),
+        ("at 7 pm", "at 7:30 pm", True, False),
+        ("at 7 pm", "at 7 am", True, False),
+        ("on the 4th", "on March 4th", True, True),
+        ("on April 4th", "on March 4th", True, False),
+        ("for 2 people", "for three guests", True, False),
+        ("with 2 bedrooms", "with 3 baths", False, False),
+        ("fly from Graz", "fly to Linz", False, False),
+        ("eat in San Jose", "eat in San Rafael", True, False),
+        ("try Lalla", "try Kiku", False, False),
+    ],
+)
+def test_values_are_compared_by_kind_and_role(one, other, alike, same):
+    [first], [second] = values_in(one), values_in(other)
+    assert (first.is_like(second), first.is_same(second)) == (alike, same)
