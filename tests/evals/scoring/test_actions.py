@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from givens.evals.scoring import judge
@@ -12,6 +14,7 @@ TASK = Task.model_validate(
         "calls": [{"trip.book": {"city": ["Oslo", "New York"], "seats": [1, ""]}}, {"trip.book": {"city": ["Oslo"]}}],
     }
 )
+OSLO = {"name": "trip.book", "arguments": {"city": "Oslo"}}
 
 
 @pytest.mark.parametrize(
@@ -22,6 +25,11 @@ TASK = Task.model_validate(
         ('[trip.book(city="Oslo")]', "wrong"),
         ('[trip.book(city="Oslo"), trip.book(city="Oslo", seats=True)]', "wrong"),
         ('[trip.book(city="Oslo"), trip.book(city="Oslo", meal="fish")]', "wrong"),
+        (json.dumps([OSLO, OSLO]), "right"),
+        (f"Calls: {[OSLO, OSLO]}", "right"),
+        (json.dumps([OSLO, OSLO | {"arguments": {"city": "Oslo", "seats": True}}]), "wrong"),
+        ('[{"city": "Oslo"}]', "no attempt"),
+        ("[1, 2]", "no attempt"),
         ("[trip.book(city=", "wrong"),
         ("Which city?", "no attempt"),
     ],

@@ -31,7 +31,17 @@ def _last_list(reply: str, parameters: dict[str, list[str]]) -> list[_Call] | No
         for end in ends:
             if end > start and (calls := _parse(reply[start:end], parameters)):
                 return calls
-    return _parse(f"[{reply.strip().strip('`')}]", parameters)
+    return _parse(f"[{reply.strip().strip('`')}]", parameters) or _as_objects(reply)
+
+
+def _as_objects(reply: str) -> list[_Call] | None:
+    """A model that was trained to call tools may keep to its own form: [{"name": …, "arguments": {…}}]."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            listed = _value(ast.parse(reply[reply.find("[") : reply.rfind("]") + 1], mode="eval").body)
+        return [(str(call["name"]), dict(call["arguments"])) for call in listed] or None
+    except (SyntaxError, ValueError, RecursionError, MemoryError, TypeError, KeyError):
+        return None
 
 
 def _parse(source: str, parameters: dict[str, list[str]]) -> list[_Call] | None:
@@ -56,6 +66,10 @@ def _parse(source: str, parameters: dict[str, list[str]]) -> list[_Call] | None:
 def _value(node: ast.expr) -> Any:
     if isinstance(node, ast.Name):
         return {"true": True, "false": False, "null": None}.get(node.id, node.id)
+    if isinstance(node, ast.List):
+        return list(map(_value, node.elts))
+    if isinstance(node, ast.Dict) and all(isinstance(key, ast.Constant) for key in node.keys):
+        return {_value(key): _value(value) for key, value in zip(node.keys, node.values, strict=True) if key}
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):
