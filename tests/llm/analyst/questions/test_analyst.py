@@ -158,9 +158,18 @@ async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(work, odds, a
     assert (await rehearse(script).say("How many jars?")).decision.action == action
 
 
-async def test_a_line_that_is_no_question_blocks_nothing():
-    script = {("enough", ""): "private", ("ask", ""): "To count the jars, multiply the"}
-    assert (await rehearse(script).say("How many jars?")).decision.action == "pass"
+@pytest.mark.parametrize(
+    ("line", "action"),
+    [
+        ("To count the jars, you multiply the number of shelves by the number that each of them", "pass"),
+        ("", "pass"),
+        ("Πόσα ράφια υπάρχουν;", "block"),
+        ("How many shelves are there? Please tell me how many jars stand on each of them.", "block"),
+    ],
+)
+async def test_only_a_line_that_asks_for_something_blocks(line, action):
+    script = {("enough", ""): "private", ("ask", ""): line}
+    assert (await rehearse(script).say("How many jars?")).decision.action == action
 
 
 async def test_a_request_that_brings_facts_is_never_blocked():
@@ -181,7 +190,7 @@ async def actions_for(playback, *texts):
 async def test_a_problem_stays_held_until_its_facts_seem_enough():
     script = HELD | {("solvable", "holds 9. How many jars?"): "complete", ("solvable", ""): "incomplete"}
     playback = rehearse(script)
-    facts = ("There are six shelves", "They are all full", "All are of oak", "Each one holds 9")
+    facts = ("There are six shelves", "They are all full", "架子都是用橡木做成的。", "Each one holds 9")
     assert await actions_for(playback, "How many jars?", *facts) == ["block"] * 4 + ["restart"]
     assert all("/proceed" in plan.text for plan in playback.plans[1:4])
 
@@ -192,7 +201,9 @@ async def test_a_problem_that_never_seems_solvable_is_answered_after_eight_block
     assert actions == ["block"] * 8 + ["restart"] * 2
 
 
-@pytest.mark.parametrize("text", ["/proceed", "54", "```\nshelves: 6\n```"])
+@pytest.mark.parametrize(
+    "text", ["/proceed", "54", "That is all I know.", "I don't know the number.", "```\nshelves: 6\n```"]
+)
 async def test_a_waiver_an_answer_or_material_opens_the_gate_whatever_the_model_thinks(text):
     playback = rehearse(HELD | {("solvable", ""): "incomplete"})
     assert await actions_for(playback, "How many jars?", text) == ["block", "restart"]
@@ -211,6 +222,13 @@ async def test_a_waiver_an_answer_or_material_opens_the_gate_whatever_the_model_
         ("Noted.", "I also want March 7th.", 0.9, None),
         ("Noted.", "Yes, March 4th.", 0.9, None),
         ("Noted.", "Either the 4th or the 9th.", 0.9, None),
+        ("Noted.", "I changed my mind. Friday is better.", 0.2, "the dentist on Friday at 9 am"),
+        ("Noted.", "Actually I can do Tuesday or Wednesday.", 0.9, None),
+        ("Noted.", "No, Tuesday does not work for me.", 0.9, None),
+        ("Noted.", "No thanks, I am done for today.", 0.2, None),
+        ("Noted.", "Are they actually open on Sunday?", 0.2, None),
+        ("Noted.", "Don't change it. My visa arrives on Friday.", 0.2, None),
+        ("When do you return? Let me know.", "I am actually back on March 9th.", 0.9, None),
     ],
 )
 async def test_a_change_of_mind_replaces_the_value_of_its_kind(reply, text, odds, now):
@@ -221,6 +239,19 @@ async def test_a_change_of_mind_replaces_the_value_of_its_kind(reply, text, odds
     ledger = await playback.ledger()
     assert bool(ledger.withdrawn()) == bool(now)
     assert any((now or "on the 4th at 9 am") in item.text for item in ledger.current())
+
+
+async def test_a_change_reaches_only_the_sentence_that_the_model_ties_it_to():
+    playback = rehearse({("shape", ""): "help", ("instead", "Earlier: I see"): "instead"})
+    await play(playback, "I see the dentist on Friday.", "My mother arrives on Friday.", "The dentist on Monday, then.")
+    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["I see the dentist on Friday."]
+
+
+async def test_a_standing_instruction_is_no_value_to_change():
+    script = {("form", "Always"): "command", ("command", "Always"): "always", ("instead", ""): "instead"}
+    playback = rehearse(script | {("shape", ""): "help"})
+    await play(playback, "Is it cold?", "Always answer in German.", "No, I live in Boston.")
+    assert (await playback.ledger()).withdrawn() == []
 
 
 async def test_with_two_dates_in_the_ledger_a_third_replaces_neither():

@@ -13,6 +13,8 @@ from givens.llm.analyst.questions.values import values_in
         ),
         ("Send $1,200.50 to Ana Ruiz", {"$1,200.50": "money", "Ana Ruiz": "name"}),
         ("Three bedrooms, and I need them tomorrow", {"Three": "count", "tomorrow": "date"}),
+        ("$2 million for twenty-two guests", {"$2 million": "money", "twenty-two": "count"}),
+        ("1,200 guests stay 2.5 hours, or 1/2 day", {"1,200": "count", "2.5": "count"}),
         ("Someone may often attend.", {}),
     ],
 )
@@ -29,6 +31,8 @@ def test_values_are_found_word_for_word(text, found):
         ("on the 4th", "on March 4th", True, True),
         ("on April 4th", "on March 4th", True, False),
         ("for 2 people", "for three guests", True, False),
+        ("for 4 people", "tip 15 percent", False, False),
+        ("for $2", "for $2 million", True, False),
         ("with 2 bedrooms", "with 3 baths", False, False),
         ("fly from Graz", "fly to Linz", False, False),
         ("eat in San Jose", "eat in San Rafael", True, False),

@@ -13,7 +13,7 @@ from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Pick, Proposal, ReplyProposal
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import Item, SegmentKind, Shape
-from givens.core.text.matching import asks, clip, occurrences
+from givens.core.text.matching import asks, clip, length_in_words, occurrences
 from givens.core.text.segments import cut
 from givens.llm.analyst.client import AnalystClient
 from givens.llm.analyst.questions import missing
@@ -85,7 +85,8 @@ class QuestionAnalyst:
         meant = await _replies_meant(ask, reading, segments, last_too=in_a_problem) if in_doubt else ()
         shape = await _shape(ask, reading, job) if opens and wants != "talk" else None
         lacking = await missing.at_the_opening(ask, reading, segments, shape) if first and reading.may_block else ()
-        if in_a_problem and reading.may_block:
+        # Whether a call has its arguments cannot be told from the user's words alone.
+        if in_a_problem and reading.may_block and job != "calls":
             lacking = await missing.after_a_block(ask, reading)
         return Proposal(
             labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
@@ -178,7 +179,8 @@ async def _answers(ask: Questions, reading: TurnExcerpt, segments: list[Sorted])
                 value = await _value(ask, item, segment.line.text)
             else:
                 # A whole sentence needs no question beside it to be understood.
-                fragment = segment.purpose == "fact" and len(segment.line.text.split()) <= _FRAGMENT_WORDS
+                words = max(len(segment.line.text.split()), length_in_words(segment.line.text))
+                fragment = segment.purpose == "fact" and words <= _FRAGMENT_WORDS
                 fits = segment.purpose == "yes" or (fragment and item.kind == "question")
                 value = "" if fits and item.source.turn == latest - 1 else None
             if value is not None:

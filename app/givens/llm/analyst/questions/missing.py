@@ -1,9 +1,11 @@
 """What the gate should ask. Only a bare request is held, and a problem stays held until it seems solvable."""
 
+import re
+
 from givens.core.analysis.excerpt import TurnExcerpt
 from givens.core.analysis.proposals import Missing
 from givens.core.ledger.items import Shape
-from givens.core.text.matching import asks
+from givens.core.text.matching import QUESTION_MARKS
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
 
@@ -12,6 +14,11 @@ _PRIVATE_PROBLEM = 0.5
 """A guess does more harm where there is one right answer."""
 _SOLVABLE = 0.5
 _MOST_FACTS = 5 * SENTENCE
+_HAS_NO_MORE = re.compile(
+    r"\bi (?:do not|don['’]?t) (?:know|have)\b|\bno idea\b|\bthat(?:['’]?s| is) (?:all|it|everything)\b"
+    r"|\ball i (?:know|have)\b|\bno (?:more|other) (?:information|details|facts)\b|\bnothing (?:more|else)\b",
+    re.IGNORECASE,
+)
 
 
 async def at_the_opening(
@@ -22,13 +29,16 @@ async def at_the_opening(
         return ()
     if (await ask.odds("enough", text=text))["private"] < (_PRIVATE_PROBLEM if shape == "problem" else _PRIVATE):
         return ()
-    # A model that starts to answer has shown that it needs nothing.
-    question = await ask.line("ask", 40, text=text)
-    return (Missing(question),) if asks(question) else ()
+    line = await ask.line("ask", 40, text=text)
+    # A model that starts to explain has shown that it needs nothing. Not every language asks with a mark.
+    is_question = any(mark in line for mark in QUESTION_MARKS) or 0 < len(line) <= SENTENCE // 3
+    return (Missing(line),) if is_question else ()
 
 
 async def after_a_block(ask: Questions, reading: TurnExcerpt) -> tuple[Missing, ...]:
     """The questions stay as they were, so the user is only asked whether there is more."""
+    if any(_HAS_NO_MORE.search(line.text) for line in reading.segments):
+        return ()
     items = reading.ledger.items
     asked = [item for item in items if item.source.role == "analyst" and item.is_prerequisite]
     goal = next((item for item in items if item.kind == "goal"), None)

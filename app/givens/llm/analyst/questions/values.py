@@ -12,22 +12,27 @@ _WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)"
 _HOUR = rf"(?:(?:half|quarter) (?:past|to) )?(?:\d{{1,2}}(?::\d\d)?|{_UNITS})(?: o['\"’]clock)?"
 _PART = "(?:morning|afternoon|evening|night)"
+_SCALE = "hundred|thousand|million|billion|dozen"
+_NUMERAL = (
+    rf"(?:{_UNITS}|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|{_SCALE})"
+)
+_NUMBER = rf"(?>(?:\d+(?:[.,]\d+)*|{_NUMERAL}\b)(?:(?:[ -]| and ){_NUMERAL}\b)*)"
 _NAME = r"[A-Z][\w'’&-]*"
 _KINDS = {
     "date": rf"(?:the )?(?:{_MONTH}) (?:{_DAY}|\d{{1,2}})"
     rf"|(?:the )?(?:{_DAY}|\d{{1,2}}) of (?:{_MONTH}|(?:this|next) month)"
     rf"|the {_DAY}|(?:(?:this|next) )?{_WEEKDAY}(?: (?:this|next) week)?|(?:the )?day after tomorrow|tomorrow|today",
     "time": rf"{_HOUR} ?[ap]\.?m|{_HOUR} in the {_PART}|{_PART} \d{{1,2}}(?::\d\d)?|\d{{1,2}}:\d\d",
-    "money": r"[$€£]\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)* (?:dollars|bucks|euros)",
-    "count": rf"(?:\d+|{_UNITS})(?= (?P<counted>[a-z]{{3,}}))",
+    "money": rf"[$€£]{_NUMBER}|{_NUMBER} (?:dollars|bucks|euros)",
+    "count": rf"{_NUMBER}(?= (?P<counted>[a-z]{{3,}}))",
 }
 _VALUE = re.compile(
-    r"(?<![\w:])(?:(?i:"
+    r"(?<![\w:/-])(?<!\d[.,])(?:(?i:"
     + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items())
     + rf")|(?<=[\w,] )(?!I\b)(?P<name>{_NAME}(?: (?!I\b){_NAME})*))(?![\w:])"
 )
 _ROLE = re.compile(r"\b(in|from|to|with|at) (?:the )?\Z")
-_PEOPLE = ("per", "peo", "gue", "sea", "adu")
+_PEOPLE = ("people", "person", "guest", "seat")
 _FILLER = ("the", "of", "in", "this", "next", "week", "month", "st", "nd", "rd", "th", "o", "clock", "dollars", "bucks")
 _SYNONYMS = {unit: str(number) for number, unit in enumerate(_UNITS.split("|"), 1)}
 _SYNONYMS |= {"morning": "am", "afternoon": "pm", "evening": "pm", "night": "pm"}
@@ -46,7 +51,8 @@ class Value:
 
     def is_same(self, other: "Value") -> bool:
         ours, theirs = _gist(self.words), _gist(other.words)
-        return ours <= theirs or theirs <= ours
+        # "The 4th" may well be "March 4th", but $2 is not $2 million.
+        return ours == theirs if self.kind in ("count", "money") else ours <= theirs or theirs <= ours
 
 
 def values_in(text: str) -> list[Value]:
@@ -54,7 +60,7 @@ def values_in(text: str) -> list[Value]:
     for match in _VALUE.finditer(text):
         kind, role = next(kind for kind in (*_KINDS, "name") if match[kind]), ""
         if kind == "count":
-            role = match["counted"][:3].casefold()
+            role = match["counted"].casefold().removesuffix("s")
             role = _PEOPLE[0] if role in _PEOPLE else role
         elif kind == "name" and (before := _ROLE.search(text, 0, match.start())):
             role = before[1]
