@@ -12,7 +12,8 @@ from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
 _PRIVATE = 0.8
 _PRIVATE_PROBLEM = 0.5
 """A guess does more harm where there is one right answer."""
-_SOLVABLE = 0.5
+_SOLVABLE = 0.3
+"""Low, since a complete problem can score under a half, and to hold one is worse than to answer early."""
 _MOST_FACTS = 5 * SENTENCE
 _HAS_NO_MORE = re.compile(
     r"\bi (?:do not|don['’]?t) (?:know|have)\b|\bno idea\b|\bthat(?:['’]?s| is) (?:all|it|everything)\b"
