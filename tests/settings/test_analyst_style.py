@@ -7,11 +7,12 @@ SMALL = """
 HuggingFaceTB/SmolLM2-1.7B-Instruct HuggingFaceTB/SmolLM2-135M-Instruct smollm2 llama3.2 llama3.2:latest llama3.2:1b
 meta-llama/Llama-3.2-3B-Instruct-Turbo us.meta.llama3-2-3b-instruct-v1:0 qwen2.5:0.5b gemma3:270m gemma-3n-E4B-it
 granite-3.3-2b-instruct-Q4_K_M.gguf microsoft/Phi-4-mini-instruct phi3:mini Qwen3-4B-Instruct-2507 ollama/gemma3:4b
+HuggingFaceTB/SmolLM3-3B
 """
 OTHER = """
 gpt-4o-mini gpt-4.1-nano claude-sonnet-4[1m] gemini-2.5-flash gpt-oss:20b llama3.1:8b llama3.2-vision llama3.2:90b
 mixtral-8x22b mixtral:8x3b Qwen3-30B-A3B-Instruct qwen2.5-14b-instruct-1m llama-3.1-70b-4bit phi4 gemma3:27b
-my-deployment ft:gpt-4o:acme::9a3b2c qwen3:4b deepseek-r1:1.5b Phi-4-mini-reasoning HuggingFaceTB/SmolLM3-3B
+my-deployment ft:gpt-4o:acme::9a3b2c qwen3:4b deepseek-r1:1.5b Phi-4-mini-reasoning
 """
 
 

@@ -11,7 +11,8 @@ _SIZE = re.compile(r"(?<![a-z\d])e?(?:(?:(?P<experts>\d+)x)?(?P<billions>\d+(?:\
 # Small, though the name has no size. Ollama's default tags are among them.
 _SMALL = re.compile(r"smollm|tinyllama|phi-?[34](\.5)?[-:]mini|(^|/)(llama3\.2|phi3(\.5)?|gemma3n?)(:latest)?$")
 # Such a model thinks before every reply, so one form is much quicker than many questions.
-_THINKS = re.compile(r"think|reason|smollm3|qwen3(?!.*instruct)|(?<![a-z\d])r1(?![a-z\d])")
+# SmolLM3 can think too, but is left out: with its thinking off, it cannot fill in the form at all.
+_THINKS = re.compile(r"think|reason|qwen3(?!.*instruct)|(?<![a-z\d])r1(?![a-z\d])")
 
 
 def style_by_name(model: str) -> AnalystStyle:

@@ -2,9 +2,9 @@
 
 import re
 
-from givens.core.analysis.excerpt import TurnExcerpt
+from givens.core.analysis.excerpt import Line, TurnExcerpt
 from givens.core.analysis.proposals import Missing
-from givens.core.ledger.items import Shape
+from givens.core.ledger.items import Item, Shape
 from givens.core.text.matching import QUESTION_MARKS
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
@@ -43,7 +43,7 @@ async def after_a_block(ask: Questions, reading: TurnExcerpt) -> tuple[Missing, 
     items = reading.ledger.items
     asked = [item for item in items if item.source.role == "analyst" and item.is_prerequisite]
     goal = next((item for item in items if item.kind == "goal"), None)
-    said = [*(item for item in items if item.is_stated and item is not goal), *reading.segments]
+    said: list[Item | Line] = [*(item for item in items if item.is_stated and item is not goal), *reading.segments]
     facts = " ".join(one.text + "." * one.text[-1:].isalnum() for one in said)
     # What was pasted may hold the figures, and the model sees too little of it to tell.
     if not (asked and goal) or len(facts) > _MOST_FACTS or any(one.kind == "material" for one in said):
