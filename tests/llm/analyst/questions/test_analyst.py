@@ -254,6 +254,12 @@ async def test_a_standing_instruction_is_no_value_to_change():
     assert (await playback.ledger()).withdrawn() == []
 
 
+async def test_a_value_that_was_put_as_a_question_can_be_changed():
+    playback = rehearse({("shape", ""): "help", ("instead", ""): "instead"})
+    await play(playback, "Is the dentist in?", "Can I come on Friday?", "Monday is better.")
+    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["Can I come on Friday?"]
+
+
 async def test_with_two_dates_in_the_ledger_a_third_replaces_neither():
     playback = rehearse({("shape", ""): "help", ("instead", ""): "instead"})
     await play(playback, "I leave on the 4th. I am back on Friday.", "Tomorrow would be better.")

@@ -21,6 +21,7 @@ from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.changes import find_changes
 from givens.llm.analyst.questions.corrections import find_corrections
 from givens.llm.analyst.questions.sorting import SENTENCE, Purpose, Sorted, reconsider, sort
+from givens.llm.analyst.questions.values import values_in
 from givens.service.ports import Call
 
 Job: TypeAlias = Literal["series", "calls", "other"]
@@ -68,8 +69,11 @@ class QuestionAnalyst:
         in_a_problem = not opens and reading.ledger.shape == "problem"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         segments = [_as_corrected(segment, corrections, reading) for segment in segments]
+        stating: set[str] = set()
         if not opens and reading.ledger.shape == "dialogue":
             corrections += await find_changes(ask, reading, {correction.segment for correction in corrections})
+            # "Can you book it for Friday?" states a value too. As a remark, no later turn could change it.
+            stating = {s.line.id for s in segments if s.purpose == "request" and values_in(s.line.text)}
         answers = await _answers(ask, reading, segments)
         if in_a_problem and reading.ledger.attempted:
             known = {correction.segment for correction in corrections} | {answer.segment for answer in answers}
@@ -89,7 +93,10 @@ class QuestionAnalyst:
         if in_a_problem and reading.may_block and job != "calls":
             lacking = await missing.after_a_block(ask, reading)
         return Proposal(
-            labels=tuple(Label(segment.line.id, kinds.get(segment.purpose, "remark")) for segment in segments),
+            labels=tuple(
+                Label(s.line.id, "condition" if s.line.id in stating else kinds.get(s.purpose, "remark"))
+                for s in segments
+            ),
             goal=goal,
             wants=wants,
             corrections=tuple(corrections),
