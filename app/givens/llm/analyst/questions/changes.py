@@ -31,12 +31,8 @@ async def find_changes(ask: Questions, reading: TurnExcerpt, corrected: set[str]
     lines = [line for line in reading.segments if line.kind != "material"]
     # After "When do you return?", a date is an answer, and leaves the day of departure as it was.
     answering = reading.last_reply and _OPEN_QUESTION.search(reading.last_reply.text)
-    pairs = (
-        (line, *pair)
-        for line in lines
-        if line.id not in corrected and (not answering or _is_announced(line, lines))
-        for pair in _pairs(line, lines, reading)
-    )
+    changing = [line for line in lines if line.id not in corrected and (not answering or _is_announced(line, lines))]
+    pairs = _pairs(changing, " ".join(line.text for line in lines), reading)
     found = []
     for line, item, old, new in islice(pairs, _MOST_PAIRS):
         shown = {"before": clip(item.text, SENTENCE), "now": clip(line.text, SENTENCE)}
@@ -47,20 +43,20 @@ async def find_changes(ask: Questions, reading: TurnExcerpt, corrected: set[str]
     return found
 
 
-def _pairs(line: Line, lines: list[Line], reading: TurnExcerpt) -> Iterator[tuple[Item, Value, Value]]:
+def _pairs(lines: list[Line], message: str, reading: TurnExcerpt) -> Iterator[tuple[Line, Item, Value, Value]]:
     """Only where the message has one value of a kind, the ledger has one other, and the message leaves that unsaid."""
-    if _DENIES.search(line.text) or _ADDS.search(line.text):
-        return
-    message = " ".join(one.text for one in lines)
     stated = (item for item in reading.ledger.items if item.is_stated and item.kind not in ("material", "standing"))
     known = [(item, value) for item in stated for value in values_in(clip(item.text, 2 * SENTENCE))]
     said = values_in(message)
-    for new in values_in(line.text):
-        alike = [(item, old) for item, old in known if old.is_like(new)]
-        one_new = all(other.is_same(new) for other in said if other.is_like(new))
-        one_old = all(old.is_same(alike[0][1]) and not old.is_same(new) for _, old in alike)
-        if one_new and one_old and not any(occurs(old.words, message) for _, old in alike):
-            yield from ((item, old, new) for item, old in reversed(alike))
+    for line in lines:
+        if _DENIES.search(line.text) or _ADDS.search(line.text):
+            continue
+        for new in values_in(line.text):
+            alike = [(item, old) for item, old in known if old.is_like(new)]
+            one_new = all(other.is_same(new) for other in said if other.is_like(new))
+            one_old = all(old.is_same(alike[0][1]) and not old.is_same(new) for _, old in alike)
+            if one_new and one_old and not any(occurs(old.words, message) for _, old in alike):
+                yield from ((line, item, old, new) for item, old in reversed(alike))
 
 
 def _is_announced(line: Line, lines: list[Line]) -> bool:
