@@ -36,20 +36,24 @@ def _last_list(reply: str, parameters: dict[str, list[str]]) -> list[_Call] | No
 
 def _as_objects(reply: str) -> list[_Call] | None:
     """A model that was trained to call tools may keep to its own form: [{"name": …, "arguments": {…}}]."""
+    if (tree := _expression(reply[reply.find("[") : reply.rfind("]") + 1])) is None:
+        return None
+    try:
+        return [(str(call["name"]), dict(call["arguments"])) for call in _value(tree)] or None
+    except (ValueError, RecursionError, MemoryError, TypeError, KeyError):
+        return None
+
+
+def _expression(source: str) -> ast.expr | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            listed = _value(ast.parse(reply[reply.find("[") : reply.rfind("]") + 1], mode="eval").body)
-        return [(str(call["name"]), dict(call["arguments"])) for call in listed] or None
-    except (SyntaxError, ValueError, RecursionError, MemoryError, TypeError, KeyError):
+            return ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
 def _parse(source: str, parameters: dict[str, list[str]]) -> list[_Call] | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    tree = _expression(source)
     if not isinstance(tree, ast.List):
         return None
     calls = []
