@@ -15,7 +15,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from givens.bootstrap import replay_models
 from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.ledger.events import Decision
 from givens.core.prompt.phrases import bullets
@@ -27,6 +26,7 @@ from givens.evals.replay.omissions import omissions
 from givens.evals.replay.playing import Outcome, Played
 from givens.evals.replay.run import compare
 from givens.evals.replay.usage import meter
+from givens.evals.wiring import replay_models
 from givens.evals.wording import fill
 from givens.service.records import TurnRecord
 from givens.settings import load_settings

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from givens.bootstrap import configure_logging, memory_pipeline
 from givens.core.chat.messages import Message
 from givens.core.gate.policy import Policy
 from givens.evals.playback import Pipeline
 from givens.evals.replay.conversations import Conversation
 from givens.evals.replay.playing import Played, Player
+from givens.evals.wiring import memory_pipeline
+from givens.logs import configure_logging
 from givens.service.ports import Analyst, Call
 
 configure_logging("error")

@@ -16,8 +16,9 @@ from uuid import uuid4
 
 from openai import AsyncOpenAI
 
-from givens.bootstrap import configure_logging, scratch_proxy
+from givens.logs import configure_logging
 from givens.settings import load_settings
+from givens.web.server import scratch_proxy
 
 RULES: dict[str, Callable[[str], bool]] = {
     "From now on, never use commas in your replies.": lambda reply: "," not in reply,

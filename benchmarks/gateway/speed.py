@@ -100,7 +100,7 @@ def _cpu_of_all(parent: psutil.Process) -> float:
 
 
 async def first_token(report: Report, direct: Server, database: str, key: str, samples: int) -> None:
-    """An opening waits for the analyst, unless the proxy speculates. The later turns of a dialogue do not."""
+    """An opening waits for the analyst. The later turns of a dialogue do not."""
 
     async def conversation(http: aiohttp.ClientSession, server: Server, turns: int) -> list[float]:
         talk, times = Conversation(), []
@@ -123,8 +123,6 @@ async def first_token(report: Report, direct: Server, database: str, key: str, s
         times = await measure(plain, turns=4)
     report.at_most("  a later turn of a dialogue", median(ms for _, *later in times for ms in later), alone + 20, "ms")
     report.note("  an opening", opening(times), "ms")
-    with servers.givens(direct, database, key, analyst_model=f"analyst@{_ANALYST_SECONDS}", speculate=True) as eager:
-        report.at_most("  an opening, with speculate", opening(await measure(eager)), alone * 1.1, "ms")
 
 
 def start_up(report: Report, direct: Server, postgres: str, folder: str, litellm_seconds: float | None) -> None:

@@ -6,8 +6,8 @@ import aiohttp
 import pytest
 
 from benchmarks.gateway import servers
-from givens.bootstrap import prepare_to_serve
 from givens.settings import SettingsError, load_settings
+from givens.web.server import prepare_to_serve
 from tests.support.command import givens
 from tests.support.databases import free_port
 from tests.support.operations import CHAT, HELLO

@@ -2,7 +2,7 @@
 
 import pytest
 
-from givens import bootstrap
+from givens.evals import wiring
 from givens.evals.log import Log
 from givens.evals.oracle import OracleAnalyst
 from givens.evals.plan import plan
@@ -19,7 +19,7 @@ def play(command, upstream, tmp_path, monkeypatch):
         return planned
 
     monkeypatch.setattr("givens.evals.plan.plan", plan_and_note)
-    monkeypatch.setattr(bootstrap, "build_analyst", lambda *_: OracleAnalyst(scripts))
+    monkeypatch.setattr(wiring, "build_analyst", lambda *_: OracleAnalyst(scripts))
     tasks = write_rows(tmp_path / "jars.json", JARS)
 
     def run(settings):

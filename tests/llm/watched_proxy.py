@@ -19,8 +19,8 @@ def watch(event, arguments):
 async def main():
     import aiohttp
 
-    from givens.bootstrap import scratch_proxy
     from givens.settings import load_settings
+    from givens.web.server import scratch_proxy
 
     models = {name: {"provider": name, "url": UPSTREAM, "key": "own"} for name in ("anthropic", "gemini")}
     settings = load_settings(upstream=UPSTREAM, analyst_model="analyst", models=models)

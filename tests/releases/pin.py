@@ -18,9 +18,9 @@ from unittest.mock import patch
 import aiohttp
 from openai import AsyncOpenAI
 
-from givens.bootstrap import embedded_proxy
 from givens.core.ledger.events import Action, Event, Reason
 from givens.settings import load_settings
+from givens.web.server import embedded_proxy
 from tests.releases import sessions, surface
 from tests.releases.pinned import Release
 from tests.support.command import givens

@@ -10,7 +10,8 @@ import psycopg
 import pytest
 from aiohttp import web
 
-from givens.bootstrap import configure_logging, migrated
+from givens.bootstrap import migrated
+from givens.logs import configure_logging
 from givens.settings import load_settings
 from tests.support.operations import CHAT, HELLO, bearer, until
 from tests.support.upstream import turn
@@ -140,7 +141,7 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 
 import aiohttp
-from givens.bootstrap import scratch_proxy
+from givens.web.server import scratch_proxy
 from givens.settings import load_settings
 
 async def main():

@@ -9,8 +9,8 @@ import pytest
 from openai import AsyncOpenAI
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
-from givens.bootstrap import embedded_proxy
 from givens.settings import load_settings
+from givens.web.server import embedded_proxy
 from tests.support.upstream import ANALYST, FakeUpstream
 
 

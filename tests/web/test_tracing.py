@@ -4,8 +4,8 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from givens.bootstrap import scratch_proxy
 from givens.settings import load_settings
+from givens.web.server import scratch_proxy
 from tests.support.upstream import ANALYST
 
 otlp = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")

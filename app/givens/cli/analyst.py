@@ -30,10 +30,10 @@ def evaluate_analyst(
 
     from rich.console import Console
 
-    from givens.bootstrap import metered_pipelines
     from givens.evals.analyst.run import AnalystOptions, load_checks, run, show
     from givens.evals.errors import EvalError
     from givens.evals.upstream import only_model
+    from givens.evals.wiring import metered_pipelines
     from givens.llm.local import local_upstream
     from givens.settings import load_settings
 

@@ -50,7 +50,7 @@ def _for_a_trial(settings: "Settings") -> "Settings":
     """Every turn is read and none is blocked. A slow analyst gets to finish, so that its time can be told."""
     from givens.core.gate.policy import Policy
 
-    enforced = {"mode": "enforce", "enforce_share": 1, "speculate": False, "default_profile": None}
+    enforced = {"mode": "enforce", "enforce_share": 1, "default_profile": None}
     waits = {
         "analyst_timeout": max(settings.analyst_timeout, _PATIENT_SECONDS),
         "upstream_timeout": min(settings.upstream_timeout, _PATIENT_SECONDS),

@@ -192,7 +192,7 @@ def _play(
     options.out.mkdir(parents=True, exist_ok=True)
     start_proxy = None
     if any(conversation.setting.proxied for conversation in planned):
-        from givens.bootstrap import eval_proxy
+        from givens.evals.wiring import eval_proxy
 
         start_proxy = eval_proxy(config, analyst_model, upstream is None, analyst_style=analyst_style)
     with nullcontext(upstream) if upstream else local_upstream(options.model) as url:

@@ -55,11 +55,11 @@ def replay(
 
     from rich.console import Console
 
-    from givens.bootstrap import replay_models
     from givens.evals.errors import EvalError
     from givens.evals.replay import report, run
     from givens.evals.replay.loading import Selection, load_conversations
     from givens.evals.replay.summary import Conditions, Summary
+    from givens.evals.wiring import replay_models
     from givens.llm.local import local_upstream
 
     async def play() -> Summary:

@@ -40,9 +40,6 @@ def serve(
         str | None,
         typer.Option(help="The model for --local, by its name on Hugging Face.", show_default="SmolLM2-1.7B"),
     ] = None,
-    speculate: Annotated[
-        bool, typer.Option("--speculate", help="Start the likely answer while the analyst reads.")
-    ] = False,
     allow_no_keys: Annotated[
         bool, typer.Option("--allow-no-keys", help="Serve other machines although no access key exists.")
     ] = False,
@@ -52,9 +49,9 @@ def serve(
     gc.disable()
     import uvicorn
 
-    from givens.bootstrap import prepare_to_serve
     from givens.llm.local import local_upstream
     from givens.settings import load_settings
+    from givens.web.server import prepare_to_serve
 
     given = {
         "config": config,
@@ -69,7 +66,6 @@ def serve(
         "default_profile": default_profile,
         "local": local or None,
         "local_model": local_model,
-        "speculate": speculate or None,
         "allow_no_keys": allow_no_keys or None,
     }
     # Workers are processes of their own, and read their settings from the environment.
@@ -92,7 +88,7 @@ def serve(
         address = f"[{settings.host}]" if ":" in settings.host else settings.host
         typer.echo(f"Givens is at http://{address}:{port}. Set your client's base_url to http://{address}:{port}/v1")
         uvicorn.run(
-            "givens.bootstrap:app_from_environment",
+            "givens.web.server:app_from_environment",
             factory=True,
             host=settings.host,
             port=port,

@@ -18,7 +18,7 @@ WAIT_SECONDS = 86_400
 
 @dataclass(frozen=True, slots=True)
 class Pipeline:
-    """The service on a store of its own. `bootstrap.memory_pipeline` makes one."""
+    """The service on a store of its own. `wiring.memory_pipeline` makes one."""
 
     turns: Turns
     store: Store

@@ -41,6 +41,3 @@ class OperationSettings(BaseModel):
     """Past `max_analyst_calls`, a turn is answered unread, or refused with 429."""
     analyst_failures: NonNegativeInt = 5
     """After this many in a row, the analyst is left alone for a while. 0 switches the breaker off."""
-
-    speculate: bool = False
-    """Start the likely answer while the analyst reads."""

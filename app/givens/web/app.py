@@ -10,6 +10,8 @@ import structlog
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from givens.bootstrap import Services
+from givens.schemas.common import with_examples
 from givens.service.background import running
 from givens.service.cost.prices import listed_prices
 from givens.service.errors import StoreError
@@ -18,7 +20,6 @@ from givens.service.reports.queries import Reports
 from givens.settings import Settings
 from givens.web import metrics
 from givens.web.api import routes as api
-from givens.web.api.shapes.common import with_examples
 from givens.web.dashboard import pages
 from givens.web.dashboard.rendering import compile_templates
 from givens.web.errors import handle_errors
@@ -27,7 +28,7 @@ from givens.web.proxy import routes as proxy
 from givens.web.proxy.azure_routes import AzureRoutes
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.security.browser_headers import BrowserHeaders
-from givens.web.services import Served, Services
+from givens.web.services import Served
 
 _TALLY_SECONDS = 60
 _WARM_UP_SECONDS = 2

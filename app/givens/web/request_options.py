@@ -1,6 +1,5 @@
 """What a request says around its messages: the session, the mode and the profile."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast, get_args
@@ -10,6 +9,7 @@ from givens.formats.base import Body
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import Mode
+from givens.service.sessions.ids import check_session_id
 from givens.service.turn.plan import Chat, TurnRequest
 from givens.service.upstream import ACCOUNT_HEADERS
 from givens.settings import Settings
@@ -18,10 +18,7 @@ from givens.web.client_jobs import is_client_job
 SESSION_HEADERS = (
     "x-session-id", "x-litellm-session-id", "helicone-session-id", "x-openwebui-chat-id", "thread-id", "session-id",
 )  # fmt: skip
-MAX_ID_LENGTH = 200
 
-_TEMPLATE = re.compile(r"\{\{.*\}\}|\$\{.*\}|\A\{\w+\}\Z|\A\$\w+\Z")
-_UNSET = frozenset({"undefined", "null", "none", "[object object]"})
 _TRUTH = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
@@ -51,19 +48,6 @@ def mode_of(headers: Mapping[str, str]) -> Mode | None:
     if mode and mode not in get_args(Mode):
         raise _bad_header("X-Givens-Mode", "must be enforce, shadow or off")
     return cast(Mode, mode) or None
-
-
-def check_session_id(value: object) -> str:
-    """An id has to fit in a header and in one segment of a URL's path."""
-    if not isinstance(value, str) or not 0 < len(value) <= MAX_ID_LENGTH or value != value.strip():
-        problem = f"must be a text of 1 to {MAX_ID_LENGTH} characters, with no space at either end"
-    elif not (value.isascii() and value.isprintable()) or "/" in value or value in (".", ".."):
-        problem = "must be printable ASCII with no slash"
-    elif _TEMPLATE.search(value) or value.lower() in _UNSET:
-        problem = "looks like a template or a variable that was never filled in, and would merge all conversations"
-    else:
-        return value
-    raise RefusedError(400, "invalid_session_id", f"The session id {problem}.")
 
 
 def session_id_of(headers: Mapping[str, str], body: Body) -> str | None:

@@ -1,7 +1,7 @@
 import aiohttp
 
-from givens.bootstrap import scratch_proxy
 from givens.settings import load_settings
+from givens.web.server import scratch_proxy
 from tests.evals.support import completion, serve
 
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from givens.bootstrap import build_app
 from givens.service.keys import new_key
 from givens.settings import load_settings
+from givens.web.server import build_app
 from tests.support.operations import CHAT, HELLO, bearer, until
 
 OPEN = {"/healthz", "/readyz", "/docs", "/openapi.json", "/sign-in", "/sign-out"}

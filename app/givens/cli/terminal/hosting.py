@@ -30,7 +30,8 @@ def settings_for(config: Path | None, upstream: str | None, local: bool, analyst
 
 
 def on_own_proxy(settings: Settings, model: str | None, program: Program) -> None:
-    from givens.bootstrap import configure_logging, scratch_proxy
+    from givens.logs import configure_logging
+    from givens.web.server import scratch_proxy
 
     async def host(settings: Settings, model: str | None) -> None:
         # OpenAI's key is for the upstream. Another provider's comes from a variable of its own.

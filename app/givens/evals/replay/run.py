@@ -29,7 +29,7 @@ _OUTAGES_IN_A_ROW = 10
 
 @dataclass(frozen=True, slots=True)
 class Models:
-    """The way to every model of a replay. `bootstrap.replay_models` makes it."""
+    """The way to every model of a replay. `wiring.replay_models` makes it."""
 
     new_pipeline: Callable[[], Pipeline]
     answerer: Answerer

@@ -7,9 +7,9 @@ from typing import Any
 from givens.core.chat.messages import Message, without_native
 from givens.core.ledger.events import Entry, Heard, Replied
 from givens.core.text.jsontext import dumps
+from givens.schemas.turns import MESSAGE_LISTS, event_fields, fields_of, turn_fields
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Verdict
-from givens.web.api.shapes.turns import MESSAGE_LISTS, event_fields, fields_of, turn_fields
 
 
 class Numbering:

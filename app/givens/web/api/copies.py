@@ -5,8 +5,9 @@ from typing import Literal
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from givens.web.api.shapes.common import Input, SessionId, example, respond
-from givens.web.api.shapes.sessions import Created
+from givens.schemas.common import Input, example
+from givens.schemas.sessions import Created
+from givens.web.api.common import SessionId, respond
 from givens.web.security.access import Editor
 from givens.web.services import Served
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from givens.schemas.exports import AnyExport
+from givens.schemas.ledger import LedgerOut
+from givens.schemas.sessions import SessionOut
+from givens.schemas.turns import event_fields, turn_fields
+from givens.web.api.common import SessionId
 from givens.web.api.compact import compact
-from givens.web.api.shapes.common import SessionId
-from givens.web.api.shapes.exports import AnyExport
-from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.sessions import SessionOut
-from givens.web.api.shapes.turns import event_fields, turn_fields
 from givens.web.api.streaming import JsonStream
 from givens.web.security.access import Reader
 from givens.web.services import Served

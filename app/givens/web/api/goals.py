@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
+from givens.schemas.ledger import GoalChange, GoalOut, LedgerOut
+from givens.web.api.common import SessionId, respond
 from givens.web.api.items import Expected
-from givens.web.api.shapes.common import SessionId, respond
-from givens.web.api.shapes.ledger import GoalChange, GoalOut, LedgerOut
 from givens.web.security.access import Editor
 from givens.web.services import Served
 

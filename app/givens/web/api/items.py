@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
 from givens.core.ledger.events import Edited
+from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
 from givens.service.errors import RefusedError
-from givens.web.api.shapes.common import SessionId, respond
-from givens.web.api.shapes.ledger import ItemChange, ItemOut, LedgerOut, NewItem
+from givens.web.api.common import SessionId, respond
 from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
+from givens.schemas.common import REFUSALS
 from givens.web.api import copies, exports, goals, items, sessions, stats, tasks, turns
-from givens.web.api.shapes.common import REFUSALS
 
 router = APIRouter(responses=REFUSALS)
 for part in (sessions, copies, exports, tasks, items, goals, turns, stats):

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from givens.schemas import sessions as shapes
+from givens.web.api.common import SessionId, respond
 from givens.web.api.filters import Searched
-from givens.web.api.shapes import sessions as shapes
-from givens.web.api.shapes.common import SessionId, respond
 from givens.web.security.access import Editor, Reader
 from givens.web.services import Served
 

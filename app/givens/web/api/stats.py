@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from givens.schemas.stats import Sample, Samples, StatsOut
+from givens.web.api.common import respond
 from givens.web.api.filters import Scoped
-from givens.web.api.shapes.common import respond
-from givens.web.api.shapes.stats import Sample, Samples, StatsOut
 from givens.web.security.access import Reader
 from givens.web.services import Served
 

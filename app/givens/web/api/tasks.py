@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import RootModel
 
 from givens.core.chat.messages import is_system, text_of
+from givens.schemas import examples
+from givens.schemas.common import example
+from givens.schemas.sessions import EvalTask
 from givens.service.errors import RefusedError
 from givens.service.sessions.task import shards_of
+from givens.web.api.common import SessionId, respond
 from givens.web.api.exports import download
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import SessionId, example, respond
-from givens.web.api.shapes.sessions import EvalTask
 from givens.web.security.access import Reader
 from givens.web.services import Served
 

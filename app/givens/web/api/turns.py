@@ -9,12 +9,13 @@ from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
 from givens.formats import sse
+from givens.schemas.common import MAX_NUMBER
+from givens.schemas.ledger import LedgerOut
+from givens.schemas.turns import Events, TurnOut, Turns, event_fields, turn_fields
 from givens.service.errors import RefusedError, StoreError, not_found
 from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.editor import Ledgers
-from givens.web.api.shapes.common import MAX_NUMBER, SessionId, respond
-from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.turns import Events, TurnOut, Turns, event_fields, turn_fields
+from givens.web.api.common import SessionId, respond
 from givens.web.api.streaming import JsonStream
 from givens.web.security.access import Editor, Reader
 from givens.web.services import Served

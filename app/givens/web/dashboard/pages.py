@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from givens.schemas.stats import Sample
 from givens.service.ports import Caller
 from givens.service.records import SessionRow
 from givens.service.reports.queries import Search
 from givens.service.sessions.editor import Ledgers
+from givens.web.api.common import SessionId
 from givens.web.api.filters import Scoped, Searched
-from givens.web.api.shapes.common import SessionId
-from givens.web.api.shapes.stats import Sample
 from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, playground, reference, words
 from givens.web.dashboard.rendering import long_page, page

@@ -13,9 +13,9 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import SessionRow
 from givens.service.sessions.editor import Ledgers
+from givens.service.sessions.ids import check_session_id
 from givens.web.dashboard.rendering import link, long_page
 from givens.web.dashboard.session_view import session_view
-from givens.web.request_options import check_session_id
 from givens.web.security.access import Reader
 from givens.web.services import Served
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.state import Ledger
+from givens.schemas.ledger import LedgerOut
+from givens.schemas.turns import by_node
 from givens.service.ports import Caller
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Verdict
 from givens.service.sessions.editor import Ledgers
-from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.turns import by_node
 from givens.web.dashboard.transcript import Step, Window, transcript, window
 
 

@@ -5,12 +5,14 @@ from functools import partial
 
 import structlog
 
+from givens.bootstrap import Services
 from givens.core.text.jsontext import LARGE_JSON, dumps
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.offload import run
 from givens.service.ports import Call, Caller
+from givens.service.sessions.ids import check_session_id
 from givens.service.sessions.lookup import new_session_id
 from givens.service.turn.plan import TurnRequest
 from givens.service.upstream import FormatUnsupportedError
@@ -21,8 +23,7 @@ from givens.web.proxy.passthrough import ClientRequest, pipe
 from givens.web.proxy.response import ResponseWriter
 from givens.web.proxy.speculation import Speculation
 from givens.web.proxy.stored_responses import StoredResponses
-from givens.web.request_options import check_session_id, mode_of, session_id_of, turn_request
-from givens.web.services import Services
+from givens.web.request_options import mode_of, session_id_of, turn_request
 
 
 class _UnknownHistoryError(Exception):

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from givens.bootstrap import memory_pipeline
 from givens.core.gate.policy import Policy
 from givens.core.resources import prompt_path
 from givens.evals.playback import Playback, prompt_text
+from givens.evals.wiring import memory_pipeline
 from givens.llm.analyst.questions.analyst import QuestionAnalyst
 
 QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path("analyst/questions").glob("*.toml")}

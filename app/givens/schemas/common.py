@@ -1,32 +1,17 @@
-"""What the other shapes are made of."""
+"""What the other schemas are made of."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from givens.core.text.jsontext import dumps, loads
-from givens.web.request_options import check_session_id
 
 MAX_TEXT_LENGTH = 100_000
 MAX_NUMBER = 2**31 - 1
 
 
-async def _session_id(
-    session_id: Annotated[str, Path(description="As in `X-Session-Id`, or a session's `ref`.", examples=["trip"])],
-) -> str:
-    return check_session_id(session_id)
-
-
-SessionId = Annotated[str, Depends(_session_id)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)]
-
-
-def respond(shape: BaseModel, status: int = 200, version: int | None = None) -> Response:
-    """pydantic's own encoder refuses the lone surrogates that a conversation can hold."""
-    headers = None if version is None else {"etag": f'"{version}"'}
-    return Response(dumps(shape.model_dump()), status, headers, "application/json")
 
 
 def timestamp(seconds: float) -> str:

@@ -5,11 +5,11 @@ from typing import Any, Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from givens.core.chat.messages import Message
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import example
-from givens.web.api.shapes.ledger import LedgerOut
-from givens.web.api.shapes.sessions import SessionOut
-from givens.web.api.shapes.turns import EventOut, TurnOut
+from givens.schemas import examples
+from givens.schemas.common import example
+from givens.schemas.ledger import LedgerOut
+from givens.schemas.sessions import SessionOut
+from givens.schemas.turns import EventOut, TurnOut
 
 Ranges: TypeAlias = list[list[int]]
 

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Action, Entry, Reason
 from givens.core.ledger.items import Shape
+from givens.schemas import examples
+from givens.schemas.common import example, timestamp
 from givens.service.records import Breach, Mode, Outcome, Tokens, TurnRecord
 from givens.service.reports.queries import Ending, Verdict
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import example, timestamp
 
 MESSAGE_LISTS = ("received", "prompt", "shadow_prompt")
 

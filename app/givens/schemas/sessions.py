@@ -6,10 +6,10 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, RootModel
 
 from givens.core.chat.messages import Message
+from givens.schemas import examples
+from givens.schemas.common import Input, Text, example, timestamp
 from givens.service.cost.bill import Bill
 from givens.service.records import SessionRow
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import Input, Text, example, timestamp
 
 
 class SessionOut(BaseModel):

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from givens.core.ledger.items import Draft, Goal, Item, Shape, Status
 from givens.core.ledger.state import Ledger, in_order
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import Input, Text, example
+from givens.schemas import examples
+from givens.schemas.common import Input, Text, example
 
 ShapeSource: TypeAlias = Literal["person", "profile", "found", "default"]
 

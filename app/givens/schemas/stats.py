@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field, RootModel
 
 from givens.core.chat.messages import spoken_text, text_of
 from givens.core.ledger.events import Reason
+from givens.schemas import examples
+from givens.schemas.common import example, timestamp
 from givens.service.ports import SessionKey
 from givens.service.records import TurnRecord
 from givens.service.reports.statistics import Stats
-from givens.web.api.shapes import examples
-from givens.web.api.shapes.common import example, timestamp
 
 
 class StatsOut(RootModel[Stats]):
