@@ -103,7 +103,9 @@ async def replay(turns: Turns, oracle: Oracle, dialogue: Row, intent: Intent, le
             oracle.state = frame["slot_values"]
         oracle.acts = {act["act"] for act in recorded[at]["acts"]}
         chat = Chat("recorded", messages[: at + 1], [intent.tool])
-        plan = await turns.begin(TurnRequest(chat, Caller(), f"{dialogue['id']}-{intent.name}-{level}", policy=policy))
+        plan = await turns.planner.plan(
+            TurnRequest(chat, Caller(), f"{dialogue['id']}-{intent.name}-{level}", policy=policy)
+        )
         complete = all(slot["name"] in oracle.state for slot in intent.slots)
         if complete and at not in calls:
             continue
@@ -113,7 +115,7 @@ async def replay(turns: Turns, oracle: Oracle, dialogue: Row, intent: Intent, le
         reply = Reply([{"role": "assistant", "content": None, "tool_calls": [call]}], complete=True)
         if plan.decision.action == "block":
             outcome = "blocked before the model: a prerequisite is open"
-        elif not isinstance(held := await turns.review(plan, reply), Hold):
+        elif not isinstance(held := await turns.reviewer.review(plan, reply), Hold):
             outcome = "passed"
         elif (first := held.arguments[0]).prerequisite:
             outcome = "held: a prerequisite is open"

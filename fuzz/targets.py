@@ -58,15 +58,18 @@ def request(wire: WireFormat, data: bytes) -> None:
 
 def stream(wire: WireFormat, data: bytes) -> None:
     """However a stream is cut into chunks, every byte is relayed in order, and its reply can be recorded."""
-    size, following = 1 + len(data) % 61, wire.follow({"model": "model"})
-    hold_back = HoldBack(following, holds_calls=True)
-    relayed = b"".join(hold_back.feed(data[at : at + size]) for at in range(0, len(data), size))
-    assert relayed + hold_back.rest() == data
-    _record(reply := following.reply())
+    size = 1 + len(data) % 61
+    passed, held = (HoldBack(wire, {"model": "model"}, holds_calls=True) for _ in range(2))
+    for chunk in (*(data[at : at + size] for at in range(0, len(data), size)), None):
+        passed.feed(chunk)
+        held.feed(chunk)
+    assert passed.release() + b"".join(passed.end()) == data
+    _record(passed.reply)
     _record(wire.read(sse.payload_of(data)))
-    following.end_broken(RefusedError(502, "upstream_broke_off", "It broke off."))
-    if hold_back.before_calls and reply.complete:
-        _record(hold_back.before_calls.end_with("Which day?", reply)[1])
+    passed.end_broken(RefusedError(502, "upstream_broke_off", "It broke off."))
+    if held.holding and held.reply.complete:
+        held.end_asking("Which day?")
+        _record(held.released)
 
 
 def _record(reply: Reply) -> None:

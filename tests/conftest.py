@@ -1,5 +1,6 @@
 """Shared fixtures, and the rule that CI skips nothing."""
 
+import gc
 import os
 
 import pytest
@@ -12,6 +13,12 @@ def pytest_configure():
     # A developer's own settings would otherwise reach every proxy that a test starts.
     for name in [name for name in os.environ if name.startswith("GIVENS_")]:
         del os.environ[name]
+
+
+def pytest_collection_finish():
+    # Each full collection would scan all that the SDKs have imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

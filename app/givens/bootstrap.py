@@ -16,9 +16,11 @@ from givens.service.cost.prices import listed_prices
 from givens.service.keys import Keyring
 from givens.service.ports import Analyst
 from givens.service.sessions.editor import Ledgers
+from givens.service.sessions.transcripts import Transcripts
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
-from givens.service.turn.engine import TurnOptions, Turns
+from givens.service.turn.engine import Turns
+from givens.service.turn.planner import TurnOptions
 from givens.service.upstream import Upstream
 from givens.settings import Settings, SettingsError
 from givens.store.accounts import SqlAccounts
@@ -37,6 +39,7 @@ class Services:
     settings: Settings
     turns: Turns
     ledgers: Ledgers
+    transcripts: Transcripts
     upstream: Upstream
     ping_store: Callable[[], Awaitable[None]]
     keyring: Keyring
@@ -64,7 +67,7 @@ async def open_services(settings: Settings, analyst: Analyst | None = None) -> A
         await stack.enter_async_context(running(keyring.follow()))
         if settings.retention_days:
             await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
-        yield Services(settings, turns, ledgers, relay, database.ping, keyring)
+        yield Services(settings, turns, ledgers, Transcripts(store), relay, database.ping, keyring)
 
 
 @asynccontextmanager

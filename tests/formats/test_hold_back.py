@@ -33,6 +33,12 @@ def cut(data, places):
     return [data[start:end] for start, end in pairwise(edges)]
 
 
+def released(stream, chunks):
+    for chunk in (*chunks, None):
+        stream.feed(chunk)
+    return stream.release()
+
+
 @pytest.mark.parametrize("path", PATHS)
 async def test_both_sides_get_the_bytes_that_the_other_sent(proxy, upstream, path):
     chance = random.Random(1)
@@ -60,14 +66,13 @@ async def test_both_sides_get_the_bytes_that_the_other_sent(proxy, upstream, pat
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.integers(0, 10**4)), st.sampled_from([b"\n", b"\r\n", b"\r"]), st.booleans(), st.booleans())
 def test_a_stream_is_read_and_passed_on_alike_however_it_is_cut(wire, places, line_end, holds_calls, bytewise):
-    data, stream = stream_of(FakeUpstream(), wire.path, line_end), wire.follow({})
-    hold_back = HoldBack(stream, holds_calls=holds_calls)
+    data, stream = stream_of(FakeUpstream(), wire.path, line_end), HoldBack(wire, {}, holds_calls=holds_calls)
 
-    early = b"".join(map(hold_back.feed, cut(data, range(len(data)) if bytewise and not places else places)))
+    early = released(stream, cut(data, range(len(data)) if bytewise and not places else places))
 
-    assert early + hold_back.rest() == data
+    assert early + b"".join(stream.end()) == data
     assert (b"book" in early) != holds_calls
-    reply = stream.reply()
+    reply = stream.reply
     assert (reply.complete, reply.choices[0]["content"]) == (True, REPLY["content"])
     assert json.loads(reply.choices[0]["tool_calls"][0]["function"]["arguments"]) == {"city": "Oslo"}
 
@@ -79,10 +84,11 @@ def test_a_mangled_stream_is_still_passed_on_whole(wire):
     payloads = [json.loads(event.partition(b"data: ")[2]) for event in events if b"{" in event]
     for _ in range(200):
         data = b"".join(b"data: %b\n\n" % json.dumps(mutated(payload, chance)).encode() for payload in payloads)
-        hold_back = HoldBack(stream := wire.follow({}), holds_calls=True)
-        assert hold_back.feed(data) + hold_back.rest() == data
-        if hold_back.before_calls:
-            assert b"Which?" in hold_back.before_calls.end_with("Which?", stream.reply())[0]
+        passed, held = HoldBack(wire, {}, holds_calls=True), HoldBack(wire, {}, holds_calls=True)
+        assert released(passed, [data]) + b"".join(passed.end()) == data
+        released(held, [data])
+        if held.holding:
+            assert b"Which?" in b"".join(held.end_asking("Which?"))
 
 
 @pytest.mark.parametrize("name", SPEAKERS)

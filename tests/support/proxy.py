@@ -1,14 +1,18 @@
 """The real proxy on a socket, in front of the scripted upstream, and a user who talks to it with OpenAI's SDK."""
 
+import asyncio
 import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import aiohttp
 import pytest
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
+from givens.bootstrap import migrate
 from givens.settings import load_settings
 from givens.web.server import embedded_proxy
 from tests.support.upstream import ANALYST, FakeUpstream
@@ -113,8 +117,22 @@ async def upstream():
         yield server
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """A migrated SQLite file to copy, which is far quicker than migrating another."""
+    path = tmp_path_factory.mktemp("empty") / "givens.db"
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, migrate(load_settings(database=f"sqlite:///{path}"))).result()
+    return path
+
+
+def copy_unless_there(source, target):
+    if not target.exists():
+        shutil.copy(source, target)
+
+
 @pytest.fixture
-async def start_proxy(upstream, tmp_path):
+async def start_proxy(upstream, tmp_path, empty_database):
     """Takes settings. The database is a SQLite file, which all proxies of one test share.
 
     Every goal is a problem, so that a fact or a correction restarts whatever its wording. With `shape=None` the shape
@@ -130,10 +148,14 @@ async def start_proxy(upstream, tmp_path):
                 "analyst_model": ANALYST,
                 "database": f"sqlite:///{tmp_path}/givens.db",
             }
+            if "database" not in settings:
+                copy_unless_there(empty_database, tmp_path / "givens.db")
             url = await stack.enter_async_context(embedded_proxy(load_settings(**defaults | {"retries": 0} | settings)))
             http = await stack.enter_async_context(aiohttp.ClientSession())
+            # Loading the system's certificates takes longer than most tests.
+            plain = DefaultAsyncHttpxClient(verify=False)
             client = await stack.enter_async_context(
-                AsyncOpenAI(base_url=f"{url}/v1", api_key="sk-test", max_retries=0, timeout=240)
+                AsyncOpenAI(base_url=f"{url}/v1", api_key="sk-test", max_retries=0, timeout=240, http_client=plain)
             )
             return Proxy(url, upstream, http, client)
 

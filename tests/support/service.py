@@ -5,8 +5,9 @@ import asyncio
 from givens.core.ledger.session import Session
 from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.writer import Writer
-from givens.service.turn.engine import TurnOptions, Turns
+from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Reply, Respond, TurnRequest
+from givens.service.turn.planner import TurnOptions
 from givens.store import codec
 from givens.store.memory import MemoryStore
 
@@ -50,7 +51,7 @@ class Service:
     def begin(self, messages, tools=(), **options):
         chat = Chat("model", list(messages), list(tools))
         request = TurnRequest(chat, Caller(), KEY.id, policy=self.policy, **options)
-        return self._loop.run_until_complete(self._turns.begin(request))
+        return self._loop.run_until_complete(self._turns.planner.plan(request))
 
     def finish(self, plan, message, complete=True):
         """Returns what the client gets: `message`, unless the proxy speaks in the model's place."""

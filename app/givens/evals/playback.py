@@ -40,7 +40,7 @@ class Playback:
         """Raises AnalystError if the analyst cannot be reached, since that says nothing about its skill."""
         self.messages.append({"role": "user", "content": text})
         request = TurnRequest(Chat(self.model, list(self.messages)), Caller(), self.session_id, policy=self.policy)
-        plan = await self.pipeline.turns.begin(request)
+        plan = await self.pipeline.turns.planner.plan(request)
         _check_reached(plan.degraded)
         assert isinstance(plan, Forward | Respond)
         self.plans.append(plan)

@@ -13,7 +13,8 @@ from givens.llm.relay import Relay
 from givens.logs import configure_logging
 from givens.service.ports import Analyst, Answerer
 from givens.service.sessions.writer import Writer
-from givens.service.turn.engine import TurnOptions, Turns
+from givens.service.turn.engine import Turns
+from givens.service.turn.planner import TurnOptions
 from givens.settings import Settings, load_settings
 from givens.store.memory import MemoryStore
 from givens.web.server import scratch_proxy

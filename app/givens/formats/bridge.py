@@ -1,6 +1,7 @@
 """Serve the Responses and Messages APIs from a model that speaks only Chat Completions."""
 
 import secrets
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from givens.formats.openai_chat.reasoning import own_call_fields, own_fields
 from givens.formats.openai_chat.stream import ChatStream
 from givens.formats.translation import REASONING, Translation, UncarriedError, seal
 from givens.service.errors import RefusedError
+from givens.service.turn.model import KEEP_ALIVE_SECONDS
 from givens.service.turn.plan import Chat, Reply
 from givens.service.upstream import CHAT, Incoming, Outgoing, Upstream, Whole, body_of
 
@@ -146,7 +148,7 @@ class _Converted:
         self.headers: Mapping[str, str] = incoming.headers
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        source, finish = ChatStream({}), None
+        source, finish, spoke = ChatStream({}), None, time.monotonic()
         async for data in sse.data_in(self._incoming.chunks()):
             payload = sse.payload_of(data)
             if payload.get("error"):
@@ -157,7 +159,11 @@ class _Converted:
             choices = payload.get("choices")
             choice = as_dict(choices[0]) if choices and isinstance(choices, list) else {}
             finish = choice.get("finish_reason") or finish
-            yield self._output.add(as_dict(choice.get("delta")))
+            # The pieces of a tool call go out only at the end, and the client must hear something meanwhile.
+            events = self._output.add(as_dict(choice.get("delta")))
+            if events or time.monotonic() > spoke + KEEP_ALIVE_SECONDS:
+                yield events or sse.KEEP_ALIVE
+                spoke = time.monotonic()
         if not (reply := source.reply()).complete:
             raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
         yield self._output.close(reply, source.own_fields(), finish)

@@ -1,51 +1,86 @@
-"""Sort a stream's events into those that can go to the client at once, and those that have to wait."""
+"""A stream's events, which wait until the service releases them. `service.turn.model.Stream` says how."""
 
+from collections import deque
 from copy import deepcopy
+from dataclasses import dataclass
 
 from givens.formats import sse
-from givens.formats.base import Stream
+from givens.formats.base import Body, WireFormat
+from givens.service.errors import RefusedError
+from givens.service.turn.plan import Reply
+
+
+@dataclass(frozen=True, slots=True)
+class _Event:
+    raw: bytes
+    payload: Body
+    late: bool
+    """It can only go out with the ending."""
 
 
 class HoldBack:
-    def __init__(self, stream: Stream, *, holds_calls: bool) -> None:
-        self._stream, self._holds_calls = stream, holds_calls
+    def __init__(self, wire: WireFormat, body: Body, *, holds_calls: bool) -> None:
         self._splitter = sse.Splitter()
-        self._waiting: list[bytes] = []
-        self._errors: list[bytes] = []
-        self.before_calls: Stream | None = None
-        """The stream as the client has it, once tool calls are waiting."""
-        self.ended = False
+        self._wire, self._holds_calls = wire, holds_calls
+        self._came = self._sent = wire.follow(body)
+        """They are one, until an event has to wait."""
+        self._ready: list[bytes] = []
+        self._waiting: deque[_Event] = deque()
+        self._ended = self._at_calls = False
 
-    def feed(self, chunk: bytes) -> bytes:
-        ready: list[bytes] = []
-        for event in self._splitter.feed(chunk):
-            waits = self._take(event)
-            (self._waiting if waits else ready).append(event)
-            if waits:
-                self._note_error(event)
+    @property
+    def ended(self) -> bool:
+        return self._ended
+
+    @property
+    def holding(self) -> bool:
+        return self._came is not self._sent and bool(self._waiting)
+
+    @property
+    def reply(self) -> Reply:
+        return self._came.reply()
+
+    @property
+    def released(self) -> Reply:
+        return self._sent.reply()
+
+    def feed(self, chunk: bytes | None) -> str:
+        """None ends the stream, whose last event may lack its blank line."""
+        for raw in self._splitter.rest() if chunk is None else self._splitter.feed(chunk):
+            self._take(raw, unfinished=chunk is None)
+        return ""
+
+    def release(self) -> bytes:
+        ready, self._ready = self._ready, []
         return b"".join(ready)
 
-    def rest(self) -> bytes:
-        """All that was kept back, down to an event that lacks its blank line."""
-        for event in self._splitter.rest():
-            self._take(event)
-            self._waiting.append(event)
-            self._note_error(event + b"\n\n")
-        return b"".join(self._waiting)
+    def keep_alive(self) -> bytes:
+        return sse.KEEP_ALIVE
 
-    def errors(self) -> bytes:
-        """The upstream's own error events among what was kept back."""
-        return b"".join(self._errors)
+    def end(self) -> tuple[bytes, bytes]:
+        events, self._sent = [event.raw for event in self._waiting], self._came
+        return _last_apart(events)
 
-    def _take(self, event: bytes) -> bool:
-        payload = sse.payload_of(data := sse.data_of(event))
-        if self._holds_calls and not self._waiting and self._stream.begins_call(payload):
-            self.before_calls = deepcopy(self._stream)
-        self.ended = self._stream.is_last(data, payload) or self.ended
-        self._stream.feed(payload)
-        return self.ended or self.before_calls is not None
+    def end_asking(self, text: str) -> tuple[bytes, bytes]:
+        return _last_apart(sse.Splitter().feed(self._sent.end_with(text, self.reply)[0]))
 
-    def _note_error(self, event: bytes) -> None:
-        payload = sse.payload_of(sse.data_of(event)) if b"error" in event else {}
-        if payload.get("error") or payload.get("type") == "error":
-            self._errors.append(event)
+    def end_broken(self, error: RefusedError) -> bytes:
+        errors = (
+            event for event in self._waiting if event.payload.get("error") or event.payload.get("type") == "error"
+        )
+        return b"".join(event.raw.rstrip() + b"\n\n" for event in errors) or self._sent.end_broken(error)
+
+    def _take(self, raw: bytes, *, unfinished: bool) -> None:
+        payload = sse.payload_of(data := sse.data_of(raw))
+        if self._holds_calls and not self._waiting and self._came.begins_call(payload):
+            self._at_calls, self._sent = True, deepcopy(self._came)
+        self._ended = self._came.is_last(data, payload) or self._ended
+        self._came.feed(payload)
+        if self._ended or unfinished or self._at_calls:
+            self._waiting.append(_Event(raw, payload, late=True))
+        else:
+            self._ready.append(raw)
+
+
+def _last_apart(events: list[bytes]) -> tuple[bytes, bytes]:
+    return b"".join(events[:-1]), b"".join(events[-1:])

@@ -6,6 +6,8 @@ from typing import Any
 
 from givens.core.text.jsontext import dumps, loads
 
+KEEP_ALIVE = b": keep-alive\n\n"
+
 # A final CR is left alone until more arrives, since its LF may be in the next chunk.
 _BLANK_LINE = re.compile(rb"(?:\r\n|\n|\r(?!\n))(?:\r\n|\n|\r(?=[^\n]))")
 _LINE_END = re.compile(rb"\r\n|\n|\r")

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import structlog
 
@@ -13,13 +13,15 @@ log = structlog.get_logger()
 
 _ROUNDS_TO_RESPOND = 4
 
+T = TypeVar("T")
+
 
 @asynccontextmanager
-async def running(chore: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    """Run an endless chore for as long as the block lasts."""
-    task = asyncio.create_task(chore)
+async def running(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]]:
+    """Run `work` for no longer than the block lasts."""
+    task = asyncio.create_task(work)
     try:
-        yield
+        yield task
     finally:
         # A driver can swallow a cancellation that arrives in the middle of a query.
         while task.cancel():

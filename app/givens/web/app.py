@@ -26,6 +26,7 @@ from givens.web.errors import handle_errors
 from givens.web.middleware import install_middleware
 from givens.web.proxy import routes as proxy
 from givens.web.proxy.azure_routes import AzureRoutes
+from givens.web.proxy.handler import log_turn
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.security.browser_headers import BrowserHeaders
 from givens.web.services import Served
@@ -61,7 +62,8 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
             services.turns.observers += [meter.observe, *observers]
             services.turns.reading_observers.append(meter.analysed)
             app.state.services = services
-            app.state.stored_responses = StoredResponses(services.turns)
+            app.state.stored_responses = StoredResponses(services.transcripts)
+            services.turns.reply_observers += [app.state.stored_responses.note, log_turn]
             yield
 
     app = _App(

@@ -49,6 +49,16 @@ async def prepare_to_serve(settings: Settings) -> None:
 
 
 class _Embedded(uvicorn.Server):
+    """uvicorn's own looks at a flag ten times a second."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.ready, self.stop = asyncio.Event(), asyncio.Event()
+
+    async def main_loop(self) -> None:
+        self.ready.set()
+        await self.stop.wait()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Ctrl-C belongs to the program that this server runs in."""
@@ -69,12 +79,12 @@ async def embedded_proxy(settings: Settings, analyst: Analyst | None = None) -> 
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         serving = asyncio.create_task(server.serve([listener]))
+        serving.add_done_callback(lambda _: server.ready.set())
         try:
-            while not (server.started or serving.done()):  # noqa: ASYNC110  (uvicorn has no event for this)
-                await asyncio.sleep(0.005)
+            await server.ready.wait()
             yield url
         finally:
-            server.should_exit = True
+            server.stop.set()
             await serving
 
 

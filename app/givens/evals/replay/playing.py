@@ -94,12 +94,12 @@ class Player:
 
     async def _request(self, pipeline: Pipeline, session_id: str, exchange: Exchange) -> Outcome:
         turns, chat = pipeline.turns, exchange.chat
-        plan = await turns.begin(
+        plan = await turns.planner.plan(
             TurnRequest(chat, Caller(), session_id, policy=self.policy, window=self.window(chat.model))
         )
         waited_for = self._calls(session_id)
         reply = Reply([exchange.reply], complete=True) if exchange.reply else Reply()
-        plan = await turns.review(plan, reply)
+        plan = await turns.reviewer.review(plan, reply)
         if not isinstance(plan, Forward | Respond):
             raise RefusedError(500, "internal", "Givens met an error of its own, and would have relayed the request.")
         spoken = None

@@ -44,6 +44,8 @@ class TurnRequest:
     policy: Policy = field(default_factory=Policy)
     profile: str | None = None
     proceed: bool = False
+    job: bool = False
+    """The client has marked it as a background task of its own."""
     window: int | None = None
     """The answering model's, in tokens."""
     account: Mapping[str, str] = field(default_factory=dict)
@@ -119,7 +121,7 @@ class Forward(_Plan):
     prompt: Prompt
     override: ModelOverride | None = None
     gates_calls: bool = False
-    """Tool calls in the reply must not reach the client before `Turns.review` has seen them."""
+    """Tool calls in the reply must not reach the client before the gate has seen them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +152,7 @@ class Hold(Forward):
 
 Decided: TypeAlias = Forward | Respond
 Plan: TypeAlias = Bypass | Observe | Decided
-"""What to do about a request. The service makes it, and the web layer only carries it out."""
+"""What to do about a request."""
 
 
 def _missing(questions: str) -> RefusedError:

@@ -11,9 +11,10 @@ from givens.service.ports import Answerer, Store
 from givens.service.sessions.lookup import anchors_for
 from givens.service.turn.analysis import Analysis
 from givens.service.turn.decide import make_plan
+from givens.service.turn.events import digests_of
 from givens.service.turn.plan import Forward, Observe, Reply
 from givens.service.turn.read import Reader
-from givens.service.turn.record import Recorder, digests_of
+from givens.service.turn.record import Recorder
 from givens.service.turn.situation import Located
 
 log = structlog.get_logger()

@@ -1,29 +1,32 @@
-"""One request in any wire format: read it, have it decided, and carry the plan out."""
+"""One request in any wire format: read it, hand it to the service, and write out what that yields."""
 
+from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
 import structlog
 
 from givens.bootstrap import Services
-from givens.core.text.jsontext import LARGE_JSON, dumps
+from givens.core.text.jsontext import LARGE_JSON
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
+from givens.formats.model import WireModel, refusal
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.offload import run
 from givens.service.ports import Call, Caller
 from givens.service.sessions.ids import check_session_id
 from givens.service.sessions.lookup import new_session_id
-from givens.service.turn.plan import TurnRequest
+from givens.service.turn.output import Complete, End, Marks, Start
+from givens.service.turn.plan import Plan, Reply, TurnRequest
 from givens.service.upstream import FormatUnsupportedError
 from givens.web.proxy import headers
 from givens.web.proxy.body import parsed
-from givens.web.proxy.exchange import Exchange, outgoing_for
 from givens.web.proxy.passthrough import ClientRequest, pipe
 from givens.web.proxy.response import ResponseWriter
-from givens.web.proxy.speculation import Speculation
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.request_options import mode_of, session_id_of, turn_request
+
+log = structlog.get_logger()
 
 
 class _UnknownHistoryError(Exception):
@@ -47,7 +50,8 @@ class ProxyHandler:
         try:
             await self._serve(writer)
         except RefusedError as error:
-            await writer.whole(error.status, JSON | headers.advice(error), dumps(self._wire.error(error)))
+            answer = refusal(self._wire, error)
+            await writer.whole(answer.status, answer.headers, answer.body)
 
     async def _serve(self, writer: ResponseWriter) -> None:
         services, original = self._services, self._original
@@ -65,7 +69,7 @@ class ProxyHandler:
             return await self._bypass(writer, str(error))
         except RefusedError as error:
             # Shadow mode refuses nothing that the upstream might take.
-            if must_read or services.turns.mode_for(mode_of(original.headers), self._session_id()) == "enforce":
+            if must_read or services.turns.planner.mode_for(mode_of(original.headers), self._session_id()) == "enforce":
                 raise
             try:
                 return await self._bypass(writer, "unreadable")
@@ -73,15 +77,24 @@ class ProxyHandler:
                 raise error from None
 
     async def _through_ledger(self, writer: ResponseWriter) -> None:
-        """Raises only before the upstream is asked: an exchange answers for its own errors."""
-        services, original, wire = self._services, self._original, self._wire
+        """Raises only before the upstream is asked: from then on, a turn answers for its own errors."""
+        services, original = self._services, self._original
         body = await parsed(original, services.settings.max_items)
-        request = await self._turn_request(body)
-        async with Speculation(services.upstream, body, partial(outgoing_for, wire, body, original)) as upstream:
-            plan = await services.turns.begin(request, upstream.start)
-            exchange = Exchange(services.turns, upstream, wire, body, plan, writer)
-            exchange.on_reply = self._stored.note if self._stored else None
-            await exchange.run(original)
+        model = WireModel(services.upstream, self._wire, body, original.outgoing)
+        sent: dict[str, str] = {}
+        async with aclosing(services.turns.run(await self._turn_request(body), model)) as outputs:
+            async for output in outputs:
+                match output:
+                    case bytes():
+                        await writer.write(output)
+                    case Complete(answer, marks):
+                        head = headers.for_client(answer.headers) | headers.of_marks(marks)
+                        await writer.whole(answer.status, head, answer.body)
+                    case Start(theirs, marks):
+                        sent = headers.for_client(theirs) | {"x-accel-buffering": "no"} | headers.of_marks(marks)
+                        await writer.start(200, sent)
+                    case End(last, marks):
+                        await writer.end(headers.comments(marks, sent) + last)
 
     async def _turn_request(self, body: Body) -> TurnRequest:
         sent, settings, earlier = self._original.headers, self._services.settings, NOTHING
@@ -107,10 +120,23 @@ class ProxyHandler:
         session_id, model = self._session_id(), self._original.model(self._services.settings)
         outgoing = self._original.outgoing(model, Call(session_id, model, self._caller.provider_key, self._caller))
         incoming = await self._services.upstream.send(replace(outgoing, headers={**outgoing.headers, **JSON}))
-        await pipe(incoming, writer, headers.bypassed(session_id, degraded), self._wire.follow({}))
+        marks = Marks(session_id, degraded=(degraded,) if degraded else ())
+        await pipe(incoming, writer, headers.of_marks(marks), self._wire.follow({}))
 
     def _session_id(self) -> str:
         try:
             return session_id_of(self._original.headers, {}) or new_session_id()
         except RefusedError:
             return new_session_id()
+
+
+def log_turn(plan: Plan, reply: Reply) -> None:
+    log.info(
+        "turn",
+        session=plan.session_id,
+        action=plan.decision.action,
+        reason=plan.decision.reason,
+        complete=reply.complete,
+        added_ms=round(plan.added_ms, 1),
+        **({"degraded": list(plan.degraded)} if plan.degraded else {}),
+    )

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from givens.formats.registry import KEY_HEADERS
-from givens.service.errors import RefusedError
-from givens.service.turn.plan import BYPASS, Plan
+from givens.service.turn.output import Marks
 
 _HOP_BY_HOP = frozenset({"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"})
 _NOT_SENT = _HOP_BY_HOP | {
@@ -31,20 +30,17 @@ def for_client(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: headers[name] for name in kept if headers[name].isascii()}
 
 
-def advice(error: RefusedError) -> dict[str, str]:
-    """The SDKs would repeat some requests that can only fail again."""
-    return {"x-should-retry": "false"} if error.status < 500 and error.status != 429 else {}
-
-
-def bypassed(session_id: str, degraded: str | None) -> dict[str, str]:
-    headers = {"x-session-id": session_id, "x-givens-action": BYPASS.action, "x-givens-reason": BYPASS.reason}
-    return headers | {"x-givens-degraded": degraded} if degraded else headers
-
-
-def marks(plan: Plan) -> dict[str, str]:
+def of_marks(marks: Marks) -> dict[str, str]:
     headers = {
-        "x-session-id": plan.session_id,
-        "x-givens-action": plan.decision.action,
-        "x-givens-reason": plan.decision.reason,
+        "x-session-id": marks.session,
+        "x-givens-action": marks.action,
+        "x-givens-reason": marks.reason,
+        "x-givens-degraded": ", ".join(marks.degraded),
     }
-    return headers | {"x-givens-degraded": ", ".join(plan.degraded)} if plan.degraded else headers
+    return {name: value for name, value in headers.items() if value}
+
+
+def comments(marks: Marks, sent: Mapping[str, str]) -> bytes:
+    """For what is known only once a stream's headers have gone. Clients skip a comment."""
+    late = (f": {name}: {value}\n\n" for name, value in of_marks(marks).items() if sent.get(name) != value)
+    return "".join(late).encode()

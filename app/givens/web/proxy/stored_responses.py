@@ -9,7 +9,7 @@ from givens.formats.openai_responses.items import FORMAT, kind_of, restored
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError, StoreError
 from givens.service.ports import Caller
-from givens.service.turn.engine import Turns
+from givens.service.sessions.transcripts import Transcripts
 from givens.service.turn.plan import Observe, Plan, Reply
 
 _LOOKUPS = 8
@@ -18,8 +18,8 @@ _UNWRITTEN_SECONDS = 60
 
 
 class StoredResponses:
-    def __init__(self, turns: Turns) -> None:
-        self._turns = turns
+    def __init__(self, transcripts: Transcripts) -> None:
+        self._transcripts = transcripts
         # Shadow mode writes a turn only once the analyst has read it, and the next request may come sooner.
         self._unwritten: TTLCache[tuple[str, str, str], tuple[str, list[Message]]] = TTLCache(
             _UNWRITTEN_IDS, _UNWRITTEN_SECONDS
@@ -48,7 +48,7 @@ class StoredResponses:
             elif isinstance(conversation, str):
                 session_id = session_id or conversation
                 found = self._unwritten.get((caller.tenant, caller.owner, _latest(session_id)))
-                found = found or (session_id, await self._turns.latest_history(caller, session_id))
+                found = found or (session_id, await self._transcripts.latest_history(caller, session_id))
             items = await self._items(caller, wanted)
         except StoreError as error:
             if OWN in str([previous, wanted]):
@@ -74,7 +74,9 @@ class StoredResponses:
         return items
 
     async def _find(self, caller: Caller, name: str) -> tuple[str, list[Message]] | None:
-        return self._unwritten.get((caller.tenant, caller.owner, name)) or await self._turns.history_of(caller, name)
+        return self._unwritten.get((caller.tenant, caller.owner, name)) or await self._transcripts.history_of(
+            caller, name
+        )
 
 
 def _latest(session_id: str) -> str:

@@ -1,0 +1,45 @@
+"""What a turn yields to its door: a `Complete`, or else a `Start`, the stream's bytes, and an `End`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+from givens.core.ledger.events import Action, Reason
+from givens.service.turn.model import Answer
+from givens.service.turn.plan import Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """What Givens did with a request."""
+
+    session: str
+    action: Action = "pass"
+    reason: Reason = "bypass"
+    degraded: tuple[str, ...] = ()
+    """The causes, if the analyst or the store failed."""
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        return cls(plan.session_id, plan.decision.action, plan.decision.reason, plan.degraded)
+
+
+@dataclass(frozen=True, slots=True)
+class Complete:
+    answer: Answer
+    marks: Marks
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    headers: Mapping[str, str]
+    marks: Marks
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    last_event: bytes
+    marks: Marks
+
+
+Output: TypeAlias = Complete | Start | bytes | End

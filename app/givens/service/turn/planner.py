@@ -1,0 +1,88 @@
+"""From a request to a plan: locate its session, read what is new, and decide."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+
+from givens.core.chat.history import digest
+from givens.service.background import Background
+from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.offload import run
+from givens.service.ports import Call, Store
+from givens.service.records import Mode
+from givens.service.sessions.histories import Histories
+from givens.service.sessions.lookup import find_session, new_session_id
+from givens.service.turn.decide import make_plan
+from givens.service.turn.plan import Bypass, Decided, Observe, Plan, TurnRequest
+from givens.service.turn.read import Reader
+from givens.service.turn.situation import Located
+
+log = structlog.get_logger()
+
+_NODES_ON_THE_LOOP = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class TurnOptions:
+    mode: Mode = "enforce"
+    enforce_share: float = 1
+    shadow_sample: float = 0
+    analyst_timeout: float = 20
+    max_messages: int = 10_000
+
+
+class Planner:
+    def __init__(self, store: Store, reader: Reader, background: Background, options: TurnOptions) -> None:
+        self._store, self._reader, self._background, self._options = store, reader, background, options
+        self._histories = Histories()
+
+    async def plan(self, request: TurnRequest) -> Plan:
+        """If the analyst or the store fails, the plan is marked as degraded. Raises RefusedError."""
+        if len(request.chat.messages) > self._options.max_messages:
+            message = f"The request has more than the limit of {self._options.max_messages:,} messages."
+            raise RefusedError(422, "too_many_messages", message, "messages")
+        session_id, caller = request.session_id or new_session_id(), request.caller
+        call = Call(session_id, request.chat.model, caller.provider_key, caller, request.account, request.query)
+        switched_off = (request.mode or self._options.mode) == "off"
+        if switched_off or not (history := await self._histories.read(request)).steps:
+            return Bypass(request=request, call=call, mode="off")
+        try:
+            if request.session_id:
+                key = await self._store.open(request.caller, request.session_id)
+            else:
+                key = await find_session(self._store, request.caller, history.steps)
+            call.session_id = key.id
+            structlog.contextvars.bind_contextvars(session=key.id)
+            if self.mode_for(request.mode, key.id) == "shadow":
+                return Observe(request=request, call=call, mode="shadow", key=key, history=history)
+            return await self._decide(Located(request, call, "enforce", key, history))
+        except (StoreError, ClashError) as error:
+            log.warning("store_failed", detail=str(error))
+            return self._without_ledger(request, call, "store", error)
+        except RefusedError:
+            raise
+        except Exception as error:
+            log.exception("turn_failed")
+            return self._without_ledger(request, call, "internal", error)
+
+    async def _decide(self, turn: Located) -> Decided:
+        read = await self._reader.read(turn, partial(self._background.wait_for, turn.key.pk))
+        structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
+        return await run(partial(make_plan, read), heavy=len(read.session.ledger.path) > _NODES_ON_THE_LOOP)
+
+    def mode_for(self, requested: Mode | None, session_id: str) -> Mode:
+        options = self._options
+        if requested or options.mode != "enforce" or options.enforce_share >= 1:
+            return requested or options.mode
+        return "enforce" if int(digest(session_id)[:8], 16) < options.enforce_share * 2**32 else "shadow"
+
+    def _without_ledger(self, request: TurnRequest, call: Call, cause: str, error: Exception) -> Bypass:
+        """The client's own messages go out, and the session catches up from them on a later request."""
+        mode = self.mode_for(request.mode, call.session_id)
+        known = self._store.last_known(request.caller, call.session_id)
+        declared = request.policy.prerequisites or (known and any(i.declared for i in known.ledger.prerequisites()))
+        if declared and mode == "enforce" and request.policy.gate != "off" and not request.proceed:
+            message = "The ledger cannot be read, so the prerequisites of this conversation cannot be checked."
+            raise RefusedError(503, "store_unavailable", message) from error
+        return Bypass(request=request, call=call, mode=mode, degraded=(cause,))
