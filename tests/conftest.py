@@ -6,7 +6,9 @@ import os
 import pytest
 import structlog
 
-pytest_plugins = [f"tests.support.{name}" for name in ("local_model", "databases", "proxy", "scenarios", "access_keys")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("local_model", "databases", "proxy", "library", "scenarios", "access_keys")
+]
 
 
 def pytest_configure():

@@ -46,12 +46,15 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[Services]:
+async def open_services(
+    settings: Settings, analyst: Analyst | None = None, upstream: Upstream | None = None
+) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
         database = await stack.enter_async_context(open_database(settings))
-        relay = Relay(settings)
-        stack.push_async_callback(relay.close)
-        store, completions, keyring = SqlStore(database), Completions(relay), Keyring(SqlKeys(database))
+        if upstream is None:
+            upstream = relay = Relay(settings)
+            stack.push_async_callback(relay.close)
+        store, completions, keyring = SqlStore(database), Completions(upstream), Keyring(SqlKeys(database))
         writer = Writer(store, settings.max_items)
         guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
         budget = await stack.enter_async_context(_budget(settings, database))
@@ -67,7 +70,7 @@ async def open_services(settings: Settings, analyst: Analyst | None = None) -> A
         await stack.enter_async_context(running(keyring.follow()))
         if settings.retention_days:
             await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
-        yield Services(settings, turns, ledgers, Transcripts(store), relay, database.ping, keyring)
+        yield Services(settings, turns, ledgers, Transcripts(store), upstream, database.ping, keyring)
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,17 @@ def aider():
         folder / "bin/aider",
         ["uv", "--no-config", "venv", "--allow-existing", "--python", sys.executable, folder],
         ["uv", "--no-config", "pip", "install", "--python", folder / "bin/python", f"aider-chat=={AIDER}"],
+    )
+
+
+def litellm_proxy():
+    """With this checkout installed beside it. The proxy needs many packages that Givens does not."""
+    folder, root = CACHE / f"litellm-{version('litellm')}", Path(__file__).parents[2]
+    install = ["uv", "--no-config", "pip", "install", "--python", folder / "bin/python", "--editable", root]
+    return _installed(
+        folder / "bin/litellm",
+        ["uv", "--no-config", "venv", "--allow-existing", "--python", sys.executable, folder],
+        [*install, f"litellm[proxy]=={version('litellm')}"],
     )
 
 

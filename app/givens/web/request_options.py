@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast, get_args
 
-from givens.core.chat.staged import set_aside
 from givens.formats.base import Body
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
@@ -13,6 +12,7 @@ from givens.service.sessions.ids import check_session_id
 from givens.service.turn.plan import Chat, TurnRequest
 from givens.service.upstream import ACCOUNT_HEADERS
 from givens.settings import Settings
+from givens.settings.requests import configured
 from givens.web.client_jobs import is_client_job
 
 SESSION_HEADERS = (
@@ -29,18 +29,11 @@ def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Cal
     proceed = _TRUTH.get(headers.get("x-givens-proceed", "").lower())
     if proceed is None:
         raise _bad_header("X-Givens-Proceed", "must be true or false")
-    policy = settings.all_profiles[profile] if profile else settings.policy
-    return TurnRequest(
-        chat=replace(chat, messages=set_aside(chat.messages, policy.staged)) if policy.staged else chat,
-        caller=caller,
-        session_id=session_id_of(headers, body),
-        mode="off" if is_client_job(headers, chat, policy) else mode_of(headers),
-        policy=policy,
-        profile=profile,
-        proceed=proceed,
-        window=settings.window(chat.model),
-        account={name: headers[name] for name in ACCOUNT_HEADERS if name in headers},
-    )
+    account = {name: headers[name] for name in ACCOUNT_HEADERS if name in headers}
+    session_id, mode = session_id_of(headers, body), mode_of(headers)
+    request = TurnRequest(chat, caller, session_id, mode, profile=profile, proceed=proceed, account=account)
+    request = configured(request, settings)
+    return replace(request, mode="off") if is_client_job(headers, chat, request.policy) else request
 
 
 def mode_of(headers: Mapping[str, str]) -> Mode | None:

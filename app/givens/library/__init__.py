@@ -1,0 +1,1 @@
+"""Givens inside a Python program, with no server."""

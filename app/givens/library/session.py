@@ -1,0 +1,129 @@
+"""The REST calls on one session, as methods. Each raises RefusedError where the route gives an error."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from givens.bootstrap import Services
+from givens.core.chat.messages import Message
+from givens.core.ledger.events import Edited
+from givens.core.ledger.items import Status
+from givens.core.text.jsontext import dumps, loads
+from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
+from givens.schemas.sessions import Created, SessionOut, Verification, VerifyRequest
+from givens.schemas.turns import EventOut, TurnOut, event_fields
+from givens.service.cost.bill import Bill
+from givens.service.errors import RefusedError
+from givens.service.ports import Caller
+from givens.service.sessions.editor import Ledgers
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+class AsyncSession:
+    def __init__(self, services: Callable[[], Awaitable[Services]], caller: Caller, session_id: str) -> None:
+        self._services, self._caller, self.id = services, caller, session_id
+
+    async def create(self) -> SessionOut:
+        """Ahead of its first message."""
+        return SessionOut.of(await (await self._ledgers()).create(self._caller, self.id))
+
+    async def read(self) -> SessionOut:
+        return SessionOut.of(await (await self._ledgers()).row(self._caller, self.id))
+
+    async def erase(self) -> None:
+        await (await self._ledgers()).erase(self._caller, self.id)
+
+    async def ledger(self, turn: int | None = None) -> LedgerOut:
+        """Now, or at the end of an earlier turn."""
+        found = await (await self._ledgers()).ledger(self._caller, self.id, turn)
+        return LedgerOut.of(found.version, found.ledger, found.profile_shape)
+
+    async def add(
+        self,
+        /,
+        text: str,
+        status: Literal["confirmed", "unconfirmed", "assumption"] = "confirmed",
+        *,
+        version: int | None = None,
+        **fields: Any,
+    ) -> ItemOut:
+        """`fields` are those of `POST …/items`, such as `blocking`. With a `version`, only if the ledger has it."""
+        new = _checked(NewItem, text=text, status=status, **fields)
+        _, item = await (await self._ledgers()).add(
+            self._caller,
+            self.id,
+            new.status,
+            new.text,
+            blocking=new.blocking,
+            standing=new.standing,
+            version=version,
+            topic=new.topic or "",
+        )
+        return ItemOut.of(item)
+
+    async def edit(
+        self,
+        item: str,
+        *,
+        status: Status | None = None,
+        text: str | None = None,
+        blocking: bool | None = None,
+        version: int | None = None,
+    ) -> ItemOut:
+        """To answer a question, confirm it with the answer as `text`."""
+        change = _checked(ItemChange, status=status, text=text, blocking=blocking)
+        edit = Edited(item, change.status, change.text, change.blocking)
+        return ItemOut.of((await (await self._ledgers()).edit(self._caller, self.id, edit, version))[1])
+
+    async def brief(self) -> list[Message]:
+        """What a restart would send now."""
+        return await (await self._ledgers()).brief(self._caller, self.id)
+
+    async def recap(self) -> str:
+        return await (await self._ledgers()).recap(self._caller, self.id)
+
+    async def turns(self) -> list[TurnOut]:
+        found, verdicts = await (await self._ledgers()).decisions(self._caller, self.id)
+        return [TurnOut.of(attempts, verdicts) for attempts in found]
+
+    async def events(self) -> list[EventOut]:
+        log = await (await self._ledgers()).events(self._caller, self.id)
+        return [EventOut(**loads(dumps(event_fields(entry)))) for entry in log]
+
+    async def bill(self) -> Bill:
+        return await (await self._ledgers()).bill(self._caller, self.id)
+
+    async def restart(self) -> int:
+        """Make the next turn a restart. Returns the ledger's version."""
+        return await (await self._ledgers()).restart(self._caller, self.id)
+
+    async def branch(self) -> Created:
+        """A new session that inherits only what is confirmed."""
+        key = await (await self._ledgers()).branch(self._caller, self.id)
+        return Created(id=key.id, ref=key.ref)
+
+    async def verify(self, runs: int = 3, model: str | None = None) -> Verification:
+        """Run the brief afresh, and compare the answers."""
+        asked = _checked(VerifyRequest, runs=runs, model=model)
+        answers, found = await (await self._ledgers()).verify(self._caller, self.id, asked.runs, asked.model)
+        return Verification(
+            answers=answers,
+            agree=found.share == 1,
+            agreement=found.share,
+            ending=found.ending,
+            similarity=found.similarity,
+        )
+
+    async def _ledgers(self) -> Ledgers:
+        return (await self._services()).ledgers
+
+
+def _checked(schema: type[Schema], **fields: Any) -> Schema:
+    try:
+        return schema(**fields)
+    except ValidationError as error:
+        found = error.errors()[0]
+        name, problem = ".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")
+        raise RefusedError(422, "invalid_value", f"{name or 'Not valid'}: {problem}.", name or None) from None
