@@ -46,7 +46,7 @@ async def test_while_the_model_writes_a_call(proxy, upstream, path, spoken):
 
     upstream.replies.append(slowly)
     before, after = await heard_while_waiting(proxy, path, released)
-    assert (b"Norway" in before, b"Norway" in after) == (False, True)
+    assert (b"call_1" in before, b"call_1" in after) == (False, True)
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -54,4 +54,4 @@ async def test_while_the_analyst_judges_a_call(proxy, upstream, path):
     upstream.replies.append(calling("book", city="Oslo"))
     upstream.call_readings.append((reading := Held('{"invented": []}')).answer)
     before, after = await heard_while_waiting(proxy, path, reading.released)
-    assert (reading.asked, b"Oslo" in before, b"Oslo" in after) == (True, False, True)
+    assert (reading.asked, b"call_1" in before, b"call_1" in after) == (True, False, True)
