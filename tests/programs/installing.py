@@ -31,7 +31,12 @@ def litellm_proxy():
     return _installed(
         folder / "bin/litellm",
         ["uv", "--no-config", "venv", "--allow-existing", "--python", sys.executable, folder],
-        [*install, f"litellm[proxy]=={version('litellm')}", "--overrides", root / "tests/programs/litellm-companions.txt"],
+        [
+            *install,
+            f"litellm[proxy]=={version('litellm')}",
+            "--overrides",
+            root / "tests/programs/litellm-companions.txt",
+        ],
     )
 
 

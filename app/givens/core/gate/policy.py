@@ -2,8 +2,18 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    create_model,
+    model_validator,
+)
 
+from givens.core.checks.check import Check, parse_check
 from givens.core.gate.triggers import TRIGGERS
 from givens.core.ledger.events import Reason
 from givens.core.ledger.items import Requirement, Shape, ValueType
@@ -32,6 +42,11 @@ class Prerequisite(_Section):
     @property
     def requirement(self) -> Requirement:
         return Requirement(self.name, self.description, self.type, self.values, self.topic)
+
+
+DeclaredCheck: TypeAlias = Annotated[
+    Check, BeforeValidator(lambda given: parse_check(given) if isinstance(given, dict) else given)
+]
 
 
 if TYPE_CHECKING:
@@ -66,6 +81,10 @@ class Policy(_Section):
     restart_at_once: frozenset[Literal["conflict", "new_condition"]] | None = None
     """For every shape. Unset, both restart a problem, and neither restarts the others."""
     reminders: bool = True
+    repair: Literal["off", "checks", "all"] = "checks"
+    """What a reply is checked for before it is delivered."""
+    checks: tuple[DeclaredCheck, ...] = ()
+    """They bind every reply."""
     always_wait: bool = False
     """Every turn is read before it goes out."""
     triggers: Triggers = Triggers()

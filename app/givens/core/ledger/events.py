@@ -195,6 +195,8 @@ class TurnRead:
     """The turn that was read. None for the latest."""
     exempt: tuple[str, ...] = ()
     """Declared prerequisites that are for another kind of request."""
+    binds: tuple[str, ...] = ()
+    """The items whose checks bind this turn's reply."""
     type: Literal["turn_read"] = "turn_read"
 
 

@@ -7,6 +7,7 @@ from math import isfinite
 from typing import Literal, TypeAlias, get_args
 
 from givens.core.chat.messages import Part
+from givens.core.checks.check import Check
 from givens.core.ledger.ids import item_id
 
 Status: TypeAlias = Literal["confirmed", "unconfirmed", "assumption", "withdrawn"]
@@ -102,6 +103,8 @@ class Item:
     cause: str | None = None
     lapsed: bool = False
     """A question or an offer of the assistant's that the conversation has left behind."""
+    checks: tuple[Check, ...] = ()
+    """They follow from its words, and go when those change."""
 
     @property
     def live(self) -> bool:

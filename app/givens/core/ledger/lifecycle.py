@@ -81,6 +81,7 @@ def entered(
 def inherited(seq: int, goal: str, item: Item) -> Item:
     """A confirmed item's copy in a new session."""
     copy = _new(seq, "confirmed", item.kind, item.text, Source(0, "rest", item.source.quote), item.goal and goal)
+    copy = replace(copy, checks=item.checks)
     return replace(copy, lead=item.lead, about=item.about, fenced=item.fenced, part=item.part, outdated=item.outdated)
 
 
@@ -101,6 +102,7 @@ def remainder(seq: int, item: Item, correction: Item, old: str, new: str | None,
         source=replace(item.source, quote=quote),
         family=_joined(family, item.id),
         inserted=new if item.inserted else None,
+        checks=(),
     )
 
 
@@ -182,7 +184,8 @@ def reinstated(item: Item, seq: int, status: Status) -> Item:
 
 
 def edited(item: Item, status: Status, text: str, *, blocking: bool) -> Item:
-    return replace(item, status=status, text=text, blocking=blocking, lapsed=False)
+    checks = item.checks if text == item.text else ()
+    return replace(item, status=status, text=text, blocking=blocking, lapsed=False, checks=checks)
 
 
 def asked_again(item: Item, question: str) -> Item:

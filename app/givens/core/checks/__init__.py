@@ -1,0 +1,1 @@
+"""Tests that code can run on a reply."""
