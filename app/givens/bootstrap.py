@@ -12,7 +12,7 @@ from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.background import running
 from givens.service.budget import Budget
-from givens.service.cost.prices import listed_prices
+from givens.service.models import listed_models
 from givens.service.keys import Keyring
 from givens.service.ports import Analyst
 from givens.service.sessions.editor import Ledgers
@@ -82,7 +82,7 @@ async def _budget(settings: Settings, database: Database) -> AsyncIterator[Budge
         return
     if dollars is not None:
         # Or the first turn would wait for it.
-        listed_prices()
+        listed_models()
     await budget.share()
     try:
         async with running(budget.follow()):

@@ -82,9 +82,10 @@ async def test_a_client_cannot_choose_the_address_the_key_or_a_download(start_pr
     async with FakeUpstream().serve() as other:
         steering = dict.fromkeys(("api_base", "base_url", "api_key", "mock_response"), other.url)
         steering |= {"headers": {"x-steered": "1"}, "extra_headers": {"x-steered": "1"}, "fallbacks": ["openai/x"]}
-        answer = await proxy.request("POST", f"/v1/{CHAT}", asking(CHAT, **steering))
-        assert answer.json["choices"][0]["message"]["content"] == "Reply 1"
-        assert "x-steered" not in upstream.headers[0]
+        for name, value in steering.items():
+            answer = await proxy.request("POST", f"/v1/{CHAT}", asking(CHAT, **{name: value}))
+            assert (answer.status, answer.json["error"]["param"]) == (400, name)
+        assert (await proxy.request("POST", f"/v1/{CHAT}", asking(CHAT))).status == 200
         assert "for-the-usual-address" not in str(upstream.headers[0])
 
         image = [{"type": "image_url", "image_url": {"url": f"{other.url}/a.png"}}]
@@ -116,3 +117,34 @@ async def test_an_analyst_at_anthropic_gets_its_instructions_marked_for_the_cach
     asked = upstream.analysed[0]
     assert asked["system"][-1]["cache_control"] == {"type": "ephemeral"}
     assert asked.get("thinking") in (None, {"type": "disabled"})
+
+
+@pytest.mark.parametrize("provider", ["openrouter", "mistral", "groq", "deepseek", "xai"])
+async def test_a_compatible_provider_gets_its_own_fields_and_cannot_be_steered(start_proxy, upstream, provider):
+    proxy = await start_proxy(mode="off", models={"model": {"provider": provider, "url": upstream.url, "key": "own"}})
+    async with FakeUpstream().serve() as other:
+        own = {"provider": {"zdr": True, "data_collection": "deny"}, "metadata": {"team": "a"}}
+        steering = dict.fromkeys(("api_base", "base_url", "api_key", "mock_response"), other.url)
+        answer = await proxy.request("POST", f"/v1/{CHAT}", asking(CHAT, **own, **steering))
+        assert answer.json["choices"][0]["message"]["content"] == "Reply 1"
+        assert {name: upstream.answered[0].get(name) for name in own} == own
+        assert (upstream.headers[0]["authorization"], other.requests) == ("Bearer own", [])
+
+
+@pytest.mark.parametrize("provider", ["anthropic"])
+async def test_a_field_that_litellm_would_drop_is_refused_unless_it_changes_nothing(served, upstream):
+    for name, value in {"n": 2, "response_format": {"type": "json_object"}, "store": True, "seed": 1}.items():
+        answer = await served.request("POST", f"/v1/{CHAT}", asking(CHAT, **{name: value}))
+        assert (answer.status, answer.json["error"]["param"]) == (400, name)
+    harmless = {"n": 1, "presence_penalty": 0, "store": False, "user": "ana", "metadata": {"a": "b"}, "stop": ["x"]}
+    assert (await served.request("POST", f"/v1/{CHAT}", asking(CHAT, **harmless))).status == 200
+    assert (upstream.answered[-1]["stop_sequences"], upstream.answered[-1]["metadata"]) == (["x"], {"user_id": "ana"})
+
+
+async def test_an_analyst_that_always_thinks_is_capped_and_at_the_lowest_effort(start_proxy, upstream):
+    reader = {"provider": "anthropic", "url": upstream.url, "model": "claude-opus-5-5", "key": "sk-ant-test"}
+    proxy = await start_proxy(analyst_model="reader", models={"reader": reader}, analyst_timeout=120)
+    await proxy.conversation().say("Plan a trip.")
+    asked = upstream.answered[0]
+    assert (asked["model"], asked["output_config"]) == ("claude-opus-5-5", {"effort": "low"})
+    assert asked["max_tokens"] < 8000

@@ -83,7 +83,7 @@ async def test_an_image_in_a_tool_result_follows_the_last_result(proxy, upstream
     user, calls = speaker(proxy, tools=True), [calling("book", id_, city="Oslo")["tool_calls"][0] for id_ in "ab"]
     await user.say("Book two rooms in Oslo.", reply={"role": "assistant", "content": None, "tool_calls": calls})
     await user.answer_calls(result)
-    *results, attached = upstream.prompt[3:]
+    *results, _, attached = upstream.prompt[3:]
     assert results == [{"role": "tool", "tool_call_id": id_, "content": "See."} for id_ in "ab"]
     shown = [part.get("text") or part["image_url"]["url"] for part in attached["content"]]
     assert shown == ["tool_call_id: a", PNG, "tool_call_id: b", PNG]
@@ -97,7 +97,7 @@ async def test_names_and_unknown_fields_are_carried_at_every_level(proxy, upstre
     said = {"role": "user", "name": "ana", "mood": "calm", "content": [{"type": kind, "text": "Hi.", "lang": "en"}]}
     await post(proxy, path, asking(path, keep_alive="5m", metadata={"user_id": "1"}) | {field: [said]})
     assert upstream.prompt == [said | {"content": [{"type": "text", "text": "Hi.", "lang": "en"}]}]
-    assert (upstream.answered[-1]["keep_alive"], "metadata" in upstream.answered[-1]) == ("5m", False)
+    assert (upstream.answered[-1]["keep_alive"], "user_id" in str(upstream.answered[-1])) == ("5m", path == "responses")
 
 
 @on_ollama

@@ -76,7 +76,7 @@ class ChatSpeaker(Speaker):
         self.calls = [(call.id, call.function.name) for call in said.tool_calls or ()]
         fields = {"id": True, "type": True, "function": {"name", "arguments"}}
         calls = {"tool_calls": [call.model_dump(include=fields) for call in said.tool_calls]} if self.calls else {}
-        self.history.append({"role": "assistant", "content": said.content} | calls)
+        self.history.append({"role": said.role, "content": said.content} | calls)
         return said.content or ""
 
 

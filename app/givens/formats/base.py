@@ -57,6 +57,12 @@ class Writer(Stream, Protocol):
 
     def write(self, text: str) -> bytes: ...
 
+    def refuse(self, text: str) -> bytes:
+        """As `write`, for the words of a refusal."""
+
+    def cite(self, source: Body) -> bytes:
+        """Once the text is written. `source` is a `url_citation` of Chat Completions."""
+
     def think(self, text: str, signature: str) -> bytes:
         """Empty if the client is not shown reasoning, or no longer."""
 

@@ -5,17 +5,17 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from givens.core.chat.messages import Message, calls_of, text_of
+from givens.core.chat.messages import Message, calls_of
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
 from givens.formats.base import EVENTS, JSON, Body, Translatable, Writer
 from givens.formats.bridge_request import extras_for, finished
-from givens.formats.checks import as_dict, without
+from givens.formats.checks import as_dict, as_list, without
 from givens.formats.errors import reason_in
 from givens.formats.openai_chat.format import ChatFormat
 from givens.formats.openai_chat.reasoning import own_call_fields, own_fields
-from givens.formats.openai_chat.stream import ChatStream
+from givens.formats.openai_chat.stream import ChatStream, text_in
 from givens.formats.translation import REASONING, Translation, UncarriedError, seal
 from givens.service.errors import RefusedError
 from givens.service.turn.model import KEEP_ALIVE_SECONDS
@@ -64,7 +64,7 @@ class Bridge:
         if not (reply := ChatFormat().read(response)).complete:
             raise RefusedError(502, "upstream_invalid", "The upstream's answer is not a chat completion.")
         choice = response["choices"][0]
-        events = output.add(choice["message"] | {"content": text_of(reply.choices[0])})
+        events = output.add(response, choice["message"])
         events += output.close(reply, own_fields(choice["message"]), choice.get("finish_reason"))
         kind, converted = (EVENTS, events) if self.chat.stream else (JSON, dumps(output.writer.whole()))
         return Whole(200, {**incoming.headers, **kind}, converted)
@@ -78,7 +78,9 @@ class Bridge:
         except UncarriedError as error:
             message = f"The model {self.chat.model} is reached through Chat Completions, which cannot carry {error}."
             raise RefusedError(400, "not_supported", message) from None
-        translation.messages = finished(translation.messages, extras_for(messages, self.stored, self.wire.extras_of))
+        translation.messages = finished(
+            translation.messages, extras_for(messages, self.stored, self.wire.extras_of), claude=self.claude
+        )
         return translation
 
     async def _ask(self, outgoing: Outgoing, request: Body, hints: Body) -> Incoming:
@@ -113,15 +115,25 @@ class _Output:
         self.writer, self._namespaced = writer, translation.namespaced
         self._field: str | None = None
         self._shown: list[str] = []
+        self._sources: list[Body] = []
 
-    def add(self, delta: Body) -> bytes:
+    def add(self, response: Body, delta: Body) -> bytes:
+        """Of a chunk and its delta, or of a whole response and its message."""
+        if kind := next((name for name in ("audio", "images") if delta.get(name)), None):
+            raise RefusedError(502, "not_supported", f"The reply holds `{kind}`, which only Chat Completions has.")
+        # The second is Perplexity's and xAI's, and may come with every chunk.
+        cited = [as_dict(as_dict(note).get("url_citation")) for note in as_list(delta.get("annotations"))]
+        cited += [{"url": url} for url in as_list(response.get("citations")) if isinstance(url, str) and not cited]
+        self._sources += [source for source in cited if source.get("url") and source not in self._sources]
+        if thinking := "".join(text_in(as_dict(part).get("thinking")) for part in as_list(delta.get("content"))):
+            delta = {REASONING[0]: thinking} | delta
         events = b""
         self._field = self._field or next((name for name in REASONING if delta.get(name)), None)
         if self._field and (thought := delta.get(self._field)) and isinstance(thought, str):
             events = self.writer.think(thought, seal(field=self._field))
             self._shown += [thought] if events else []
-        text = delta.get("content") or delta.get("refusal")
-        return events + self.writer.write(text if isinstance(text, str) else "")
+        events += self.writer.write(text_in(delta.get("content")))
+        return events + self.writer.refuse(refusal) if (refusal := text_in(delta.get("refusal"))) else events
 
     def close(self, reply: Reply, fields: Body, finish: str | None) -> bytes:
         calls = [self._call(call) for call in calls_of(reply.choices[0])]
@@ -130,7 +142,8 @@ class _Output:
         of_calls = {call["id"]: own for call in calls if (own := without(own_call_fields(call), ("namespace",)))}
         # Only a reply with calls must come back whole, and apps expect any other to begin with its text.
         wanted = (fields or of_calls) and (calls or self._shown)
-        return self.writer.close(calls, finish, reply, seal(message=fields, calls=of_calls) if wanted else None)
+        cited = b"".join(map(self.writer.cite, self._sources))
+        return cited + self.writer.close(calls, finish, reply, seal(message=fields, calls=of_calls) if wanted else None)
 
     def _call(self, call: Body) -> Body:
         call = call | {"id": call.get("id") or f"call_{secrets.token_hex(12)}"}
@@ -160,7 +173,7 @@ class _Converted:
             choice = as_dict(choices[0]) if choices and isinstance(choices, list) else {}
             finish = choice.get("finish_reason") or finish
             # The pieces of a tool call go out only at the end, and the client must hear something meanwhile.
-            events = self._output.add(as_dict(choice.get("delta")))
+            events = self._output.add(payload, as_dict(choice.get("delta")))
             if events or time.monotonic() > spoke + KEEP_ALIVE_SECONDS:
                 yield events or sse.KEEP_ALIVE
                 spoke = time.monotonic()

@@ -4,10 +4,22 @@ from collections.abc import Callable, Iterable
 from itertools import groupby, takewhile
 
 from givens.core.chat.history import reply_step
-from givens.core.chat.messages import Message, attachments_of, calls_of, is_moved, is_system, is_tool_result, text_of
+from givens.core.chat.messages import (
+    Message,
+    Part,
+    attachments_of,
+    calls_of,
+    is_moved,
+    is_system,
+    is_tool_result,
+    text_of,
+)
 from givens.formats.checks import as_dict, without
 from givens.formats.openai_chat.reasoning import with_reasoning_throughout
 from givens.formats.translation import Extras
+
+_PAUSE = "…"
+"""A reply that says nothing, in any language. An empty one is refused."""
 
 
 def extras_for(
@@ -26,7 +38,8 @@ def extras_for(
     return found
 
 
-def finished(messages: list[Message], extras: list[Extras]) -> list[Message]:
+def finished(messages: list[Message], extras: list[Extras], *, claude: bool) -> list[Message]:
+    """`claude`: LiteLLM puts the messages into Anthropic's order itself."""
     remaining = iter(extras)
     messages = [_with(next(remaining), message) if message["role"] == "assistant" else message for message in messages]
     messages = [
@@ -39,7 +52,32 @@ def finished(messages: list[Message], extras: list[Extras]) -> list[Message]:
     for are_results, group in groupby(messages[len(leading) :], key=is_tool_result):
         run = list(group)
         done += _results(run) if are_results else map(_simple, run)
-    return with_reasoning_throughout(done)
+    return with_reasoning_throughout(done if claude else _in_turns(done))
+
+
+def _in_turns(messages: list[Message]) -> list[Message]:
+    """Qwen's templates refuse a system message after the first, and Mistral a user's straight after a tool's.
+
+    A later system message keeps its place, as part of the user's turn, so that the prompt only grows at its end.
+    """
+    done = messages[:1]
+    joins = False
+    for message in messages[1:]:
+        later_system = is_system(message)
+        said = message | {"role": "user"} if later_system else message
+        if said["role"] == "user" and is_tool_result(done[-1]):
+            done.append({"role": "assistant", "content": _PAUSE})
+        if said["role"] == done[-1]["role"] == "user" and (later_system or joins):
+            done[-1] = _simple(done[-1] | said | {"content": [*_parts(done[-1]), *_parts(said)]})
+        else:
+            done.append(said)
+        joins = later_system
+    return done
+
+
+def _parts(message: Message) -> list[Part]:
+    content = message["content"]
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
 
 
 def _key(reply: Message) -> tuple[str, ...]:

@@ -68,3 +68,21 @@ def arguments_of(function: Body) -> Body:
         return as_dict(loads(arguments) if isinstance(arguments, str) else arguments)
     except ValueError:
         return {}
+
+
+def is_object(arguments: str) -> bool:
+    try:
+        return isinstance(loads(arguments), dict)
+    except ValueError:
+        return False
+
+
+def written_tokens(usage: Body, read: str, written: str) -> int | None:
+    """With the reasoning, which xAI and Gemini count in the total alone. `read` and `written` are the fields' names."""
+    if (count := as_count(usage.get(written))) is None:
+        return None
+    reasoning = as_count(as_dict(usage.get(f"{written}_details")).get("reasoning_tokens")) or 0
+    prompt, total = as_count(usage.get(read)), as_count(usage.get("total_tokens"))
+    outside = max(0, total - prompt - count) if prompt and total else 0
+    outside = reasoning if reasoning > count else min(outside, reasoning or outside)
+    return as_count(count + outside)

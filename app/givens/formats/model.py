@@ -9,6 +9,7 @@ from givens.formats import sse
 from givens.formats.base import EVENTS, JSON, Body, Translatable, WireFormat
 from givens.formats.bridge import Bridge
 from givens.formats.hold_back import HoldBack
+from givens.formats.openai_responses.conversation import with_stored_items
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.turn.model import Stream
@@ -80,6 +81,8 @@ class WireModel:
         outgoing = self.unchanged((route.model if route else None) or chat.model, plan.call)
         raw = dumps(changed) if changed else outgoing.body
         outgoing = replace(outgoing, body=raw, headers={**outgoing.headers, **JSON}, from_view=view is not None)
+        if changed and self.wire.keeps_history:
+            outgoing = await with_stored_items(self.upstream, outgoing, self.body, chat.messages)
         try:
             return await self.upstream.send(outgoing)
         except FormatUnsupportedError as error:

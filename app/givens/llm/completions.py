@@ -13,7 +13,7 @@ from givens.formats.base import Body
 from givens.formats.errors import reason_in
 from givens.formats.openai_chat.stream import counted
 from givens.formats.openai_responses.from_chat import as_completion, as_request
-from givens.llm.format_probe import ABSENT
+from givens.llm.capabilities import ABSENT
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.records import Usage

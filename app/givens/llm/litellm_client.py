@@ -4,6 +4,7 @@ import asyncio
 import os
 import warnings
 from collections.abc import AsyncIterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from yarl import URL
 
 from givens.core.text.jsontext import dumps, loads
-from givens.formats.checks import present
+from givens.formats.checks import present, without
 from givens.llm.targets import ANTHROPIC, Target
 from givens.service.errors import RefusedError
 from givens.service.upstream import ACCOUNT_HEADERS, Incoming, Outgoing, Whole
@@ -20,9 +21,21 @@ from givens.service.upstream import ACCOUNT_HEADERS, Incoming, Outgoing, Whole
 _ALLOWED = frozenset({
     "messages", "stream", "stream_options", "temperature", "top_p", "n", "stop", "seed", "max_tokens",
     "max_completion_tokens", "presence_penalty", "frequency_penalty", "logprobs", "top_logprobs", "response_format",
-    "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "reasoning_effort", "thinking", "user",
-    "top_k", "verbosity",
+    "tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "reasoning_effort", "thinking",
+    "top_k", "verbosity", "logit_bias", "web_search_options", "modalities", "audio", "store", "context_management",
 })  # fmt: skip
+# These change no answer, so each is left out for a provider that has no place for it.
+_HINTS = ("user", "safety_identifier", "service_tier", "prediction", "prompt_cache_key", "prompt_cache_retention")
+_LABELS = ("metadata", "prompt_cache_options")
+_AS_IF_UNSET = {
+    "n": 1, "top_p": 1, "temperature": 1, "presence_penalty": 0, "frequency_penalty": 0, "logprobs": False,
+    "store": False, "parallel_tool_calls": True, "modalities": ["text"], "logit_bias": {}, "stop": [], "tools": [],
+    "response_format": {"type": "text"},
+}  # fmt: skip
+# LiteLLM accepts some of these for a provider, and then sends nothing for them.
+_MUST_SHOW = ("n", "stop", "seed", "presence_penalty", "frequency_penalty", "logit_bias", "logprobs", "response_format")
+# Their bodies are OpenAI's, so a field of their own can be added as it is.
+_COMPATIBLE = ("openai", "azure", "openrouter", "mistral")
 _ANTHROPIC_ACCOUNT = tuple(name for name in ACCOUNT_HEADERS if name.startswith("anthropic-"))
 _NO_KEY = "none"
 _JSON = {"content-type": "application/json"}
@@ -51,12 +64,12 @@ class _Translated:
 async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
     if not (body := _object(outgoing.body)):
         raise RefusedError(400, "invalid_json", "The request's body must be a JSON object.")
-    fields = {name: value for name, value in body.items() if name in _ALLOWED and value is not None}
     # LiteLLM would call such a tool's server itself.
-    tools = fields.get("tools")
+    tools = body.get("tools")
     if isinstance(tools, list) and any(not isinstance(tool, dict) or tool.get("type") != "function" for tool in tools):
         raise RefusedError(400, "not_supported", f"The model {outgoing.model} takes only function tools.", "tools")
     litellm = await _loaded()
+    fields = _fields(litellm, target, present(without(body, ("model", "session_id"))))
     try:
         response = await litellm.acompletion(
             model=f"{target.provider}/{target.model or body.get('model')}",
@@ -67,7 +80,7 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
             timeout=seconds,
             max_retries=0,
             num_retries=0,
-            drop_params=True,
+            drop_params=False,
             **fields,
             **_provider_options(target, outgoing),
         )
@@ -77,6 +90,37 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
         return _Translated(200, {"content-type": "text/event-stream"}, _event(await anext(response)), response)
     except Exception as error:
         return _refusal(error, target)
+
+
+def _fields(litellm: Any, target: Target, body: dict[str, Any]) -> dict[str, Any]:
+    """LiteLLM's arguments. Raises RefusedError for a field that matters, and would not reach the provider."""
+    compatible = target.provider in (*_COMPATIBLE, *litellm.openai_compatible_providers)
+    fields: dict[str, Any] = {}
+    for name, value in body.items():
+        known = name in _ALLOWED or name in _HINTS
+        if known and (name in ("messages", "stream", "stream_options") or _is_sent(litellm, target, name, value)):
+            fields[name] = value
+        elif compatible and not known:
+            fields.setdefault("extra_body", {})[name] = value
+        elif name not in (*_HINTS, *_LABELS) and value != _AS_IF_UNSET.get(name):
+            message = f"The model {target.model} is reached through LiteLLM, which cannot carry this `{name}` to it."
+            raise RefusedError(400, "not_supported", message, name)
+    return fields
+
+
+def _is_sent(litellm: Any, target: Target, name: str, value: Any) -> bool:
+    def sent(**field: Any) -> dict[str, Any]:
+        mapped = litellm.get_optional_params(target.model, custom_llm_provider=target.provider, **deepcopy(field))
+        return without(mapped, ("json_mode",))
+
+    try:
+        mapped = sent(**{name: value})
+        return name not in _MUST_SHOW or mapped != sent()
+    except litellm.UnsupportedParamsError:
+        return False
+    except Exception:
+        # The call itself will say what is wrong with the value.
+        return True
 
 
 def _provider_options(target: Target, outgoing: Outgoing) -> dict[str, Any]:

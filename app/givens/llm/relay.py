@@ -16,7 +16,7 @@ from givens.core.text.jsontext import dumps
 from givens.formats import sse
 from givens.formats.registry import FORMATS, format_for
 from givens.llm import azure, litellm_client
-from givens.llm.format_probe import ABSENT, FormatProbe
+from givens.llm.capabilities import ABSENT, FormatProbe
 from givens.llm.repairs import Repairs
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError

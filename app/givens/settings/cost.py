@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt
 
-from givens.service.cost.prices import Price, Prices
+from givens.service.cost.prices import Prices
+from givens.service.models import Price
 from givens.settings.providers import ProviderSettings
 
 _MILLION = 1_000_000
@@ -31,7 +32,5 @@ class CostSettings(ProviderSettings):
     analyst_budget_usd: NonNegativeFloat | None = None
 
     def price_list(self) -> Prices:
-        aliases = {
-            name: "/".join(filter(None, (named.provider, named.model or name))) for name, named in self.models.items()
-        }
+        aliases = {name: named.listed_as(name) for name, named in self.models.items()}
         return Prices({name.lower(): price.per_token() for name, price in self.prices.items()}, aliases)

@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from givens.core.gate.policy import Policy
-from givens.settings.analyst_style import AnalystStyle, style_by_name
+from givens.service.models import AnalystStyle, style_by_name
 from givens.settings.client_profiles import client_profiles
 from givens.settings.cost import CostSettings
 from givens.settings.monitoring import MonitoringSettings

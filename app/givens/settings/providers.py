@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from givens.formats.registry import FORMATS
+from givens.service.models import listing
 
 _EXTRAS = {"bedrock": ("bedrock", "boto3"), "vertex_ai": ("vertex", "google.auth")}
 
@@ -71,6 +72,9 @@ class NamedModel(BaseModel):
             raise ValueError(f"the environment variable {self.key_env} is not set")
         return self
 
+    def listed_as(self, name: str) -> str:
+        return "/".join(filter(None, (self.provider, self.model or name)))
+
     @property
     def secret(self) -> str | None:
         return self.key.get_secret_value() if self.key else os.environ.get(self.key_env or "")
@@ -88,4 +92,5 @@ class ProviderSettings(BaseModel):
 
     def window(self, model: str) -> int | None:
         named = self.models.get(model)
-        return (named.context_window if named else None) or self.context_window
+        chosen = (named.context_window if named else None) or self.context_window
+        return chosen or listing(named.listed_as(model) if named else model).window

@@ -13,8 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from givens.bootstrap import Services
 from givens.schemas.common import with_examples
 from givens.service.background import running
-from givens.service.cost.prices import listed_prices
 from givens.service.errors import StoreError
+from givens.service.models import listed_models
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Reports
 from givens.settings import Settings
@@ -115,7 +115,7 @@ async def _preparing_reports(reports: Reports) -> AsyncIterator[None]:
     async def warm_up() -> None:
         # The requests that were waiting for the start go first.
         await asyncio.sleep(_WARM_UP_SECONDS)
-        await asyncio.to_thread(listed_prices)
+        await asyncio.to_thread(listed_models)
         await asyncio.to_thread(compile_templates)
 
     async def keep_up() -> None:

@@ -137,18 +137,24 @@ async def test_an_effort_that_is_set_is_sent_and_its_refusal_is_logged(ask, upst
 @pytest.mark.parametrize(
     "first",
     [
-        failing(400, message="Unsupported parameter: 'max_tokens'."),
         replying("<think>Let me see"),
         replying(None),
         replying('{"lab', reasoning_content="Let me see"),
     ],
 )
-async def test_a_reasoning_model_gets_no_temperature_and_no_budget_and_keeps_json_mode(ask, upstream, first):
+async def test_a_reasoning_model_gets_no_temperature_and_room_to_think_and_keeps_json_mode(ask, upstream, first):
     upstream.replies.extend([first, "{}"])
     assert await ask(json_object=True) == "{}"
     await ask(json_object=True)
-    assert (sent(upstream, "max_tokens"), sent(upstream, "temperature")) == ([50, None, None], [0, None, None])
+    assert (sent(upstream, "max_tokens"), sent(upstream, "temperature")) == ([50, 4146, 4146], [0, None, None])
     assert formats(upstream) == ["json_object"] * 3
+    assert sent(upstream, "reasoning_effort") == ["none", "low", "low"]
+
+
+async def test_the_cap_takes_its_newer_name_and_the_temperature_stays(ask, upstream):
+    upstream.replies.append(failing(400, message="'max_tokens' is not supported. Use 'max_completion_tokens' instead."))
+    await ask()
+    assert (sent(upstream, "max_completion_tokens"), sent(upstream, "temperature")) == ([None, 50], [0, 0])
 
 
 async def test_a_form_that_is_cut_off_is_tried_once_more_with_room(ask, upstream):
@@ -199,19 +205,22 @@ async def test_the_instructions_get_a_cache_mark_only_where_one_is_needed(ask, u
     assert sent(upstream, "messages") == [marked, marked, MESSAGES]
 
 
+def counting(tokens):
+    return replying("{}", "stop", usage={"prompt_tokens": tokens})
+
+
 @pytest.mark.parametrize(
-    ("words", "reply", "told"),
-    [
-        (5000, replying("{}", "stop", usage={"prompt_tokens": 4096}), True),
-        (5000, replying("{}", "stop", usage={"prompt_tokens": 2050}), True),
-        (3000, replying("{", usage={"prompt_tokens": 4050, "completion_tokens": 46}), True),
-        (5000, failing(400, message="the request exceeds the available context size"), True),
-        (5000, replying("{}", "stop", usage={"prompt_tokens": 5012}), False),
-    ],
+    "reply", [counting(4096), counting(2050), failing(400, message="the request exceeds the available context size")]
 )
-async def test_the_log_says_once_what_to_set_when_the_window_is_too_small(ask, upstream, words, reply, told):
+async def test_a_prompt_that_does_not_fit_gives_no_reading_and_the_log_says_once_what_to_set(ask, upstream, reply):
+    upstream.replies.extend([reply] * 4)
     with capture_logs() as logs:
         for _ in range(2):
-            upstream.replies.append(reply)
-            await ask(messages=[{"role": "user", "content": "word " * words}], json_object=True)
-    assert ["OLLAMA_CONTEXT_LENGTH" in line["advice"] for line in logs] == [True] * told
+            with pytest.raises(AnalystError):
+                await ask(messages=[{"role": "user", "content": "word " * 5000}], json_object=True)
+    assert ["OLLAMA_CONTEXT_LENGTH" in line["advice"] for line in logs] == [True]
+
+
+async def test_a_prompt_that_is_as_long_as_a_window_by_chance_is_read(ask, upstream):
+    upstream.replies.extend([counting(4096), counting(4112)])
+    assert await ask(messages=[{"role": "user", "content": "word " * 4000}], json_object=True) == "{}"

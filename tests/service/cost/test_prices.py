@@ -49,6 +49,6 @@ def test_a_price_that_makes_no_sense_is_refused_by_name(price):
 
 
 def test_the_table_is_read_without_importing_litellm():
-    code = "from givens.service.cost.prices import *; import sys; print(len(listed_prices()), 'litellm' in sys.modules)"
+    code = "from givens.service.models import *; import sys; print(len(listed_models()), 'litellm' in sys.modules)"
     count, imported = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
     assert (int(count) > 1000, imported) == (True, b"False")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
@@ -83,7 +84,29 @@ def ollama_can_convert(body, issued):
                 yield "invalid tool call arguments"
 
 
-OPENAI = (known_parameters, calls_are_answered, images_only_from_the_user)
+def roles_are_known(body, issued):
+    for message in body["messages"]:
+        if message["role"] not in ("system", "developer", "user", "assistant", "tool", "function"):
+            yield f"Invalid value: '{message['role']}'."
+
+
+def system_comes_first(body, issued):
+    """The chat template of Qwen3.5."""
+    if any(message["role"] in ("system", "developer") for message in body["messages"][1:]):
+        yield "System message must be at the beginning."
+
+
+def no_user_after_a_tool(body, issued):
+    """`_validate_message_order` and `_validate_assistant_message` in mistral-common."""
+    for before, message in pairwise(body["messages"]):
+        if before["role"] == "tool" and message["role"] in ("user", "system"):
+            yield f"Unexpected role '{message['role']}' after role 'tool'"
+        if message["role"] == "assistant" and not (message.get("content") or message.get("tool_calls")):
+            yield "Assistant message must have either content or tool_calls, but not none."
+
+
+TEMPLATES = (roles_are_known, calls_are_answered, system_comes_first, no_user_after_a_tool)
+OPENAI = (roles_are_known, known_parameters, calls_are_answered, images_only_from_the_user)
 DEEPSEEK = (calls_are_answered, reasoning_comes_back)
 GEMINI = (calls_are_answered, calls_of_this_turn_are_signed, calls_follow_an_input)
 OLLAMA = (ollama_can_convert,)

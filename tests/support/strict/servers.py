@@ -56,8 +56,8 @@ class StandIn(FakeUpstream):
         thoughts = [(field, text) for field, text in message.items() if field.startswith("reasoning") and name == CHAT]
         head = json.loads(events[0].removeprefix(b"data: ")) if thoughts else {}
         deltas = [{field: piece} for field, text in thoughts for piece in (text[:4], text[4:])]
-        chunks = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
-        return [events[0], *(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks), *events[1:]]
+        pieces = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+        return [events[0], *(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in pieces), *events[1:]]
 
 
 class OpenAI(StandIn):
@@ -113,6 +113,37 @@ class Gemini(StandIn):
         first, *others = message["tool_calls"]
         extra = self.issued[first["id"]] = {"google": {"thought_signature": f"c2ln+/{next(self.numbers)}=="}}
         return message | {"tool_calls": [first | {"extra_content": extra}, *others]}
+
+
+class GeminiWithOneIndex(Gemini):
+    """It streams each call whole, and all under the index 0."""
+
+    def events(self, name, message, body):
+        calls = ({"tool_calls": [call | {"index": 0}]} for call in message.get("tool_calls", ()))
+        return chunks({"role": "assistant", "content": message["content"]}, *calls)
+
+
+class Templated(StandIn):
+    """Takes only an order of messages that both Qwen's templates and Mistral do."""
+
+    rules = {CHAT: chat.TEMPLATES}  # noqa: RUF012
+
+
+class Mistral(Templated):
+    """The delta in which its reasoning ends is a list, which also holds the first word of the answer."""
+
+    def events(self, name, message, body):
+        first, space, rest = message["content"].partition(" ")
+        parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}, {"type": "text", "text": first}]
+        return chunks({"role": "assistant", "content": ""}, {"content": parts}, {"content": space + rest})
+
+
+def chunks(*deltas, **fields):
+    """A stream of Chat Completions. `fields` go into its last chunk."""
+    head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "model"}
+    payloads = [head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+    payloads.append(head | {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]} | fields)
+    return [*(f"data: {json.dumps(payload)}\n\n".encode() for payload in payloads), b"data: [DONE]\n\n"]
 
 
 class Ollama(StandIn):

@@ -13,6 +13,8 @@ NATIVE = "_givens_native"
 """The key under which an adapter keeps a message as the client sent it, to send it on unchanged."""
 RAN = "ran"
 """Under `NATIVE`: the calls that the provider ran itself during a reply, each with `name`, `input` and `output`."""
+PARTS = "parts"
+"""Under `NATIVE`: what a reply holds besides text and calls, such as a generated image, each with its `type`."""
 EDITED = "edited"
 """Under `NATIVE`: the content has changed, so the adapter takes only the other fields from the client's copy."""
 MOVED = "moved"
@@ -45,8 +47,13 @@ def spoken_text(message: Message) -> str:
 
 
 def attachments_of(message: Message) -> list[Part]:
+    """All that is not text. A reply's audio, refusal and images count, wherever its format has them."""
     content = message.get("content")
-    return [part for part in content if part.get("type") != "text"] if isinstance(content, list) else []
+    parts = [part for part in content if part.get("type") != "text"] if isinstance(content, list) else []
+    if message.get("role") != "assistant":
+        return parts
+    beside = [{"type": name, name: message[name]} for name in ("audio", "refusal", "images") if message.get(name)]
+    return [*(part for part in parts if part["type"] != "thinking"), *beside, *message.get(NATIVE, {}).get(PARTS, ())]
 
 
 def calls_of(message: Message) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from givens.core.chat.messages import NATIVE, RAN, Message, Part, is_tool_result
+from givens.core.chat.messages import NATIVE, PARTS, RAN, Message, Part, is_tool_result
 from givens.core.text.jsontext import dumps
 from givens.formats.base import Body, invalid, providers_call
 from givens.formats.checks import (
@@ -24,6 +24,8 @@ _TYPES = {
     "system": (str, list), "output_config": (dict,), "stop_sequences": (list,),
 }  # fmt: skip
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
+_READ = ("text", "thinking", "tool_use", "tool_result")
+"""The endings of the types of block that a message's text and calls account for."""
 MARK = "cache_control"
 
 
@@ -87,6 +89,8 @@ def _split(role: str, content: Any, where: str) -> list[Message]:
         said: Message = {"role": role, "content": "".join(_texts(blocks)), NATIVE: {FORMAT: {"blocks": blocks}}}
         if ran := _ran(blocks):
             said[NATIVE][RAN] = ran
+        if others := [{"type": block["type"]} for block in blocks if not block["type"].endswith(_READ)]:
+            said[NATIVE][PARTS] = others
         calls = [_call(block, where) for block in blocks if block["type"] == "tool_use" and role == "assistant"]
         return [said | {"content": said["content"] or None, "tool_calls": calls} if calls else said]
     results = [_result(block, where) for block in blocks if block["type"] == "tool_result"]

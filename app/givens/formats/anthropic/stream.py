@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from givens.core.chat.messages import calls_of
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
 from givens.formats.anthropic.errors import anthropic_error
 from givens.formats.anthropic.request import to_chat, tool_use
 from givens.formats.base import Body
-from givens.formats.checks import MALFORMED, arguments_of, as_count, as_dict
+from givens.formats.checks import MALFORMED, arguments_of, as_count, as_dict, as_list, is_object
+from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
 
@@ -31,7 +33,7 @@ class MessagesStream:
         }
         self._usage: Body = {"input_tokens": 0, "output_tokens": 0}
         self._blocks: dict[Any, tuple[Body, dict[str, list[str]]]] = {}
-        self._started = self._writing = self._done = self._failed = False
+        self._started = self._writing = self._done = self._failed = self._refused = False
         self._shows_thinking = as_dict(body.get("thinking")).get("type") not in (None, "disabled")
         self._signature: str | None = None
         """Of the thinking that is being written."""
@@ -50,6 +52,10 @@ class MessagesStream:
                     self._usage |= as_dict(payload["message"].get("usage"))
                 case "content_block_start":
                     self._blocks[payload["index"]] = as_dict(payload["content_block"]), {}
+                case "content_block_delta" if "citation" in payload["delta"]:
+                    start, pieces = self._blocks[payload["index"]]
+                    cited = [*as_list(start.get("citations")), payload["delta"]["citation"]]
+                    self._blocks[payload["index"]] = start | {"citations": cited}, pieces
                 case "content_block_delta":
                     for name in _PIECES:
                         if isinstance(piece := payload["delta"].get(name), str):
@@ -63,11 +69,15 @@ class MessagesStream:
                     self._failed = True
 
     def reply(self) -> Reply:
-        return (
-            read_message(self.whole(), complete=self._done and not self._failed)
-            if self._blocks or self._done
-            else Reply()
-        )
+        if not (self._blocks or self._done):
+            return Reply()
+        reply = read_message(self.whole(), complete=self._done and not self._failed)
+        # A block's input has to be an object, so it cannot show arguments that do not parse.
+        written = {str(start.get("id")): "".join(more.get("partial_json", ())) for start, more in self._blocks.values()}
+        for call in (call for message in reply.choices for call in calls_of(message)):
+            if written[call["id"]].strip() and not is_object(written[call["id"]]):
+                call["function"]["arguments"] = written[call["id"]]
+        return reply
 
     def whole(self) -> Body:
         content = []
@@ -94,7 +104,24 @@ class MessagesStream:
             events += self._stop_thinking() + self._start_block({"type": "text", "text": ""})
         return events + self._add({"type": "text_delta", "text": text}) if text else events
 
+    def refuse(self, text: str) -> bytes:
+        self._refused = True
+        return self.write(text)
+
+    def cite(self, source: Body) -> bytes:
+        citation = {"type": "web_search_result_location", "url": source["url"], "title": source.get("title")}
+        citation |= {"cited_text": source.get("content") or "", "encrypted_index": OWN}
+        return self._add({"type": "citations_delta", "citation": citation}) if self._writing else b""
+
     def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        written = (as_dict(call.get("function")).get("arguments") for call in calls)
+        if finish != "length" and any(
+            isinstance(text, str) and text.strip() and not is_object(text) for text in written
+        ):
+            raise RefusedError(
+                502, "upstream_invalid", "The model's tool call has arguments that are not a JSON object."
+            )
+        finish = "content_filter" if self._refused else finish
         events = self.write("") + (self._stop_block() if self._writing else self._stop_thinking())
         if sealed:
             events += self._start_block({"type": "redacted_thinking", "data": sealed}) + self._stop_block()
@@ -134,6 +161,11 @@ class MessagesStream:
     def _emit(self, kind: str, **fields: Any) -> bytes:
         self.feed(payload := {"type": kind, **fields})
         return sse.event(payload, kind)
+
+
+def _is_broken(call: Body) -> bool:
+    written = as_dict(call.get("function")).get("arguments")
+    return isinstance(written, str) and bool(written.strip()) and not is_object(written)
 
 
 def read_message(response: Body, *, complete: bool = True) -> Reply:

@@ -11,12 +11,11 @@ from givens.formats.translation import Extras, Translation, UncarriedError, carr
 
 _TRANSLATED = (
     "model", "messages", "system", "stream", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences", "tools",
-    "tool_choice", "output_config", "output_format", "thinking",
+    "tool_choice", "output_config", "output_format", "thinking", "metadata", "context_management",
 )  # fmt: skip
 # These steer Anthropic's own billing, caching and scheduling, or name the session, and not the answer.
 _IGNORED = (
-    "metadata", "service_tier", "speed", MARK, "context_management", "diagnostics", "billing_policy",
-    "server_timeout_minutes", "session_id",
+    "service_tier", "speed", MARK, "diagnostics", "billing_policy", "server_timeout_minutes", "session_id",
 )  # fmt: skip
 _REFUSED = ("mcp_servers", "container", "compaction", "thread", "resumption", "inference_geo", "fallbacks")
 _BLOCK_FIELDS = (
@@ -37,8 +36,19 @@ def translate(body: Body, messages: list[Message], *, claude: bool) -> Translati
         if not (fields.get("clear_at") == "next_user_message" and at < last_input):
             content = body["system"] if native_of(message, FORMAT).get("outside") else content_of(message)
             plain.append(without(fields, ("output_config", "clear_at")) | _plain(message, content, marks=claude))
-    hints = {"top_k": body.get("top_k"), "reasoning_effort": effort}
+    hints = {
+        "top_k": body.get("top_k"),
+        "reasoning_effort": effort,
+        "user": as_dict(body.get("metadata")).get("user_id"),
+    }
     options = without(body, (*_TRANSLATED, *_IGNORED, *_REFUSED))
+    # Claude Code always asks to keep all thinking, which changes nothing.
+    if any(
+        as_dict(edit).get("keep") != "all" for edit in as_list(as_dict(body.get("context_management")).get("edits"))
+    ):
+        if not claude:
+            raise UncarriedError("`context_management`")
+        options["context_management"] = body["context_management"]
     if claude and body.get("thinking"):
         options["thinking"], hints["reasoning_effort"] = body["thinking"], None
     return Translation(plain, present(options), present(hints))
@@ -71,6 +81,8 @@ def _plain(message: Message, content: Any, *, marks: bool) -> Message:
 
 
 def _part(block: Body) -> Part:
+    if as_dict(block.get("citations")).get("enabled"):
+        raise UncarriedError("`citations`")
     if (source := as_dict(block.get("source"))).get("type") == "text":
         said = (block.get("title"), block.get("context"), source.get("data"))
         return _text("\n\n".join(text for text in said if isinstance(text, str)))

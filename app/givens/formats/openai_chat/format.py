@@ -13,7 +13,7 @@ from givens.formats.openai_chat.stream import ChatStream, counted, new_id, usage
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
-_KEPT = ("content", "tool_calls", "function_call")
+_KEPT = ("content", "tool_calls", "function_call", "refusal", "images")
 
 
 class ChatFormat(WireFormat):
@@ -63,4 +63,5 @@ class ChatFormat(WireFormat):
 def _kept(said: Body) -> Message:
     """A view may have to stand in for a client that has dropped a call, and some servers want its reasoning too."""
     names = (*_KEPT, "reasoning_content") if said.get("tool_calls") else _KEPT
-    return {"role": "assistant", "content": None} | {name: said[name] for name in names if said.get(name)}
+    audio = {"audio": {"id": said["audio"].get("id")}} if said.get("audio") else {}
+    return {"role": "assistant", "content": None} | {name: said[name] for name in names if said.get(name)} | audio

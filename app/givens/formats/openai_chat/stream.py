@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from givens.core.chat.messages import Message
+from givens.core.text.jsontext import dumps
 from givens.formats import sse
 from givens.formats.base import Body
-from givens.formats.checks import MALFORMED, as_count, as_dict
+from givens.formats.checks import MALFORMED, as_count, as_dict, as_list, is_object, written_tokens
 from givens.formats.errors import openai_error
 from givens.formats.openai_chat.reasoning import add_piece, joined, own_call_fields
 from givens.service.errors import RefusedError
@@ -21,27 +22,57 @@ DONE = b"data: [DONE]\n\n"
 @dataclass(slots=True)
 class _Choice:
     text: list[str] = field(default_factory=list)
-    calls: dict[Any, dict[str, Any]] = field(default_factory=dict)
-    own: dict[str, Any] = field(default_factory=dict)
+    calls: list[tuple[Any, Body]] = field(default_factory=list)
+    """Each with the `index` that it came under."""
+    beside: Body = field(default_factory=dict)
+    """The pieces of its refusal and images."""
+    audio: Any = None
+    own: Body = field(default_factory=dict)
+    has_role: bool = False
     finished: bool = False
 
     def message(self) -> Message:
-        message: Message = {"role": "assistant", "content": "".join(self.text) or None}
-        if legacy := self.calls.get("function_call"):
-            return message | {"function_call": legacy["function"]}
+        message: Message = {"role": "assistant", "content": "".join(self.text) or None} | joined(self.beside)
+        message |= {"audio": {"id": self.audio}} if self.audio else {}
         if not self.calls:
             return message
+        if self.calls[0][0] == "function_call":
+            return message | {"function_call": self.calls[0][1]["function"]}
         reasoning = {name: text for name, text in joined(self.own).items() if name == "reasoning_content"}
-        return message | reasoning | {"tool_calls": list(self.calls.values())}
+        return message | reasoning | {"tool_calls": [call for _, call in self.calls]}
 
-    def add_call(self, index: Any, delta: dict[str, Any]) -> None:
+    def add(self, delta: Body) -> None:
+        self.has_role = self.has_role or bool(delta.get("role"))
+        self.text.append(text_in(delta.get("content")))
+        self.audio = self.audio or as_dict(delta.get("audio")).get("id")
+        for name in ("refusal", "images"):
+            if delta.get(name):
+                self.beside.setdefault(name, []).append(delta[name])
+        add_piece(self.own, delta)
+        for call in delta.get("tool_calls") or ():
+            self._add_call(call.get("index"), call)
+        if legacy := delta.get("function_call"):
+            self._add_call("function_call", {"function": legacy})
+
+    def _add_call(self, index: Any, delta: Body) -> None:
         kind, text = ("custom", "input") if delta.get("custom") else ("function", "arguments")
-        call = self.calls.setdefault(index, {"id": "", "type": kind, kind: {"name": "", text: ""}})
-        call["id"] = call["id"] or str(delta.get("id") or "")
+        function, name = delta.get(kind) or {}, str(delta.get("id") or "")
+        piece = function.get(text) or ""
+        piece = piece if isinstance(piece, str) else dumps(piece).decode()
+        # Gemini gives parallel calls one index, and some servers give none, or no id.
+        begun = [call for at, call in self.calls if kind in call and index in (at, None)]
+        call = next((call for call in reversed(begun) if name and call["id"] == name), begun[-1] if begun else None)
+        if call is not None:
+            renamed, named = name and call["id"] not in ("", name), function.get("name")
+            if (renamed and named) or ((renamed or (named and piece.strip())) and is_object(call[kind][text])):
+                call = None
+        if call is None:
+            call = {"id": "", "type": kind, kind: {"name": "", text: ""}}
+            self.calls.append((index, call))
+        call["id"] = call["id"] or name
         call |= own_call_fields(delta)
-        function = delta.get(kind) or {}
         call[kind]["name"] = call[kind]["name"] or str(function.get("name") or "")
-        call[kind][text] += function.get(text) or ""
+        call[kind][text] += piece
 
 
 class ChatStream:
@@ -74,15 +105,7 @@ class ChatStream:
                 index = raw.get("index")
                 choice = self._choices.setdefault(index if isinstance(index, int) else 0, _Choice())
                 choice.finished = choice.finished or bool(raw.get("finish_reason"))
-                delta = raw.get("delta") or {}
-                if isinstance(delta.get("content"), str):
-                    choice.text.append(delta["content"])
-                add_piece(choice.own, delta)
-                for call in delta.get("tool_calls") or ():
-                    # Some servers send each call whole, and leave out its index.
-                    choice.add_call(call.get("index", call.get("id") or next(reversed(choice.calls), 0)), call)
-                if legacy := delta.get("function_call"):
-                    choice.add_call("function_call", {"function": legacy})
+                choice.add(raw.get("delta") or {})
 
     def reply(self) -> Reply:
         choices = [choice for _, choice in sorted(self._choices.items())]
@@ -100,7 +123,9 @@ class ChatStream:
         for index in unfinished or [0]:
             begun = self._choices.get(index)
             content = f"\n\n{text}" if begun and any(begun.text) else text
-            for delta, finish in (({"role": "assistant", "content": content}, None), ({}, "stop")):
+            # OpenAI's SDK joins the strings of all deltas, those of the role too.
+            role = {} if begun and begun.has_role else {"role": "assistant"}
+            for delta, finish in ((role | {"content": content}, None), ({}, "stop")):
                 choice = {"index": index, "delta": delta, "logprobs": None, "finish_reason": finish}
                 payloads.append(self._head | {"choices": [choice]})
         usage = usage_of(unsent)
@@ -115,6 +140,14 @@ class ChatStream:
         return b"" if self._failed else sse.event(openai_error(error))
 
 
+def text_in(content: Any) -> str:
+    """Of a reply or a delta. Mistral gives a list of parts, even in a stream."""
+    if isinstance(content, str):
+        return content
+    texts = (part.get("text") if isinstance(part, dict) else part for part in as_list(content))
+    return "".join(text for text in texts if isinstance(text, str))
+
+
 def new_id() -> str:
     return f"chatcmpl-givens-{secrets.token_hex(12)}"
 
@@ -126,7 +159,7 @@ def counted(reply: Reply, usage: Any) -> Reply:
     return replace(
         reply,
         prompt_tokens=as_count(usage.get("prompt_tokens")),
-        completion_tokens=as_count(usage.get("completion_tokens")),
+        completion_tokens=written_tokens(usage, "prompt_tokens", "completion_tokens"),
         cached_tokens=as_count(cached),
     )
 

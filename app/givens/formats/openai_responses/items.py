@@ -4,6 +4,7 @@ from typing import Any
 
 from givens.core.chat.messages import (
     NATIVE,
+    PARTS,
     RAN,
     Message,
     Part,
@@ -26,6 +27,7 @@ _FUNCTIONS = {"function_call": ("function", "arguments"), "custom_tool_call": ("
 _BUILT_IN = ("computer_call", "local_shell_call", "shell_call", "apply_patch_call", "mcp_approval_request")
 _CLIENTS = (*_FUNCTIONS, *_BUILT_IN)
 _RESULTS = (*(f"{kind}_output" for kind in _CLIENTS), "mcp_approval_response")
+_UNREAD = ("image_generation_call", "item_reference", "program", "program_output")
 _MODELS_OWN = ("reasoning", "item_reference", "program", "program_output", "tool_search_output", *_BUILT_IN)
 
 
@@ -53,9 +55,17 @@ def reply_of(items: list[Body], where: str) -> Message:
     text = "".join(text_of({"content": _content(item.get("content"), f"{where}.content")}) for item in spoken)
     calls = [_call(item, where) for item in items if item.get("type") in _CLIENTS]
     own = any(OWN in str(item.get("id")) or is_sealed(item.get("encrypted_content")) for item in items)
-    native = {FORMAT: {"items": items, "own": own}}
-    ran = [_ran(item) for item in items if str(item.get("type")).endswith("_call") and item["type"] not in _CLIENTS]
-    message: Message = {"role": "assistant", "content": text, NATIVE: native | ({RAN: ran} if ran else {})}
+    native: Body = {FORMAT: {"items": items, "own": own}}
+    if ran := [
+        _ran(item) for item in items if str(item.get("type")).endswith("_call") and item["type"] not in _CLIENTS
+    ]:
+        native[RAN] = ran
+    if unread := [{"type": kind_of(item), "id": item.get("id")} for item in items if kind_of(item) in _UNREAD]:
+        native[PARTS] = unread
+    parts = [part for item in spoken for part in as_list(item.get("content"))]
+    message: Message = {"role": "assistant", "content": text, NATIVE: native}
+    if refusal := "".join(str(part.get("refusal") or "") for part in parts):
+        message["refusal"] = refusal
     return message | {"content": text or None, "tool_calls": calls} if calls else message
 
 
@@ -72,6 +82,7 @@ def to_items(message: Message) -> list[Body]:
     if is_tool_result(message):
         return [{"type": "function_call_output", "call_id": message.get("tool_call_id"), "output": text}]
     if message["role"] == "assistant":
+        text = text or str(message.get("refusal") or "")
         # An id would be refused without the reasoning that came with it.
         spoken: Body = next((item for item in reversed(native.get("items", ())) if kind_of(item) == "message"), {})
         said = without(spoken, ("type", "id", "status")) | {"role": "assistant", "content": text}

@@ -8,7 +8,7 @@ from typing import Any
 
 from givens.formats import sse
 from givens.formats.base import Body
-from givens.formats.checks import MALFORMED, as_count, as_dict, objects
+from givens.formats.checks import MALFORMED, as_count, as_dict, objects, written_tokens
 from givens.formats.errors import openai_error
 from givens.formats.openai_responses.items import call_item, reply_of
 from givens.formats.translation import OWN
@@ -44,6 +44,8 @@ class ResponsesStream:
         self._writing: Body | None = None
         self._thinking: tuple[Body, Body, list[str]] | None = None
         """The place, the item and the text so far of the reasoning that is being written."""
+        self._refusal: list[str] = []
+        self._annotations: list[Body] = []
         self._sequence = 0
         self._started = self._done = self._failed = False
 
@@ -112,13 +114,28 @@ class ResponsesStream:
             events += self._emit("output_text.delta", **self._writing, delta=text, logprobs=[])
         return events
 
+    def refuse(self, text: str) -> bytes:
+        self._refusal.append(text)
+        return self.write("")
+
+    def cite(self, source: Body) -> bytes:
+        if not (at := self._writing):
+            return b""
+        span = {name: as_count(source.get(name)) or 0 for name in ("start_index", "end_index")}
+        annotation = {"type": "url_citation", "url": source["url"], "title": source.get("title") or ""} | span
+        self._annotations.append(annotation)
+        place = at | {"annotation_index": len(self._annotations) - 1}
+        return self._emit("output_text.annotation.added", **place, annotation=annotation)
+
     def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
         events = self.write("") + self._stop_thinking()
         if at := self._writing:
-            text = "".join(self._text[index := at["output_index"]])
+            text = "".join(self._text[at["output_index"]])
             events += self._emit("output_text.done", **at, text=text, logprobs=[])
-            events += self._emit("content_part.done", **at, part=_text_part(text))
-            events += self._emit("output_item.done", output_index=index, item=text_item(text) | {"id": at["item_id"]})
+            part = _text_part(text) | {"annotations": self._annotations}
+            events += self._finish_part(at, part)
+        if self._refusal:
+            events += self._write_refusal("".join(self._refusal))
         if sealed:
             place = {"output_index": len(self._items), "item": _reasoning_item(sealed)}
             events += self._emit("output_item.added", **place) + self._emit("output_item.done", **place)
@@ -137,6 +154,22 @@ class ResponsesStream:
         nested = openai_error(error)
         payload = nested["error"] | nested | {"type": "error", "sequence_number": self._sequence}
         return b"" if self._failed else sse.event(payload, "error")
+
+    def _finish_part(self, at: Body, part: Body) -> bytes:
+        item = text_item("") | {"id": at["item_id"], "content": [part]}
+        events = self._emit("content_part.done", **at, part=part)
+        return events + self._emit("output_item.done", output_index=at["output_index"], item=item)
+
+    def _write_refusal(self, text: str) -> bytes:
+        item = text_item(None)
+        at = {"item_id": item["id"], "output_index": len(self._items), "content_index": 0}
+        return (
+            self._emit("output_item.added", output_index=at["output_index"], item=item)
+            + self._emit("content_part.added", **at, part={"type": "refusal", "refusal": ""})
+            + self._emit("refusal.delta", **at, delta=text)
+            + self._emit("refusal.done", **at, refusal=text)
+            + self._finish_part(at, {"type": "refusal", "refusal": text})
+        )
 
     def _stop_thinking(self) -> bytes:
         if self._thinking is None:
@@ -175,7 +208,7 @@ def read_response(response: Body, *, complete: bool) -> Reply:
     except RefusedError:
         return Reply()
     usage, name = as_dict(response.get("usage")), response.get("id")
-    tokens = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
+    tokens = as_count(usage.get("input_tokens")), written_tokens(usage, "input_tokens", "output_tokens")
     parts = tuple(item["id"] for item in items if isinstance(item.get("id"), str))
     cached = as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens"))
     return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts, cached)

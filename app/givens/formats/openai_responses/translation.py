@@ -14,13 +14,14 @@ _TRANSLATED = (
     "model", "input", "instructions", "stream", "max_output_tokens", "temperature", "top_p", "text", "reasoning",
     "tools", "tool_choice", "parallel_tool_calls", "previous_response_id", "conversation",
 )  # fmt: skip
-# These steer OpenAI's own storage, caching and scheduling, or name the caller, and not the answer.
-_IGNORED = (
-    "store", "include", "metadata", "client_metadata", "user", "safety_identifier", "service_tier", "truncation",
-    "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention", "stream_options", "context_management",
-    "max_tool_calls", "storage_routing", "session_id",
+# Chat Completions has these too. They change no answer, and a server that refuses one stores nothing by it.
+_HINTS = (
+    "store", "metadata", "user", "safety_identifier", "service_tier", "prompt_cache_key", "prompt_cache_options",
+    "prompt_cache_retention",
 )  # fmt: skip
-_REFUSED = ("prompt", "background", "moderation", "top_logprobs")
+# These shape the events, name the session, or concern only what is refused here anyway.
+_IGNORED = ("include", "client_metadata", "truncation", "stream_options", "max_tool_calls", "session_id")
+_REFUSED = ("prompt", "background", "moderation", "top_logprobs", "context_management", "storage_routing")
 _CALLS = ("function_call", "custom_tool_call")
 _OUTPUTS = tuple(f"{kind}_output" for kind in _CALLS)
 # Each goes as the call of a custom tool, with its output as text.
@@ -39,8 +40,13 @@ _LONGEST_NAME = 64
 def translate(body: Body, messages: list[Message]) -> Translation:
     if refused := next((name for name in _REFUSED if body.get(name)), None):
         raise UncarriedError(f"`{refused}`")
-    translation = Translation(options=present(without(body, (*_TRANSLATED, *_IGNORED, *_REFUSED))))
-    translation.hints = present({"verbosity": as_dict(body.get("text")).get("verbosity")})
+    if "message.output_text.logprobs" in as_list(body.get("include")):
+        raise UncarriedError("the log probabilities in `include`")
+    if as_dict(body.get("reasoning")).get("mode") not in (None, "standard"):
+        raise UncarriedError("`reasoning.mode`")
+    translation = Translation(options=present(without(body, (*_TRANSLATED, *_HINTS, *_IGNORED, *_REFUSED))))
+    hints = {name: body.get(name) for name in _HINTS} | {"verbosity": as_dict(body.get("text")).get("verbosity")}
+    translation.hints = present(hints | {"metadata": body.get("metadata") or None})
     for message in messages:
         items = native_of(message, FORMAT).get("items", [])
         for item in items:
@@ -85,6 +91,9 @@ def _plain(message: Message, items: list[Body]) -> Message:
         if kind_of(item) == "message":
             plain |= present(without(item, _ITEM_FIELDS))
     plain |= without_native(message)
+    # Few servers read a reply's `refusal`, and many refuse a reply with no content.
+    if refusal := plain.pop("refusal", None):
+        plain["content"] = plain["content"] or refusal
     if calls := calls_of(message):
         sent = {item["call_id"]: present(without(item, _CALL_FIELDS)) for item in items if item.get("type") in _CALLS}
         plain["tool_calls"] = [sent.get(call["id"], {}) | _call(call) for call in calls]

@@ -9,7 +9,7 @@ import structlog
 from cachetools import TTLCache
 
 from givens.core.chat.messages import Message, spoken_text, text_of, tokens_in
-from givens.llm.analyst.dialect import LOWEST_EFFORTS, WINDOW_FULL, Dialect, Question
+from givens.llm.capabilities import WINDOW_FULL, Capabilities, Question
 from givens.llm.completions import Completions, RejectedError
 from givens.service.errors import AnalystError, RefusedError
 from givens.service.ports import Call
@@ -24,7 +24,8 @@ _BAD_REQUEST = (400, 422, 501)
 _ROOM = 4
 """A form that was cut off gets this many times its limit."""
 _SMALLEST_WINDOW = 1000
-_NEEDS_CACHE_MARK = re.compile(r"claude|anthropic", re.IGNORECASE)
+_MOST_OVERESTIMATE = 2.5
+_PADDING = " ." * 16
 _TELLING_WORD = re.compile(r"\w{4,}|\d+|[^\W\x00-\x7f]+")
 _OPENS_THINKING = re.compile(r"\s*(<think|<\|channel|\[think)", re.IGNORECASE)
 
@@ -51,7 +52,7 @@ class AnalystClient:
     ) -> None:
         self._completions, self._model, self._effort, self._models = completions, model, effort, models or {}
         # By key too, so that what one caller's account is refused changes nothing for the others.
-        self._dialects: TTLCache[int, Dialect] = TTLCache(10_000, _REMEMBERED_SECONDS)
+        self._learned: TTLCache[int, Capabilities] = TTLCache(10_000, _REMEMBERED_SECONDS)
         self.advice: TTLCache[tuple[str, str], str] = TTLCache(1000, _REMEMBERED_SECONDS)
         """What the operator was lately told to set, by model and log event."""
 
@@ -67,12 +68,12 @@ class AnalystClient:
         """The reply's first choice. `json_object` asks for JSON of any shape, where the server has a way to."""
         model = call.analyst_model = self._model or call.model
         question = Question(messages, max_tokens, json_object, logprobs)
-        known_to_think = self._dialect(model, call).thinks
+        known_to_think = self._capabilities(model, call).thinks
         choice = await self._answer(model, question, call)
         if not _is_cut_off(choice):
             return choice
         if _was_thinking(choice) and not known_to_think:
-            self._remember(model, call, replace(self._dialect(model, call), thinks=True))
+            self._remember(model, call, self._capabilities(model, call).thinking())
             self._advise(model, "analyst_thinks_first")
         elif json_object:
             question = replace(question, max_tokens=max_tokens * _ROOM)
@@ -85,9 +86,9 @@ class AnalystClient:
 
     async def _answer(self, model: str, question: Question, call: Call) -> dict[str, Any]:
         """Only a refusal that names a field is remembered. Any other may be about this request's text alone."""
-        dialect = learned = known = self._dialect(model, call)
+        takes = learned = known = self._capabilities(model, call)
         while True:
-            sent = dialect.fields(question)
+            sent = takes.fields(question)
             try:
                 choice = await self._send(model, sent, call)
             except RejectedError as error:
@@ -96,15 +97,15 @@ class AnalystClient:
                 if WINDOW_FULL.search(error.complaint):
                     self._advise(model, "analyst_window_too_small")
                     # Some servers count the limit on the reply against the window.
-                    simpler = replace(dialect, sampling=False) if "max_tokens" in sent else None
+                    simpler = replace(takes, cap=None) if takes.cap else None
                 # The message first: the rest of the body may repeat every field of the request.
-                elif simpler := dialect.without_named(sent, str(error)) or dialect.without_named(sent, error.complaint):
-                    learned = simpler if learned is dialect else learned
+                elif simpler := takes.without_named(sent, str(error)) or takes.without_named(sent, error.complaint):
+                    learned = simpler if learned is takes else learned
                 else:
-                    simpler = dialect.plainer(sent)
+                    simpler = takes.plainer(sent)
                 if simpler is None:
                     raise AnalystError("unavailable", _without_quotes(str(error), question.messages)) from error
-                dialect = simpler
+                takes = simpler
             except RefusedError as error:
                 cause = error.code == "upstream_invalid"
                 raise AnalystError("invalid" if cause else "unavailable", str(error)) from error
@@ -116,25 +117,39 @@ class AnalystClient:
                 return choice
 
     async def _send(self, model: str, fields: dict[str, Any], call: Call) -> dict[str, Any]:
+        """Ollama silently cuts a prompt to its window, or to half of it. Only its count of tokens gives that away."""
+        choice, usage = await self._counted(model, fields, call)
+        if usage.prompt < _SMALLEST_WINDOW:
+            return choice
+        estimate = tokens_in(fields["messages"])
+        cut = estimate > usage.prompt * _MOST_OVERESTIMATE
+        if not cut and _is_window_size(usage.prompt):
+            # It may have that length by chance. If so, a longer one counts as longer.
+            *before, last = fields["messages"]
+            longer = fields | {"messages": [*before, last | {"content": text_of(last) + _PADDING}]}
+            cut = (await self._counted(model, longer, call))[1].prompt <= usage.prompt + 1
+        if cut or (_is_cut_off(choice) and _is_window_size(usage.prompt + usage.completion)):
+            self._advise(model, "analyst_window_too_small")
+        if cut:
+            raise AnalystError("invalid", f"its server cut the prompt to {usage.prompt} tokens")
+        return choice
+
+    async def _counted(self, model: str, fields: dict[str, Any], call: Call) -> tuple[dict[str, Any], Usage]:
         # Several questions of one call can be in flight, and this one's tokens are needed apart.
         own = call.afresh()
         try:
-            choice = await self._completions.choice({"model": model} | fields, own, "analyst")
+            return await self._completions.choice({"model": model} | fields, own, "analyst"), own.usage
         finally:
             call.usage += own.usage
-        if _met_the_window(own.usage, tokens_in(fields["messages"]), cut_off=_is_cut_off(choice)):
-            self._advise(model, "analyst_window_too_small")
-        return choice
 
-    def _dialect(self, model: str, call: Call) -> Dialect:
-        if known := self._dialects.get(hash((model, call.provider_key))):
+    def _capabilities(self, model: str, call: Call) -> Capabilities:
+        if known := self._learned.get(hash((model, call.provider_key))):
             return known
         named = self._models.get(model)
-        names = f"{named.provider} {named.model or model}" if named else model
-        return Dialect((self._effort,) if self._effort else LOWEST_EFFORTS, bool(_NEEDS_CACHE_MARK.search(names)))
+        return Capabilities.of(named.listed_as(model) if named else model, self._effort)
 
-    def _remember(self, model: str, call: Call, dialect: Dialect) -> None:
-        self._dialects[hash((model, call.provider_key))] = dialect
+    def _remember(self, model: str, call: Call, takes: Capabilities) -> None:
+        self._learned[hash((model, call.provider_key))] = takes
 
     def _advise(self, model: str, event: str) -> None:
         if (model, event) not in self.advice:
@@ -167,13 +182,5 @@ def _was_thinking(choice: dict[str, Any]) -> bool:
     return not spoken_text(message)
 
 
-def _met_the_window(usage: Usage, estimate: int, *, cut_off: bool) -> bool:
-    """Ollama silently cuts a prompt to its window, or to half of it. Only the tokens that it counts give that away."""
-    if usage.prompt < _SMALLEST_WINDOW:
-        return False
-    shortened = estimate > usage.prompt * (1 if _is_window_size(usage.prompt) else 2)
-    return shortened or (cut_off and _is_window_size(usage.prompt + usage.completion))
-
-
 def _is_window_size(tokens: int) -> bool:
-    return abs(tokens - round(tokens / 2048) * 2048) <= 4
+    return abs(tokens - round(tokens / 1024) * 1024) <= 4

@@ -1,7 +1,7 @@
 import pytest
 
+from givens.service.models import style_by_name
 from givens.settings import load_settings
-from givens.settings.analyst_style import style_by_name
 
 SMALL = """
 HuggingFaceTB/SmolLM2-1.7B-Instruct HuggingFaceTB/SmolLM2-135M-Instruct smollm2 llama3.2 llama3.2:latest llama3.2:1b
@@ -35,3 +35,10 @@ def test_only_a_small_model_that_answers_at_once_is_asked_questions(names, style
 )
 def test_the_model_that_reads_decides_unless_a_style_is_set(options, requested, style):
     assert load_settings(**options).style_for(requested) == style
+
+
+def test_the_window_comes_from_litellms_table_unless_it_is_set():
+    settings = load_settings(models={"fast": {"model": "gpt-4o"}})
+    names = ("gpt-4", "fast", "gateway/gpt-4o", "unheard-of")
+    assert [settings.window(name) for name in names] == [8192, 128_000, 128_000, None]
+    assert load_settings(context_window=1000).window("gpt-4") == 1000
