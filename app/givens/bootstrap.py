@@ -12,8 +12,8 @@ from givens.llm.completions import Completions
 from givens.llm.relay import Relay
 from givens.service.background import running
 from givens.service.budget import Budget
-from givens.service.models import listed_models
 from givens.service.keys import Keyring
+from givens.service.models import listed_models
 from givens.service.ports import Analyst
 from givens.service.sessions.editor import Ledgers
 from givens.service.sessions.transcripts import Transcripts

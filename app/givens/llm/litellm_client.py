@@ -13,6 +13,7 @@ from yarl import URL
 
 from givens.core.text.jsontext import dumps, loads
 from givens.formats.checks import present, without
+from givens.formats.errors import openai_error
 from givens.llm.targets import ANTHROPIC, Target
 from givens.service.errors import RefusedError
 from givens.service.upstream import ACCOUNT_HEADERS, Incoming, Outgoing, Whole
@@ -69,7 +70,11 @@ async def send(target: Target, outgoing: Outgoing, seconds: float) -> Incoming:
     if isinstance(tools, list) and any(not isinstance(tool, dict) or tool.get("type") != "function" for tool in tools):
         raise RefusedError(400, "not_supported", f"The model {outgoing.model} takes only function tools.", "tools")
     litellm = await _loaded()
-    fields = _fields(litellm, target, present(without(body, ("model", "session_id"))))
+    try:
+        fields = _fields(litellm, target, present(without(body, ("model", "session_id"))))
+    except RefusedError as error:
+        # As a server's own refusal, after which the analyst and the bridges try a simpler request.
+        return Whole(400, _JSON, dumps(openai_error(error)))
     try:
         response = await litellm.acompletion(
             model=f"{target.provider}/{target.model or body.get('model')}",
@@ -103,7 +108,7 @@ def _fields(litellm: Any, target: Target, body: dict[str, Any]) -> dict[str, Any
         elif compatible and not known:
             fields.setdefault("extra_body", {})[name] = value
         elif name not in (*_HINTS, *_LABELS) and value != _AS_IF_UNSET.get(name):
-            message = f"The model {target.model} is reached through LiteLLM, which cannot carry this `{name}` to it."
+            message = f"This model is reached through LiteLLM, which cannot carry this `{name}` to it."
             raise RefusedError(400, "not_supported", message, name)
     return fields
 
