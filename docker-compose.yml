@@ -8,7 +8,9 @@ services:
       postgres:
         condition: service_healthy
     environment:
-      GIVENS_DATABASE: postgresql://givens:${POSTGRES_PASSWORD:-givens}@postgres/givens
+      GIVENS_DATABASE: postgresql://givens@postgres/givens
+      # Apart from the URL, in which a character such as @ would have to be escaped.
+      PGPASSWORD: ${POSTGRES_PASSWORD:-givens}
       # Unset, the upstream is OpenAI and each client's own key is passed on.
       GIVENS_UPSTREAM: ${GIVENS_UPSTREAM:-}
       GIVENS_UPSTREAM_KEY: ${GIVENS_UPSTREAM_KEY:-}

@@ -51,10 +51,11 @@ async def open_services(
 ) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
         database = await stack.enter_async_context(open_database(settings))
+        store = SqlStore(database)
         if upstream is None:
-            upstream = relay = Relay(settings)
+            upstream = relay = Relay(settings, store)
             stack.push_async_callback(relay.close)
-        store, completions, keyring = SqlStore(database), Completions(upstream), Keyring(SqlKeys(database))
+        completions, keyring = Completions(upstream), Keyring(SqlKeys(database))
         writer = Writer(store, settings.max_items)
         guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
         budget = await stack.enter_async_context(_budget(settings, database))

@@ -69,6 +69,7 @@ class Session(_Twin):
     create = _blocking(AsyncSession.create)
     read = _blocking(AsyncSession.read)
     erase = _blocking(AsyncSession.erase)
+    export = _blocking(AsyncSession.export)
     ledger = _blocking(AsyncSession.ledger)
     add = _blocking(AsyncSession.add)
     edit = _blocking(AsyncSession.edit)

@@ -1,6 +1,6 @@
 """The REST calls on one session, as methods. Each raises RefusedError where the route gives an error."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -10,8 +10,9 @@ from givens.core.chat.messages import Message
 from givens.core.ledger.events import Edited
 from givens.core.ledger.items import Status
 from givens.core.text.jsontext import dumps, loads
+from givens.schemas.exports import Export, export_fields
 from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
-from givens.schemas.sessions import Created, SessionOut, Verification, VerifyRequest
+from givens.schemas.sessions import Branches, Created, SessionOut, Verification, VerifyRequest
 from givens.schemas.turns import EventOut, TurnOut, event_fields
 from givens.service.cost.bill import Bill
 from givens.service.errors import RefusedError
@@ -32,8 +33,14 @@ class AsyncSession:
     async def read(self) -> SessionOut:
         return SessionOut.of(await (await self._ledgers()).row(self._caller, self.id))
 
-    async def erase(self) -> None:
-        await (await self._ledgers()).erase(self._caller, self.id)
+    async def erase(self, *, branches: bool = False) -> Branches:
+        """Returns its branches, which hold words of it, unless they are erased too."""
+        return Branches.of(await (await self._ledgers()).erase(self._caller, self.id, branches=branches))
+
+    async def export(self) -> Export:
+        lazy = await export_fields(await self._ledgers(), self._caller, self.id)
+        whole = {name: list(v) if isinstance(v, Iterator) else v() if callable(v) else v for name, v in lazy.items()}
+        return Export(**loads(dumps(whole)))
 
     async def ledger(self, turn: int | None = None) -> LedgerOut:
         """Now, or at the end of an earlier turn."""

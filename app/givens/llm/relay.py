@@ -3,7 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -18,8 +18,10 @@ from givens.formats.registry import FORMATS, format_for
 from givens.llm import azure, litellm_client
 from givens.llm.capabilities import ABSENT, FormatProbe
 from givens.llm.repairs import Repairs
+from givens.llm.shared_account import SharedAccount
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
+from givens.service.ports import Store
 from givens.service.upstream import (
     ACCOUNT_HEADERS,
     BILLING_HEADERS,
@@ -42,8 +44,10 @@ _BACKOFF = backoff(multiplier=0.25, max=_LONGEST_WAIT)
 
 
 class Relay:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, store: Store | None = None) -> None:
+        """`store` is needed to serve callers with access keys."""
         self._settings = settings
+        self._account = SharedAccount(store, settings.open_routes) if store else None
         self._routes = FormatProbe(self._send)
         self._repairs = Repairs(self._to_target)
         self._proxies: dict[str, str | None] = {}
@@ -80,12 +84,12 @@ class Relay:
                 target.provider != "anthropic" or not route.startswith(("messages", "models", "files"))
             ):
                 raise FormatUnsupportedError(route, claude=target.is_cloud and "claude" in target.model)
-            return await self._retried(target, outgoing)
+            return await self._guarded(target, outgoing)
         if route not in FORMATS or outgoing.method != "POST":
-            return await self._retried(target, outgoing)
+            return await self._guarded(target, outgoing)
 
         if self._routes.known(target, route) is not False:
-            incoming = await self._retried(target, outgoing)
+            incoming = await self._guarded(target, outgoing)
             # For a client of Chat Completions, a 404 from a server that should speak it is the answer.
             if incoming.status not in ABSENT or (route == CHAT and outgoing.role != "analyst"):
                 return incoming
@@ -93,10 +97,16 @@ class Relay:
             if await self._routes.exists(target, route, outgoing):
                 return refusal
         if route == CHAT and await self._routes.exists(target, "messages", outgoing):
-            return await self._retried(replace(target, provider="anthropic"), outgoing)
+            return await self._guarded(replace(target, provider="anthropic"), outgoing)
         if route == CHAT and target.formats is None:
-            return await self._retried(target, outgoing)
+            return await self._guarded(target, outgoing)
         raise FormatUnsupportedError(route)
+
+    async def _guarded(self, target: Target, outgoing: Outgoing) -> Incoming:
+        caller = outgoing.call.caller
+        if self._account and caller and caller.access_key and target.own_key and target.key:
+            return await self._account.send(outgoing, caller, partial(self._retried, target, outgoing))
+        return await self._retried(target, outgoing)
 
     async def _retried(self, target: Target, outgoing: Outgoing) -> Incoming:
         first: Incoming | RefusedError

@@ -100,7 +100,15 @@ VERIFICATION: Example = {
     "ending": "360",
     "similarity": 0.22,
 }
-EXPORT: Example = {"session": SESSION, "ledger": LEDGER, "turns": [TURN], "events": [EVENT]}
+EXPORT: Example = {
+    "version": 2,
+    "session": SESSION,
+    "ledger": LEDGER,
+    "turns": [TURN | {"received": [[0, 1]], "prompt": [[0, 1]], "shadow_prompt": None, "reply": None, "options": 0}],
+    "events": [EVENT],
+    "messages": [{"role": "user", "content": _GOAL}],
+    "options": [{}],
+}
 TASK: Example = {
     "id": "trip",
     "kind": "math",

@@ -9,6 +9,7 @@ from givens.core.chat.messages import Message
 from givens.schemas import examples
 from givens.schemas.common import Input, Text, example, timestamp
 from givens.service.cost.bill import Bill
+from givens.service.ports import SessionKey
 from givens.service.records import SessionRow
 
 
@@ -67,6 +68,16 @@ class Created(BaseModel):
 
     id: str
     ref: str
+
+
+class Branches(BaseModel):
+    model_config = example({"branches": [examples.CREATED]})
+
+    branches: list[Created] = Field(description="They hold words of the session, until they are erased themselves.")
+
+    @classmethod
+    def of(cls, keys: list[SessionKey]) -> Self:
+        return cls(branches=[Created(id=key.id, ref=key.ref) for key in keys])
 
 
 class Restarting(BaseModel):

@@ -89,12 +89,17 @@ class Store(Protocol):
 
     async def anchors(self, keys: Sequence[str]) -> dict[str, Anchor]: ...
 
-    async def mark(self, key: SessionKey, anchors: Sequence[str]) -> None:
-        """Anchors for a turn that is not saved yet."""
+    async def mark(self, key: SessionKey | None, anchors: Sequence[str]) -> None:
+        """Anchors for a turn that is not saved yet, or for something that belongs to no session."""
 
     async def add_reading(self, key: SessionKey, seq: int, reading: LateReading) -> None: ...
 
     async def erase(self, key: SessionKey) -> None: ...
+
+    async def set_origin(self, key: SessionKey, origin: SessionKey) -> None: ...
+
+    async def branches(self, caller: Caller, key: SessionKey) -> list[SessionKey]:
+        """Those of the caller's sessions whose origin it is, directly or not, the oldest first."""
 
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]: ...
 

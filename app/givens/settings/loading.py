@@ -23,7 +23,7 @@ from givens.settings.providers import ProviderSettings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LOCAL_DEFAULTS = {"analyst_style": "questions", "analyst_timeout": 300, "context_window": 8192}
-_LISTS = ("allowed_hosts", "allowed_origins", "upstream_formats")
+_LISTS = ("allowed_hosts", "allowed_origins", "upstream_formats", "open_routes")
 """In the environment these take commas as well as JSON."""
 _SHAPES = {
     **dict.fromkeys(("tuple_type", "list_type", "frozen_set_type"), "it should be a list"),
@@ -117,6 +117,9 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
 
 class _Environment(EnvSettingsSource):
     def prepare_field_value(self, field_name: str, field: FieldInfo, value: Any, value_is_complex: bool) -> Any:
+        # Kubernetes and Docker's links set GIVENS_PORT to the address of a service named givens.
+        if field_name == "port" and isinstance(value, str) and re.match(r"(tcp|udp|sctp)://", value):
+            return None
         if isinstance(value, str) and field_name in _LISTS and not value.lstrip().startswith("["):
             return [part.strip() for part in value.split(",") if part.strip()]
         try:

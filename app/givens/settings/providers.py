@@ -83,6 +83,7 @@ class NamedModel(BaseModel):
 class ProviderSettings(BaseModel):
     upstream: BaseUrl | None = None
     upstream_key: SecretStr | None = None
+    open_routes: tuple[str, ...] = ()
     upstream_formats: Formats | None = None
     upstream_timeout: PositiveFloat = 600
     retries: int = Field(2, ge=0, le=10)

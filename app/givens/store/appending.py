@@ -94,11 +94,13 @@ class Appender:
         async with self._database.writing(atomic=False) as connection:
             await connection.execute(_all_at_once(tuple(touch), tuple(commit), tuple(turn)), values)
 
-    async def mark(self, pk: int, names: Sequence[str]) -> None:
+    async def mark(self, pk: int | None, names: Sequence[str]) -> None:
         async with self._database.writing() as connection:
             await self._anchor(connection, pk, [(name, None) for name in names])
 
-    async def _anchor(self, connection: AsyncConnection, pk: int, nodes: Sequence[tuple[str, int | None]]) -> None:
+    async def _anchor(
+        self, connection: AsyncConnection, pk: int | None, nodes: Sequence[tuple[str, int | None]]
+    ) -> None:
         # In one order everywhere, so that two sessions with the same history cannot deadlock.
         rows = [
             {"key": name, "session": pk, "node": node, "shared": False} for name, node in sorted(dict(nodes).items())

@@ -15,7 +15,15 @@ from givens.service.errors import ClashError, StoreError
 from givens.store.postgres import configure_postgres, psycopg_url
 from givens.store.scrubbing import Scrubber
 
-_PRAGMAS = ("busy_timeout=5000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON")
+# With less than FULL, a power cut can undo a commit. On macOS it also takes `fullfsync`.
+_PRAGMAS = (
+    "busy_timeout=5000",
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
 # At a deadline psycopg asks the server to cancel, and would wait ten seconds for one that has gone silent.
 _CANCEL_SECONDS = 0.25
 

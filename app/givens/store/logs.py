@@ -81,9 +81,9 @@ class Logs:
         session.mark_saved()
         self._keep(key.pk, packed.once_saved())
 
-    async def mark(self, key: SessionKey, anchors: Sequence[str]) -> None:
+    async def mark(self, key: SessionKey | None, anchors: Sequence[str]) -> None:
         if anchors:
-            await self._appender.mark(key.pk, anchors)
+            await self._appender.mark(key.pk if key else None, anchors)
 
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]:
         last = (

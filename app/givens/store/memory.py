@@ -65,7 +65,7 @@ class MemoryStore:
     async def anchors(self, keys: Sequence[str]) -> dict[str, Anchor]:
         return {name: self._anchors[name] for name in keys if name in self._anchors}
 
-    async def mark(self, key: SessionKey, anchors: Sequence[str]) -> None:
+    async def mark(self, key: SessionKey | None, anchors: Sequence[str]) -> None:
         for name in anchors:
             self._anchor(name, key, None)
 
@@ -78,6 +78,12 @@ class MemoryStore:
         self._sessions.pop(key, None)
         self._anchors = {name: anchor for name, anchor in self._anchors.items() if anchor.session != key}
 
+    async def set_origin(self, key: SessionKey, origin: SessionKey) -> None:
+        raise NotImplementedError
+
+    async def branches(self, caller: Caller, key: SessionKey) -> list[SessionKey]:
+        return []
+
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]:
         records = list(self._sessions.get(key, _Stored()).records.values())
         return records[-1:] if last_only else records
@@ -86,7 +92,7 @@ class MemoryStore:
         key = self._keys.get((caller.tenant, caller.owner, session_id))
         return key if key in self._sessions else None
 
-    def _anchor(self, name: str, key: SessionKey, node: int | None) -> None:
+    def _anchor(self, name: str, key: SessionKey | None, node: int | None) -> None:
         known = self._anchors.get(name, Anchor(key, None, shared=False))
         same = known.session == key
         self._anchors[name] = replace(known, node=node or known.node) if same else replace(known, shared=True)

@@ -15,7 +15,7 @@ from givens.service.refs import number_in
 from givens.store.database import Database
 from givens.store.logs import Logs
 from givens.store.readings import add_reading
-from givens.store.reports import visible
+from givens.store.searching import visible
 from givens.store.tables import anchors, sessions
 
 _OWN = (
@@ -83,6 +83,17 @@ class SqlStore(Logs):
     async def erase(self, key: SessionKey) -> None:
         await self._erase(sessions.c.pk == key.pk)
 
+    async def set_origin(self, key: SessionKey, origin: SessionKey) -> None:
+        async with self._database.writing(atomic=False) as connection:
+            await connection.execute(update(sessions).where(sessions.c.pk == key.pk).values(origin=origin.pk))
+
+    async def branches(self, caller: Caller, key: SessionKey) -> list[SessionKey]:
+        tree = select(sessions.c.pk).where(sessions.c.origin == key.pk).cte(recursive=True)
+        tree = tree.union_all(select(sessions.c.pk).join(tree, sessions.c.origin == tree.c.pk))
+        query = select(sessions.c.pk, sessions.c.id).where(sessions.c.pk.in_(select(tree)), *visible(sessions, caller))
+        async with self._database.reading() as connection:
+            return [SessionKey(*row) for row in await connection.execute(query.order_by(sessions.c.pk))]
+
     async def erase_idle(self, since: float, most: int) -> int:
         """Returns how many sessions went."""
         return await self._erase(sessions.c.updated_at < since, most)
@@ -92,6 +103,11 @@ class SqlStore(Logs):
             # Locked, so that a turn which arrives now either keeps its session alive or finds it gone.
             chosen = select(sessions.c.pk).where(which).order_by(sessions.c.pk).limit(most).with_for_update()
             doomed = list(await connection.scalars(chosen))
+            # A branch of a branch still holds the words of the first.
+            gone = sessions.alias()
+            for pk in doomed:
+                origin = select(gone.c.origin).where(gone.c.pk == pk).scalar_subquery()
+                await connection.execute(update(sessions).where(sessions.c.origin == pk).values(origin=origin))
             # A hash that other sessions have too stays, so that they remain known to be ambiguous.
             await connection.execute(delete(anchors).where(anchors.c.session.in_(doomed), ~anchors.c.shared))
             await connection.execute(delete(sessions).where(sessions.c.pk.in_(doomed)))

@@ -60,6 +60,9 @@ sessions = Table(
         Column(name, Integer, nullable=False, server_default="0")
         for name in ("turns", "blocks", "restarts", "degraded", "reminders")
     ),
+    # The session that it was branched from.
+    Column("origin", BigInteger),
+    Index("sessions_by_origin", "origin"),
     Index("sessions_by_id", "tenant", "id", "owner", unique=True),
     # With the last two, sessions are counted from the index alone.
     Index("sessions_by_time", "tenant", "updated_at", "pk", "owner", "turns"),

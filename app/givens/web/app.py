@@ -18,7 +18,7 @@ from givens.service.models import listed_models
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Reports
 from givens.settings import Settings
-from givens.web import metrics
+from givens.web import metrics, reference
 from givens.web.api import routes as api
 from givens.web.dashboard import pages
 from givens.web.dashboard.rendering import compile_templates
@@ -71,7 +71,6 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
         summary="A proxy that makes a conversation work as well as a single, complete prompt.",
         version=version("givens"),
         lifespan=lifespan,
-        # FastAPI's own pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
         # Its own telemetry costs time on every request, and records exceptions, which can quote a user.
@@ -79,8 +78,9 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     )
     app.state.metrics = meter
     handle_errors(app)
-    for router in (proxy.router, api.router, health, metrics.router, pages.router):
+    for router in (proxy.router, api.router, health, metrics.router, pages.router, reference.router):
         app.include_router(router)
+    app.mount(reference.FILES, StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(packages=[("givens.web.dashboard", "static")]))
     install_middleware(app, settings)
     # These are outside the guard, and so see its refusals too.

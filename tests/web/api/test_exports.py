@@ -1,34 +1,22 @@
-"""Both versions of the export, and pages of turns, for sessions whose prompts repeat each other."""
+"""The export, and pages of turns, for sessions whose prompts repeat each other."""
 
 import json
 import random
 from functools import partial
 
+from tests.support.exports import expanded
 from tests.support.traffic import eventually, settle, shadowed, trip
 from tests.support.upstream import calling
 
 TOOLS = [{"type": "function", "function": {"name": "read", "parameters": {"type": "object"}}}]
 
 
-def expanded(export):
-    """Version 2's turns, as version 1 has them."""
-
-    def messages(ranges):
-        return ranges and [message for start, end in ranges for message in export["messages"][start:end]]
-
-    def request(turn):
-        whole = turn | {name: messages(turn[name]) for name in ("received", "prompt", "shadow_prompt")}
-        whole["reply"] = None if turn["reply"] is None else export["messages"][turn["reply"]]
-        del whole["options"]
-        return whole | ({"earlier": [request(each) for each in turn["earlier"]]} if "earlier" in turn else {})
-
-    return [request(turn) for turn in export["turns"]]
-
-
-async def both_versions(proxy, path):
+async def both_ways(proxy, path):
     """None if a late reading came between them."""
-    one, two, again = [await proxy.get(f"{path}/export{query}") for query in ("", "?version=2", "")]
-    return (two, one) if one == again else None
+    turns, export, events, again = [
+        await proxy.get(f"{path}/{part}") for part in ("turns", "export", "events", "turns")
+    ]
+    return (export, turns | events) if turns == again else None
 
 
 async def loop(proxy, steps):
@@ -40,20 +28,19 @@ async def loop(proxy, steps):
     return chat
 
 
-async def test_version_2_says_what_version_1_does(stored_proxy):
+async def test_the_export_says_what_the_turns_and_events_do(stored_proxy):
     chat = await trip(stored_proxy, system="Be brief.")
     chat.messages.pop()
     await chat.send()
     await settle(chat)
     for path in (chat.path, (await shadowed(stored_proxy)).path):
-        two, one = await eventually(partial(both_versions, stored_proxy, path))
-        assert "version" not in one
+        two, one = await eventually(partial(both_ways, stored_proxy, path))
         assert [turn["earlier"] for turn in one["turns"] if turn["earlier"]] or path != chat.path
         assert expanded(two) == one["turns"]
         for new, old in zip(two["events"], one["events"], strict=True):
             said = [message for start, end in new.get("messages", ()) for message in two["messages"][start:end]]
             assert said == old.get("messages", [])
-    assert (await stored_proxy.request("GET", f"{chat.path}/export?version=3")).status == 422
+    assert (await stored_proxy.request("GET", f"{chat.path}/export?version=1")).status == 422
 
 
 async def test_a_tool_loop_exports_each_message_once_and_its_turns_come_in_pages(proxy, monkeypatch):

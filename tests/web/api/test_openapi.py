@@ -12,9 +12,7 @@ from tests.support.traffic import blocked
 
 async def test_every_rest_call_has_an_example_that_fits_its_shape(proxy):
     document = await proxy.get("/openapi.json")
-    page = (await proxy.request("GET", "/docs")).body.decode()
     for path, methods in document["paths"].items():
-        assert f"<code>{path}</code>" in page
         for call in methods.values() if path.startswith("/api/") else ():
             success = next(iter(call["responses"].values()))
             if shape := success.get("content", {}).get("application/json", {}).get("schema"):

@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from tests.support.traffic import PEOPLE
 from tests.support.upstream import events, turn
-from tests.web.dashboard.support import button, item, open_playground, refresh, say, send
+from tests.web.dashboard.support import button, item, open_playground, say, send
 
 pytestmark = pytest.mark.browser
 
@@ -45,28 +45,6 @@ async def test_a_chat_keeps_its_session_and_edits_through_errors_a_reload_and_an
     assert upstream.headers[-1]["authorization"] == "Bearer sk-other"
     assert "x-givens-provider-key" not in upstream.headers[-1]
     assert len((await site.get("/api/sessions"))["sessions"]) == 1
-
-
-async def test_two_tabs_on_one_address_each_keep_their_own_turns(page, site, upstream):
-    await open_playground(page, site)
-    await say(page, "Plan a trip.")
-    await page.get_by_text("Add an item").click()
-    await page.get_by_label("The item's text").fill("By train.")
-    await button(page, "Add").click()
-    await expect(item(page, "confirmed", "By train.")).to_be_visible()
-    other = await page.context.new_page()
-    await open_playground(other, site, page.url)
-
-    for tab, text in ((page, "To Oslo."), (other, "To Rome."), (page, "In winter."), (other, "In summer.")):
-        upstream.turn_readings.append(turn("condition"))
-        await say(tab, text)
-
-    await other.reload()
-    await refresh(page)
-    for tab, own in ((page, ["To Oslo.", "In winter."]), (other, ["To Rome.", "In summer."])):
-        await expect(tab.locator(".bubble.user .text")).to_have_text(["Plan a trip.", *own])
-        await expect(tab.locator("#confirmed .text")).to_have_text(["Plan a trip.", "By train.", *own])
-    assert len((await site.get("/api/sessions"))["sessions"]) == 2
 
 
 async def test_stop_cancels_the_upstream_call_and_the_chat_goes_on(page, site, upstream):

@@ -12,11 +12,10 @@ from givens.core.ledger.items import Item, Shape, Status
 from givens.core.ledger.session import Session
 from givens.core.prompt import brief, proxy_replies
 from givens.core.prompt.changes import as_corrected
-from givens.service.errors import AmbiguousSessionError, RefusedError, not_found
+from givens.service.errors import RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports
-from givens.service.sessions.copying import copy_of
 from givens.service.sessions.lookup import new_session_id
 from givens.service.sessions.reader import SessionReader, Versioned
 from givens.service.sessions.verify import Agreement, compare
@@ -40,11 +39,18 @@ class Ledgers(SessionReader):
         key = await self._only(caller, session_id) or await self._new(caller, session_id)
         return await self.reports.row(key)
 
-    async def erase(self, caller: Caller, session_id: str) -> None:
-        await self._store.erase(await self.exact_key(caller, session_id))
+    async def erase(self, caller: Caller, session_id: str, *, branches: bool = False) -> list[SessionKey]:
+        """Returns the branches that are left, and still hold its words."""
+        key = await self.key(caller, session_id)
+        left = await self._store.branches(caller, key)
+        # The session itself goes last, so that a call which fails can be repeated.
+        while branches and left:
+            await self._store.erase(left.pop())
+        await self._store.erase(key)
+        return left
 
     async def mark_needless(self, caller: Caller, session_id: str, node: int, needless: bool) -> None:
-        if not await self.reports.mark_needless(await self.exact_key(caller, session_id), node, needless):
+        if not await self.reports.mark_needless(await self.key(caller, session_id), node, needless):
             raise not_found("block")
 
     async def recap(self, caller: Caller, session_id: str) -> str:
@@ -74,7 +80,7 @@ class Ledgers(SessionReader):
             )
             session.record(Inserted(item))
 
-        session = await self._writer.change(await self.exact_key(caller, session_id), apply)
+        session = await self._writer.change(await self.key(caller, session_id), apply)
         return session.version, session.ledger.items[item_id(session.version)]
 
     async def edit(self, caller: Caller, session_id: str, change: Edited, version: int | None) -> tuple[int, Item]:
@@ -89,7 +95,7 @@ class Ledgers(SessionReader):
                 raise RefusedError(422, "invalid_value", "A withdrawn item cannot be reworded.", "text")
             session.record(change)
 
-        session = await self._writer.change(await self.exact_key(caller, session_id), apply)
+        session = await self._writer.change(await self.key(caller, session_id), apply)
         return session.version, session.ledger.items[change.item]
 
     async def fix_shape(
@@ -105,7 +111,7 @@ class Ledgers(SessionReader):
             if known.fixed_shape != shape:
                 session.record(ShapeFixed(known.id, shape))
 
-        key = await self.exact_key(caller, session_id)
+        key = await self.key(caller, session_id)
         session = await self._writer.change(key, apply)
         return Versioned(session.version, session.ledger, await self._profile_shape(key))
 
@@ -113,10 +119,10 @@ class Ledgers(SessionReader):
         async def apply(session: Session) -> None:
             session.record(RestartAsked())
 
-        return (await self._writer.change(await self.exact_key(caller, session_id), apply)).version
+        return (await self._writer.change(await self.key(caller, session_id), apply)).version
 
     async def branch(self, caller: Caller, session_id: str) -> SessionKey:
-        source = await self.exact_key(caller, session_id)
+        source = await self.key(caller, session_id)
         ledger = (await self._store.load(source)).ledger
         said = (item for item in ledger.current() if item.status == "confirmed" and item.kind != "remark")
         confirmed = as_corrected(ledger, said)
@@ -126,20 +132,14 @@ class Ledgers(SessionReader):
                 session.record(Inserted(lifecycle.inherited(session.next_seq, session.ledger.goal, item)))
 
         key = await self._new(caller, new_session_id())
+        await self._store.set_origin(key, source)
         await self._writer.change(key, apply)
-        return key
-
-    async def copy(self, caller: Caller, session_id: str, messages: list[Message]) -> SessionKey:
-        session = copy_of(await self._store.log(await self.exact_key(caller, session_id)), messages)
-        key = await self._new(caller, new_session_id())
-        if session.unsaved:
-            await self._store.save(key, session)
         return key
 
     async def verify(
         self, caller: Caller, session_id: str, runs: int, model: str | None
     ) -> tuple[list[str], Agreement]:
-        key = await self.exact_key(caller, session_id)
+        key = await self.key(caller, session_id)
         messages, last = await self._brief(key, unanswered=True)
         if not (await self._store.load(key)).ledger.current():
             raise RefusedError(422, "empty_brief", "This session's ledger is empty, so there is nothing to run.")
@@ -155,18 +155,6 @@ class Ledgers(SessionReader):
             *(self._answerer.answer(messages, options | {"temperature": 1}, call) for _ in range(runs))
         )
         return answers, compare(answers)
-
-    async def exact_key(self, caller: Caller, session_id: str) -> SessionKey:
-        """To write to, or to erase."""
-        if key := await self._only(caller, session_id):
-            return key
-        raise not_found("session")
-
-    async def _only(self, caller: Caller, session_id: str) -> SessionKey | None:
-        keys = await self._store.find_all(caller, session_id)
-        if len(keys) > 1:
-            raise AmbiguousSessionError([key.ref for key in keys])
-        return keys[0] if keys else None
 
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)

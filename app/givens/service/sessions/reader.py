@@ -10,7 +10,7 @@ from givens.core.ledger.items import Item, Shape
 from givens.core.ledger.session import ledger_at
 from givens.core.ledger.state import Ledger
 from givens.service.cost.bill import Bill
-from givens.service.errors import not_found
+from givens.service.errors import AmbiguousSessionError, not_found
 from givens.service.ports import Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports, Scope, Verdict
@@ -30,8 +30,7 @@ class SessionReader:
         self._store, self.reports, self._shapes = store, reports, shapes
 
     async def key(self, caller: Caller, session_id: str) -> SessionKey:
-        """To read from. Of several sessions with one id, the one that was used last."""
-        if key := await self._store.find(caller, session_id):
+        if key := await self._only(caller, session_id):
             return key
         raise not_found("session")
 
@@ -79,6 +78,16 @@ class SessionReader:
 
     async def events(self, caller: Caller, session_id: str) -> list[Entry]:
         return await self._store.log(await self.key(caller, session_id))
+
+    async def branches(self, caller: Caller, session_id: str) -> list[SessionKey]:
+        """The sessions that have inherited its words, directly or not."""
+        return await self._store.branches(caller, await self.key(caller, session_id))
+
+    async def _only(self, caller: Caller, session_id: str) -> SessionKey | None:
+        keys = await self._store.find_all(caller, session_id)
+        if len(keys) > 1:
+            raise AmbiguousSessionError([key.ref for key in keys])
+        return keys[0] if keys else None
 
     async def _profile_shape(self, key: SessionKey) -> Shape | None:
         return self._shapes.get(await self.reports.last_profile(key)) if any(self._shapes.values()) else None

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from givens.schemas.common import REFUSALS
-from givens.web.api import copies, exports, goals, items, sessions, stats, tasks, turns
+from givens.web.api import exports, goals, items, sessions, stats, tasks, turns
 
 router = APIRouter(responses=REFUSALS)
-for part in (sessions, copies, exports, tasks, items, goals, turns, stats):
+for part in (sessions, exports, tasks, items, goals, turns, stats):
     router.include_router(part.router)

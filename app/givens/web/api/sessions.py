@@ -36,9 +36,25 @@ async def read_session(services: Served, caller: Reader, session_id: SessionId) 
     return respond(shapes.SessionOut.of(await services.ledgers.row(caller, session_id)))
 
 
-@router.delete("/{session_id}", status_code=204, summary="Erase a session and all of its text")
-async def erase_session(services: Served, caller: Editor, session_id: SessionId) -> None:
-    await services.ledgers.erase(caller, session_id)
+@router.delete(
+    "/{session_id}",
+    response_model=shapes.Branches,
+    responses={204: {"description": "No branch of it is left."}},
+    summary="Erase a session and all of its text",
+)
+async def erase_session(
+    services: Served,
+    caller: Editor,
+    session_id: SessionId,
+    branches: Annotated[bool, Query(description="Erase its branches, and theirs, too.")] = False,
+) -> Response:
+    left = await services.ledgers.erase(caller, session_id, branches=branches)
+    return respond(shapes.Branches.of(left)) if left else Response(status_code=204)
+
+
+@router.get("/{session_id}/branches", response_model=shapes.Branches, summary="The sessions that inherit from it")
+async def list_branches(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(shapes.Branches.of(await services.ledgers.branches(caller, session_id)))
 
 
 @router.get("/{session_id}/brief", response_model=shapes.BriefOut, summary="What a restart would send now")

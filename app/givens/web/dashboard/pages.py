@@ -8,14 +8,11 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from givens.schemas.stats import Sample
-from givens.service.ports import Caller
-from givens.service.records import SessionRow
 from givens.service.reports.queries import Search
-from givens.service.sessions.editor import Ledgers
 from givens.web.api.common import SessionId
 from givens.web.api.filters import Scoped, Searched
 from givens.web.api.turns import Node, turn_at
-from givens.web.dashboard import charts, playground, reference, words
+from givens.web.dashboard import charts, playground, words
 from givens.web.dashboard.rendering import long_page, page
 from givens.web.dashboard.session_view import session_view
 from givens.web.security.access import Reader
@@ -83,26 +80,16 @@ async def session(
     until: Annotated[int | None, Query(ge=0)] = None,
 ) -> Response:
     ledgers = services.ledgers
-    row = await _the_only(ledgers, caller, session_id)
+    row = await ledgers.row(caller, session_id)
     view = await session_view(ledgers, caller, row, turn, until)
-    return await long_page(request, "session.html", view=view, bill=await ledgers.bill(caller, row.ref))
+    bill, branches = await ledgers.bill(caller, row.ref), await ledgers.branches(caller, row.ref)
+    return await long_page(request, "session.html", view=view, bill=bill, branches=branches)
 
 
 @router.get("/sessions/{session_id}/turns/{node}")
 async def decision(request: Request, services: Served, caller: Reader, session_id: SessionId, node: Node) -> Response:
     ledgers = services.ledgers
-    row = await _the_only(ledgers, caller, session_id)
+    row = await ledgers.row(caller, session_id)
     turn = await turn_at(ledgers, caller, row.ref, node)
     items = await ledgers.items_at(caller, row.ref, node)
     return await long_page(request, "decision.html", row=row, turn=turn, items=items)
-
-
-@router.get("/docs")
-async def docs(request: Request) -> Response:
-    described = request.app.openapi()
-    return page(request, "reference.html", topics=reference.topics(described), shapes=reference.shapes(described))
-
-
-async def _the_only(ledgers: Ledgers, caller: Caller, session_id: str) -> SessionRow:
-    """A page has buttons that write, so it never guesses which of several sessions an id means."""
-    return await ledgers.reports.row(await ledgers.exact_key(caller, session_id))

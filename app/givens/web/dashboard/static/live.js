@@ -12,13 +12,7 @@ const rendered = new Map([...document.querySelectorAll("[data-live]")].map((part
 const usualMs = 1000 * Number(document.body.dataset.refresh);
 let queue = Promise.resolve();
 let eagerUntil = 0;
-let movesOn = async () => false;
 let timer, complaint;
-
-// `check` sees each fetched page first, and returns true if it has moved this tab to another address.
-export function beforeEachRefresh(check) {
-  movesOn = check;
-}
 
 // Unless it is forced, a part is left alone while someone types, selects or presses in it.
 export function refresh(force = false) {
@@ -34,7 +28,6 @@ export function expand(button, open) {
 
 async function load(force) {
   const page = new DOMParser().parseFromString(await (await call(location.href)).text(), "text/html");
-  if (await movesOn(page)) return load(force);
   document.title = page.title;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);

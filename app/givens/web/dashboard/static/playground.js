@@ -3,12 +3,11 @@
 import { call, headersFor, providerProblem } from "./calls.js";
 import { hurry, refresh } from "./live.js";
 import { dismiss, element, say, warn } from "./notices.js";
-import { Tab } from "./tab.js";
 
 const form = document.getElementById("chat");
 const pending = document.getElementById("pending");
 const scroller = document.getElementById("scroller");
-const tab = form && new Tab();
+const served = () => document.getElementById("served").dataset;
 let stopper;
 
 function scrollDown() {
@@ -45,7 +44,7 @@ async function stream(messages, reply, signal) {
   const { model, profile } = form.elements;
   const headers = {
     ...headersFor(form),
-    "x-session-id": tab.session,
+    "x-session-id": served().session,
     "x-givens-mode": "enforce",
     "x-givens-profile": profile.value,
   };
@@ -62,8 +61,8 @@ async function exchange(text, signal) {
   bubble("user", text);
   const reply = bubble("assistant", "");
   // Another tab may have gone on with the session. If the page cannot be fetched, the request will say why.
-  await refresh().catch(() => {});
-  const messages = tab.ask(text);
+  await refresh(true).catch(() => {});
+  const messages = [...JSON.parse(served().messages), { role: "user", content: text }];
   try {
     await stream(messages, reply, signal);
   } catch (error) {
@@ -71,7 +70,6 @@ async function exchange(text, signal) {
     else warn(error.message);
     if (!(signal.aborted && reply.textContent)) return false;
   }
-  tab.messages = [...messages, { role: "assistant", content: reply.textContent }];
   return true;
 }
 

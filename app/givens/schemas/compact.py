@@ -1,4 +1,4 @@
-"""Version 2 of the export, in which each message stands once, and turns and events point at it."""
+"""The export's turns and events, in which each message stands once, and turns and events point at it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -51,7 +51,7 @@ class Numbering:
 def compact(
     decisions: Iterable[list[TurnRecord]], verdicts: Mapping[int, Verdict], log: Sequence[Entry]
 ) -> dict[str, Any]:
-    """For a `JsonStream`."""
+    """Its values are lazy, and must be taken in their order."""
     messages, options = Numbering(), Numbering()
 
     def pointers(record: TurnRecord) -> dict[str, Any]:
