@@ -36,24 +36,6 @@ async def test_a_value_that_an_earlier_correction_merely_mentions_stays(chat):
 
 
 @pytest.mark.parametrize(
-    ("correction", "now"),
-    [
-        ("Sorry, there are 30 children, not 20.", "There are 30 children on Monday."),
-        ("There are 30 children, not 20.", "There are 30 children on Monday."),
-        ("Oops, not 20 but 30.", "There are 30 children on Monday."),
-        ("Make it Friday instead of Monday.", "There are 20 children on Friday."),
-        ("On Sunday 30 came instead of 20.", "There are 20 children on Monday."),
-        ("Is it 30, not 20?", "There are 20 children on Monday."),
-        ("Sorry, 30 or 40, not 20.", "There are 20 children on Monday."),
-    ],
-)
-async def test_code_reads_a_correction_that_names_its_old_value(chat, correction, now):
-    await chat.say("There are 20 children on Monday. How many pears?", turn("condition", "goal"))
-    await chat.say(correction, turn("condition"))
-    assert (await chat.texts())[0] == now
-
-
-@pytest.mark.parametrize(
     ("correction", "left"),
     [
         ("Sorry, there are 30 children, not 20.", ""),
@@ -90,3 +72,17 @@ async def test_a_later_result_replaces_an_earlier_one(chat, seen, readings, late
     await chat.say("It is Lima.", turn("condition"), f"Right. {later}")
     await chat.say("It is Oslo.", turn("condition"))
     assert (later in seen(), "1 of 1" in seen()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("fact", "later"),
+    [
+        ("Tom has 5 apples.", "He had to wait 3 hours instead of 5."),
+        ("Dinner is for 8 guests.", "Actually we start at 7, not 8."),
+        ("The red box has 20.", "The blue box has 30, not 20."),
+    ],
+)
+async def test_no_wording_changes_a_fact_that_the_analyst_left_alone(chat, fact, later):
+    await chat.say(f"{fact} What is the total?", turn("condition", "goal"))
+    await chat.say(later, turn("condition"))
+    assert (await chat.texts(), await chat.texts("withdrawn")) == ([fact, "What is the total?", later], [])

@@ -8,7 +8,6 @@ from givens.core.analysis import shapes
 from givens.core.analysis.backlog import Due
 from givens.core.analysis.corrections import correct_all, reinstate
 from givens.core.analysis.fragments import link
-from givens.core.analysis.named_corrections import named_corrections
 from givens.core.analysis.proposals import Proposal
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.policy import Policy
@@ -129,8 +128,6 @@ def _withdraw(session: Session, proposal: Proposal, segments: list[str], speakin
     meaning_it = {item.id for item in speakers}
     proposed = [correction for correction in proposal.corrections if correction.segment in meaning_it]
     withdrawn = correct_all(session, proposed)
-    named = named_corrections(session.ledger, speakers)
-    withdrawn += correct_all(session, [correction for correction in named if not items[correction.segment].family])
     for wish in proposal.reinstates:
         target = items.get(wish.target)
         meant = wish.segment in meaning_it and items[wish.segment].live
