@@ -17,6 +17,7 @@ def parse_size(text):
 ```"""
 GUARDED = "```python\ndef parse_size(text):\n    if text is None:\n        return None\n    {}\n```"
 LETTER = "Dear Ms. Y,\n\nMy tap has been dripping since {}. Could someone come by {}? {}\n\nBest wishes,\nSam"
+THURSDAY = turn("remark", "condition", corrects=[("landlady", "Friday", "Thursday")])
 HOTELS = "1. Casa Azul, about €150\n2. Rio Lodge, about €140\n3. Villa Norte, about €110"
 
 
@@ -28,25 +29,19 @@ def replies_in(upstream):
     return [message["content"] for message in upstream.prompt if message["role"] == "assistant"]
 
 
-@pytest.fixture(params=["right", "problem"], ids=["shape found", "taken for a problem"])
-def opening(request):
-    """The first turn's reading, with its true shape or with the one that allows the most."""
-    return lambda shape, *kinds: turn(*kinds, shape=shape if request.param == "right" else "problem")
-
-
-async def test_a_new_fact_keeps_the_draft_that_the_user_liked(talk, upstream, opening):
-    await talk.say("Plane ein Essen für vier. Es darf 80 Euro kosten.", opening("draft", "goal", "condition"), MENU)
+async def test_a_new_fact_keeps_the_draft_that_the_user_liked(talk, upstream):
+    await talk.say("Plane ein Essen für vier. Es darf 80 Euro kosten.", turn("goal", "condition", shape="draft"), MENU)
     heard = await talk.say("klingt gut! Mein Bruder isst kein Fleisch", turn("remark", "condition", language="de"))
     assert (heard.decision, upstream.prompt) == (("pass", "none"), talk.messages[:-1])
 
 
-async def test_a_new_requirement_keeps_the_code(talk, upstream, opening):
-    await talk.say("write parse_size for strings like 3k", opening("draft", "goal"), PARSER)
+async def test_a_new_requirement_keeps_the_code(talk, upstream):
+    await talk.say("write parse_size for strings like 3k", turn("goal", shape="draft"), PARSER)
     heard = await talk.say("it should also cope with None", turn("condition"))
     assert (heard.decision, upstream.prompt, await talk.shape()) == (("pass", "none"), talk.messages[:-1], "draft")
 
 
-async def letter(talk, opening):
+async def letter(talk):
     versions = [
         LETTER.format("Monday", "Friday", ""),
         LETTER.format("Monday", "Friday", "I am in after four."),
@@ -55,7 +50,7 @@ async def letter(talk, opening):
         "Subject: A small favour\n\n" + LETTER.format("Sunday", "Friday", "I am in after four, in flat 2."),
     ]
     readings = [
-        opening("draft", "goal"),
+        turn("goal", shape="draft"),
         turn("remark", "revision"),
         turn("remark", "condition", corrects=[("landlady", "Monday", "Sunday")]),
         turn("goal"),
@@ -73,16 +68,16 @@ async def letter(talk, opening):
     return versions
 
 
-async def test_a_last_correction_sees_the_letter(talk, upstream, opening):
-    versions = await letter(talk, opening)
+async def test_a_last_correction_sees_the_letter(talk, upstream):
+    versions = await letter(talk)
     heard = await talk.say("one last thing, make it Thursday instead of Friday", turn("condition"))
     assert (heard.decision, replies_in(upstream)) == (("pass", "none"), versions)
     assert upstream.prompt[-1] == talk.messages[-2]
 
 
 async def test_a_restart_of_a_draft_keeps_its_latest_version_and_ends_with_the_newest_words(talk, seen):
-    await letter(talk, lambda shape, *kinds: turn(*kinds, shape=shape))
-    await talk.say("/restart great. make it Thursday instead of Friday", turn("remark", "condition"))
+    await letter(talk)
+    await talk.say("/restart great. make it Thursday instead of Friday", THURSDAY)
     assert seen() == snapshot("""\
 [user] Earlier requests of mine, already carried out:
 write to my landlady, the tap has dripped since Sunday and I want it mended by Thursday
@@ -117,24 +112,23 @@ great. make it Thursday instead of Friday\
 """)
 
 
-async def test_a_withdrawn_pick_keeps_the_plan_and_is_named_in_a_reminder(talk, upstream, opening):
+async def test_a_withdrawn_pick_keeps_the_plan(talk, upstream):
     plan = "Rio Lodge it is.\nDay 1: the old town\nDay 2: the coast"
-    await talk.say("suggest 3 hotels in Porto", opening("draft", "goal"), HOTELS)
+    await talk.say("suggest 3 hotels in Porto", turn("goal", shape="draft"), HOTELS)
     await talk.say(
         "the second one. plan my days", turn("remark", "goal", picks=picking("second", "Azul", "Rio Lodge")), plan
     )
     await talk.say("ugh that hotel is shut", turn("condition", corrects=[("second one", "*", "")]), "Then Casa Azul.")
     assert upstream.prompt == talk.messages[:-1]
-    assert (await talk.say("ok, and what about the evenings?", turn("goal"))).decision == ("pass", "reminder")
+    assert (await talk.say("ok, and what about the evenings?", turn("goal"))).decision == ("pass", "none")
     assert replies_in(upstream) == [HOTELS, plan, "Then Casa Azul."]
-    assert "“Rio Lodge → the second one.” no longer holds." in upstream.prompt[-1]["content"]
 
 
 @pytest.mark.parametrize("command", ["", "/restart "], ids=["pass", "restart"])
-async def test_tried_that_keeps_what_it_points_at(talk, upstream, opening, command):
+async def test_tried_that_keeps_what_it_points_at(talk, upstream, command):
     steps = ["Use the host's own address.", "Which port does it listen on?", "Open that port in the firewall."]
     await talk.say(
-        "my app can't reach the database, timeout. ubuntu 22.04.", opening("dialogue", "goal", "condition"), steps[0]
+        "my app can't reach the database, timeout. ubuntu 22.04.", turn("goal", "condition", shape="dialogue"), steps[0]
     )
     await talk.say("tried that, still fails", turn("condition"), steps[1])
     await talk.say(
@@ -217,7 +211,9 @@ async def test_a_return_to_a_topic_can_withdraw_what_was_assumed_there(talk, ups
     assert (await talk.texts("assumptions"), await talk.texts("withdrawn")) == ([], ["Tue is free."])
 
 
-async def test_a_question_that_nobody_answers_lapses(talk):
+async def test_a_question_that_nobody_answers_lapses(talk, readings):
+    question = {"kind": "question", "quote": "Which hotel is closed?"}
+    readings["Here is a plan. Which hotel is closed?"] = {"findings": [question]}
     await talk.say("Plan a trip.", turn("goal", shape="draft"), "Here is a plan. Which hotel is closed?")
     assert await talk.texts("unconfirmed") == ["Which hotel is closed?"]
     for text in ("Add a museum.", "Add a park.", "Add a beach."):

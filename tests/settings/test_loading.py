@@ -40,7 +40,7 @@ def test_a_profile_inherits_the_policy_from_the_file_and_the_environment(file, m
     text = "[policy]\nmax_blocks = 1\ntriggers.turns = 5\n[profiles.quick]\ntriggers.turns = 2"
     settings = load_settings(file(text))
     quick = settings.profiles["quick"]
-    assert (quick.max_blocks, quick.triggers.turns, quick.triggers.tokens) == (1, 2, 900)
+    assert (quick.max_blocks.draft, quick.triggers.turns, quick.triggers.tokens) == (1, 2, 900)
     assert (settings.policy.triggers.turns, settings.policy.triggers.tokens) == (5, 900)
 
 
@@ -89,7 +89,11 @@ def test_a_bad_value_gets_one_sentence_that_names_it(file, text, sentence):
     [
         ("PORT", "eighty", "The setting port is not valid: it should be a valid integer."),
         ("POLICY", "{gate", "A list or a table in GIVENS_POLICY should be JSON."),
-        ("POLICY__MAX_BLOCKS", "0", "The setting policy.max_blocks is not valid: it should be greater than 0."),
+        (
+            "POLICY__MAX_BLOCKS",
+            "-1",
+            "policy.max_blocks.problem is not valid: it should be greater than or equal to 0.",
+        ),
         ("POLICY__CONTEXT", "<a>", "A list or a table in GIVENS_POLICY should be JSON."),
     ],
 )

@@ -190,7 +190,7 @@ def nothing_it_rests_on_is_lost(plan, pointed_at=()):
                 shape = ledger.shape(plan.request.policy.shape, draft.goal)
                 later = [other for other in ledger.replies() if other.node > draft.node and other.goal == draft.goal]
                 is_version = any(len(set(draft.text.split()) - set(other.text.split())) <= 2 for other in later)
-                assert shape == "problem" or (shape == "draft" and len(later) >= 2 and is_version)
+                assert shape == "problem" or draft.void or (shape == "draft" and len(later) >= 2 and is_version)
                 assert not draft.pointed_at
                 assert draft.id not in pointed_at
                 assert draft.kind != "report"

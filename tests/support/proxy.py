@@ -135,14 +135,12 @@ def copy_unless_there(source, target):
 async def start_proxy(upstream, tmp_path, empty_database):
     """Takes settings. The database is a SQLite file, which all proxies of one test share.
 
-    Every goal is a problem, so that a fact or a correction restarts whatever its wording. With `shape=None` the shape
-    is found, as it is by default.
+    The policy is the default one. `shape` is what the scripted analyst calls a task, unless a reading says otherwise.
     """
     async with AsyncExitStack() as stack:
 
         async def start(shape="problem", **settings):
-            if shape and "config" not in settings:
-                settings["policy"] = {"shape": shape} | settings.get("policy", {})
+            upstream.shape = shape
             defaults = {
                 "upstream": upstream.url,
                 "analyst_model": ANALYST,

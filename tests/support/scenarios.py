@@ -60,9 +60,18 @@ def chat(proxy):
     return proxy.conversation()
 
 
+FIXED = {"shape": "problem"}
+"""A policy under which a goal stays a problem through revisions and tool calls."""
+
+
+@pytest.fixture
+async def fixed(start_proxy):
+    return (await start_proxy(policy=FIXED)).conversation()
+
+
 @pytest.fixture
 async def talk(start_proxy):
-    """A conversation under the default policy. Each turn is read before the next, as a person's pause allows."""
+    """A dialogue, unless a reading names a shape. Each turn is read before the next, as a person's pause allows."""
     return Paced(await start_proxy(shape=None), "chat", None, {}, {})
 
 

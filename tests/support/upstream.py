@@ -18,7 +18,7 @@ def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
 
     `kinds` label the segments in order, and the last repeats. `corrects` holds (item's text, old, new). `answers` holds
     questions' texts, or (text, value). Both come from the last segment. `fields` go into the form as they are, or are
-    called with a function from a piece of text to its id.
+    called with a function from a piece of text to its id. It stands alone unless it points at a reply.
     """
 
     def fill(shown):
@@ -27,6 +27,8 @@ def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
 
         segments = list(shown["segments"])
         labels = [*kinds, *kinds[-1:] * len(segments)]
+        if corrects and labels[len(segments) - 1] == "condition":
+            labels[len(segments) - 1] = "correction"
         answered = [(answer, "") if isinstance(answer, str) else answer for answer in answers]
         return {
             "labels": dict(zip(segments, labels, strict=False)),
@@ -34,6 +36,7 @@ def turn(*kinds, corrects=(), answers=(), missing=(), refers_to=(), **fields):
             "answers": [{"segment": segments[-1], "item": id_of(text), "value": value} for text, value in answered],
             "missing": list(missing),
             "refers_to": [id_of(text) for text in refers_to],
+            "alone": not (refers_to or "picks" in fields or "revision" in kinds),
         } | {name: value(id_of) if callable(value) else value for name, value in fields.items()}
 
     return fill
@@ -62,6 +65,8 @@ class FakeUpstream:
         """Forms, raw texts, or functions of what the analyst is shown. When empty: a goal, then remarks."""
         self.reply_readings = deque()
         self.call_readings = deque()
+        self.shape = "problem"
+        """What the analyst calls a new task, unless a reading says otherwise."""
         self.routes = {}
         """Handlers for other paths, such as "/v1/embeddings"."""
         self.answered, self.raw, self.headers, self.analysed = [], [], [], []
@@ -131,6 +136,8 @@ class FakeUpstream:
         if "segments" in shown:
             begun = any(isinstance(item, str) and item[0] != "[" for item in shown.get("items", {}).values())
             reading = _next(self.turn_readings, turn("remark" if begun else "goal"), shown)
+            if isinstance(reading, dict) and (not begun or reading.get("goal") == "new"):
+                reading = {"shape": self.shape} | reading
             if "reply" in shown and isinstance(reading, dict):
                 about_the_reply = _next(self.reply_readings, {}, shown)
                 reading = (about_the_reply if isinstance(about_the_reply, dict) else {}) | reading

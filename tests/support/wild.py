@@ -40,7 +40,7 @@ class WildAnalyst:
             reply = self._id(replies)
             return {"segment": segment(), "reply": reply, "quote": self._quote(reply)}
 
-        kinds = (*get_args(SegmentKind), "condition", "condition", "verdict")
+        kinds = (*get_args(SegmentKind), "condition", "condition", "correction", "verdict")
         open_items = [item for item in reading.ledger.items if item.status != "confirmed"]
         form = {
             "labels": [{"segment": line.id, "kind": choice(kinds)} for line in reading.segments],
@@ -52,7 +52,7 @@ class WildAnalyst:
             "reinstates": some(lambda: {"segment": segment(), "target": self._id(reading.ledger.withdrawn)}),
             "repeats": some(lambda: {"segment": segment(), "target": self._id(replies)}),
             "refers_to": some(lambda: self._id([*replies, *reading.other_goals, *reading.other_items])),
-            "unclear": self._random.random() < 0.1,
+            "alone": choice([True] * 6 + [False, None]),
             "missing": some(lambda: {"question": choice(["How many?", "When?", ""]), "item": choice(["", segment()])}),
             "language": choice(["en", "en", "xx", ""]),
         }
@@ -64,6 +64,7 @@ class WildAnalyst:
         if self._random.random() < 0.3:
             kind = choice(["condition", "remark"])
             form = {"labels": dict.fromkeys((line.id for line in reading.segments), kind), "shape": "problem"}
+            form["alone"] = True
         proposal = read_form(TurnForm, self._written(form)).proposal()
         return replace(proposal, reply=await self.read_reply(reading.reply, call)) if reading.reply else proposal
 

@@ -13,12 +13,12 @@ from givens.service.turn.plan import Chat, TurnRequest
 from givens.service.upstream import ACCOUNT_HEADERS
 from givens.settings import Settings
 from givens.settings.requests import configured
-from givens.web.client_jobs import is_client_job
 
 SESSION_HEADERS = (
     "x-session-id", "x-litellm-session-id", "helicone-session-id", "x-openwebui-chat-id", "thread-id", "session-id",
 )  # fmt: skip
 
+_CODEX_JOBS = ("compact", "memory_consolidation")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
@@ -33,7 +33,7 @@ def turn_request(headers: Mapping[str, str], body: Body, chat: Chat, caller: Cal
     session_id, mode = session_id_of(headers, body), mode_of(headers)
     request = TurnRequest(chat, caller, session_id, mode, profile=profile, proceed=proceed, account=account)
     request = configured(request, settings)
-    return replace(request, mode="off") if is_client_job(headers, chat, request.policy) else request
+    return replace(request, mode="off") if headers.get("x-openai-subagent") in _CODEX_JOBS else request
 
 
 def mode_of(headers: Mapping[str, str]) -> Mode | None:

@@ -30,7 +30,7 @@ Take every point above into account.\
 
 About a goat.
 [assistant] Reply 3
-[user] The budget is 500. For the trip, I want to go by train. Plan a trip.
+[user] Plan a trip. The budget is 500. For the trip, I want to go by train.
 
 Take every point above into account.\
 """)
@@ -83,15 +83,7 @@ async def test_a_series_of_passages_never_gets_an_old_one_translated_again(
         assert all(f"Passage {old}." in seen() for old in range(number) if f"Absatz {old}." in seen())
         assert heard.decision[0] == "pass"
         reminders += [waiting] * (heard.decision[1] == "reminder")
-    assert bool(reminders) == standing
-    if standing:
-        assert reminders[0] == snapshot("""\
-Das ist Absatz 2.
-
-(A reminder from earlier in our conversation. Heed it where it applies, and do not mention it.)
-What still holds:
-- Use British spelling.\
-""")
+    assert reminders == []
 
 
 async def test_a_condition_added_along_a_series_holds_for_later_passages(chat, seen):

@@ -36,17 +36,33 @@ async def test_a_value_that_an_earlier_correction_merely_mentions_stays(chat):
 
 
 @pytest.mark.parametrize(
-    ("correction", "left"),
+    ("correction", "stays"),
     [
-        ("Sorry, there are 30 children, not 20.", ""),
-        ("Oops, my mistake. It is 30 children, not 20.", ""),
-        ("Sorry, 30 children, not 20, and they are hungry.", "30 children, not 20, and they are hungry. "),
+        ("Sorry, there are 30 children, not 20.", False),
+        ("Nein, es sind 30.", False),
+        ("Whoops, 30 children.", False),
+        ("Sorry, 30 children, and they are hungry.", True),
+        ("With Ana, 30 children.", True),
+        ("Since 2 classes come, 30 children.", True),
     ],
 )
-async def test_an_applied_correction_leaves_out_its_apology_and_nothing_else(chat, seen, correction, left):
+async def test_an_applied_correction_is_left_out_only_if_it_says_nothing_more(chat, seen, correction, stays):
     await chat.say("There are 20 children. How many pears?", turn("condition", "goal"))
-    await chat.say(correction, turn("condition"))
-    assert seen() == f"[user] There are 30 children. {left}How many pears?\n\nTake every point above into account."
+    await chat.say(correction, turn("correction", corrects=[("children", "20", "30")]))
+    assert seen().startswith(f"[user] There are 30 children. {f'{correction} ' * stays}How many pears?")
+
+
+@pytest.mark.parametrize(
+    ("said", "old", "new"),
+    [
+        ("帮我写一个3小时的徒步计划。", "3小时", "5小时"),
+        ("箱は3キロメートル先。", "3キロメートル", "5キロメートル"),
+    ],
+)
+async def test_a_note_names_whole_words(talk, seen, said, old, new):
+    await talk.say(said, turn("goal", shape="draft", language="en"))
+    await talk.say(f"/restart {new}", turn("condition", corrects=[(old, "3", "5")]))
+    assert f"“{old}” is now “{new}”." in seen()
 
 
 async def test_assent_confirms_the_offers_own_words(chat, readings):

@@ -1,32 +1,11 @@
-"""A goal is a problem only while nothing says otherwise."""
+"""The analyst says what a goal is and what a turn needs. Code adds only what it can see without reading."""
 
 import pytest
 
 from tests.support.upstream import calling, turn
 
 OPENING = turn("goal", shape="problem")
-LESSON = "A factor divides a number evenly, and you can list them in pairs. " * 9 + "Which ones do the lists share?"
-
-
-@pytest.mark.parametrize(
-    ("reply", "text", "shape"),
-    [
-        ("Perhaps 12.", "Each shelf holds 9 jars.", "problem"),
-        ("How many shelves are there?", "There are 6 shelves.", "problem"),
-        ("```sql\nSELECT count(*) FROM jars\n```", "Use only the full jars.", "problem"),
-        ("```\n[count(kind='jar')]\n```", "Include the top shelf.", "problem"),
-        ("Perhaps 12.", "棚は六つあって、全部いっぱいです。", "problem"),
-        ("```python\njars = 12\n```", "Each shelf holds 9 jars.", "draft"),
-        ("Perhaps 12.", "Add the lids as well.", "draft"),
-        ("Perhaps 12.", "Looks good, and each shelf holds 9.", "dialogue"),
-        ("Perhaps 12.", "I tried that with 9 jars.", "dialogue"),
-        ("What is 6 times 9?", "54", "dialogue"),
-    ],
-)
-async def test_code_overrules_an_analyst_that_sees_only_new_facts(talk, upstream, reply, text, shape):
-    await talk.say("How many jars are there?", OPENING, reply)
-    heard = await talk.say(text, turn("condition"))
-    assert (await talk.shape(), heard.decision[0]) == (shape, "restart" if shape == "problem" else "pass")
+CODE = "```python\ndef dedupe(rows):\n    return {row[0]: row for row in rows}\n```"
 
 
 @pytest.mark.parametrize("said", [None, "chess", "dialogue"])
@@ -41,14 +20,6 @@ async def test_a_greeting_leaves_the_shape_open(talk, readings):
     await talk.say("Hi.", turn("remark", wants="talk"), "Hello!")
     await talk.say("How many jars are there?", OPENING)
     assert (await talk.say("Each shelf holds 9 jars.", turn("condition"))).decision == ("restart", "new_condition")
-
-
-@pytest.mark.parametrize(
-    ("opening", "action"), [("Explain factors.", "pass"), ("How many factors are shared?", "restart")]
-)
-async def test_a_long_lesson_is_dropped_only_if_the_request_was_for_a_quantity(talk, opening, action):
-    await talk.say(opening, OPENING, LESSON)
-    assert (await talk.say("two appears in both lists", turn("condition"))).decision[0] == action
 
 
 async def test_a_request_with_tools_is_a_dialogue(talk):
@@ -77,22 +48,117 @@ async def test_a_policy_that_names_its_restarts_gets_them_for_a_dialogue_and_los
     assert "[assistant] Switch it off and on." in seen()
 
 
-async def test_a_second_request_ends_a_problem(talk):
-    await talk.say("Work out the sum of 3 and 4.", OPENING, "7")
-    assert (await talk.say("Work out the sum of 5 and 6.", turn("goal"))).decision == ("pass", "none")
+@pytest.mark.parametrize("reply", ["Perhaps 12. Does that help?", CODE, "A factor divides a number evenly. " * 30])
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("ok, each shelf holds 9", ["condition"]),
+        ("Thanks. Please note that the margin of error is 3%.", ["remark", "condition"]),
+        ("add $150 for delivery", ["revision"]),
+        ("Cada manzana vale 2 euros.", ["condition"]),
+        ("54", ["condition"]),
+        ("and could you count the lids too?", ["goal"]),
+        ("棚は六つあって、全部いっぱいです。", ["condition"]),
+    ],
+)
+async def test_no_wording_overrules_an_analyst_that_finds_the_users_words_enough(chat, upstream, reply, text, kinds):
+    await chat.say("How many jars are there?", OPENING, reply)
+    heard = await chat.say(text, turn(*kinds, alone=True))
+    [brief] = upstream.prompt
+    assert (heard.decision, (await chat.ledger())["shape"]) == (("restart", "new_condition"), "problem")
+    assert text in brief["content"]
+
+
+@pytest.mark.parametrize("alone", [None, "perhaps"])
+async def test_an_unsure_analyst_leaves_the_history_until_it_is_sure(chat, upstream, alone):
+    await chat.say("How many jars are there?", OPENING)
+    heard = await chat.say("Each shelf holds 9.", turn("condition", alone=alone))
+    assert (heard.decision, upstream.prompt) == (("pass", "none"), chat.messages[:-1])
+    await chat.say("There are 6 shelves.", turn("condition"))
+    assert len(upstream.prompt) == 1
+
+
+async def test_a_turn_that_needs_an_unnamed_reply_keeps_the_last(chat, seen):
+    await chat.say("How many jars are there?", OPENING, "Perhaps 12.")
+    await chat.say("Each shelf holds 9.", turn("condition"), "Then 9 times the shelves.")
+    await chat.say("Do that for 6.", turn("condition", alone=False))
+    assert ("9 times the shelves" in seen(), "Perhaps" in seen()) == (True, False)
+
+
+async def test_a_problem_restarts_with_only_the_piece_that_the_user_picks(chat, upstream):
+    await chat.say("What is the area?", OPENING, "Use a * b, or else pi * r * r. I guess r is 2.")
+
+    def picks(id_of):
+        return [{"segment": id_of("second"), "reply": id_of("I guess"), "quote": "pi * r * r"}]
+
+    assert (await chat.say("Use your second formula.", turn("condition", picks=picks))).decision[0] == "restart"
+    [brief] = upstream.prompt
+    assert ("pi * r * r" in brief["content"], "I guess" in brief["content"]) == (True, False)
+
+
+async def test_code_is_a_draft_once_the_user_builds_on_it(chat, upstream):
+    await chat.say("Write a function that dedupes customers.", OPENING, CODE)
+    await chat.say("Works. It should log each one.", turn("remark", "condition", alone=False, shape="draft"))
+    await chat.say("Empty input gives None.", turn("condition"))
+    assert (upstream.prompt, (await chat.ledger())["shape"]) == (chat.messages[:-1], "draft")
 
 
 @pytest.mark.parametrize(
-    ("opening", "shape"),
+    ("text", "stays"),
     [
-        ("How many bales are needed?", "problem"),
-        ("How many bales do 4 horses need in 3 days?", "dialogue"),
-        ("Help me with this exercise.", "dialogue"),
+        ("Take 10% off the 6,480.", True),
+        ("Then pass it to load_rows.", True),
+        ("We stay at Casa Azul.", True),
+        ("Each of the 120 weighs 5.", False),
     ],
 )
-async def test_an_answer_to_the_assistants_question_ends_a_problem_unless_the_figures_were_missing(
-    talk, opening, shape
-):
-    await talk.say(opening, OPENING, "What does one horse eat in a day?")
-    await talk.say("One horse eats 2 bales.", turn("condition"))
-    assert await talk.shape() == shape
+async def test_a_reply_stays_if_the_user_takes_a_name_or_a_figure_from_it(chat, seen, text, stays):
+    await chat.say("What do 120 jars cost?", OPENING, "120 jars: 6,480, by load_rows, at Casa Azul.")
+    await chat.say(text, turn("condition"))
+    assert ("by load_rows" in seen()) == stays
+
+
+@pytest.mark.parametrize("shape", ["draft", "dialogue"])
+@pytest.mark.parametrize("alone", [True, False])
+async def test_what_rests_on_a_fallen_assumption_goes_unless_the_user_builds_on_it(talk, seen, readings, shape, alone):
+    plan = "For two adults: the suite."
+    readings[plan] = {"findings": [{"kind": "assumption", "quote": "two adults"}]}
+    await talk.say("Plan a stay in Rome.", turn("goal", shape=shape), plan)
+    heard = await talk.say("It is a school trip.", turn("condition", corrects=[("two adults", "*", "")], alone=alone))
+    assert (heard.decision[0], "suite" in seen()) == (("restart", False) if alone else ("pass", True))
+    assert ("Plan a stay in Rome." in seen(), "carried out" in seen()) == (True, False)
+
+
+@pytest.mark.parametrize("policy", [{}, {"shape": "problem"}], ids=["found", "fixed"])
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "input_audio", "input_audio": {"data": "UklGRg==", "format": "wav"}},
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+    ],
+    ids=["a voice note", "a picture"],
+)
+async def test_what_nobody_has_read_leaves_the_history(start_proxy, upstream, seen, part, policy):
+    chat = (await start_proxy(policy=policy)).conversation()
+    await chat.say("How many trucks do I need?", OPENING, "Three trucks.")
+    heard = await chat.say([part], turn("material"))
+    assert (heard.decision, upstream.prompt) == (("pass", "none"), chat.messages[:-1])
+    await chat.say("Each carries 2 tons.", turn("condition"))
+    assert "Three trucks." in seen()
+
+
+@pytest.mark.parametrize("policy", [{}, {"shape": "problem"}], ids=["found", "fixed"])
+@pytest.mark.parametrize("reply", [{"audio": {"id": "audio_1"}}, {"refusal": "I cannot."}], ids=["audio", "a refusal"])
+async def test_a_reply_that_is_not_text_outlives_a_restart(start_proxy, upstream, reply, policy):
+    chat = (await start_proxy(policy=policy)).conversation()
+    chat.messages += [{"role": "user", "content": "Suggest two places."}, said := {"role": "assistant"} | reply]
+    upstream.turn_readings.append(OPENING)
+    assert (await chat.say("/restart Book the second.", turn("condition"))).decision[0] == "restart"
+    assert said in upstream.prompt
+
+
+async def test_moving_the_question_does_not_change_who_said_what(chat, seen):
+    await chat.say("[Ben]: I had 5 teas.", turn("condition"))
+    await chat.say("[Ana]: How much do we owe? I had 2 coffees.", turn("goal", "condition"))
+    await chat.say("[Cy]: I had 1 juice.", turn("condition"))
+    assert "[Ana]: How much do we owe? I had 2 coffees. [Cy]: I had 1 juice." in seen()

@@ -102,8 +102,9 @@ async def test_nothing_is_asked_once_the_goal_has_been_answered(chat):
     [{"tools": [{"type": "function", "function": {"name": "look"}}]}, {"response_format": JSON}],
     ids=["tools", "json"],
 )
-async def test_a_found_question_is_only_advice_where_there_are_tools_or_no_prose(proxy, seen, options):
-    chat = proxy.conversation(**options)
+async def test_a_found_question_is_only_advice_where_there_are_tools_or_no_prose(fixed, seen, options):
+    chat = fixed
+    chat.options |= options
     assert (await chat.say("Plan a dinner.", turn("goal", missing=ASKED))).decision == PASS
     await chat.say("No meat.", turn("condition", missing=ASKED))
     assert "Still open:\n- For how many?" in seen()

@@ -2,29 +2,43 @@
 
 import json
 
-import pytest
 from inline_snapshot import snapshot
 
 from tests.support.scenarios import Paced
 from tests.support.upstream import turn
 
 
-async def corrected(chat):
+async def corrected(chat, reply="For all 12 guests."):
+    """The reply breaks the ledger, and so does any second try."""
     await chat.say("Write an invitation. We are 12 guests on Monday.", turn("goal", "condition", shape="draft"))
-    return await chat.say("Sorry, 9 guests.", turn("condition", corrects=[("12 guests", "12", "9")]))
+    chat.proxy.upstream.replies.extend([reply] * 2)
+    heard = await chat.say("Sorry, 9 guests.", turn("condition", corrects=[("12 guests", "12", "9")]))
+    chat.proxy.upstream.replies.clear()
+    return heard
 
 
-async def test_a_correction_needs_no_help_until_it_is_no_longer_the_newest_thing(talk, upstream, seen):
+async def test_a_correction_that_the_model_heeded_gets_no_reminder(talk, upstream):
+    await corrected(talk, "For all 9 guests.")
+    assert ((await talk.say("Warmer.", turn("revision"))).decision[1], upstream.prompt) == ("none", talk.messages[:-1])
+
+
+async def test_a_long_dialogue_gets_no_reminder_without_evidence(start_proxy):
+    chat = Paced(await start_proxy(shape=None, policy={"triggers": {"turns": 3}}), "chat", None, {}, {})
+    await chat.say("Answer in German. Quiz me.", turn("standing", "goal"))
+    assert [(await chat.say(f"It is {number}.", turn("remark"))).decision[1] for number in range(5)] == ["none"] * 5
+
+
+async def test_a_reply_that_broke_the_ledger_gets_one_reminder(talk, upstream, seen):
     assert (await corrected(talk)).decision == ("pass", "none")
     assert (await talk.say("Warmer.", turn("revision"))).decision == ("pass", "reminder")
     assert seen() == snapshot("""\
 [user] Write an invitation. We are 12 guests on Monday.
 [assistant] Reply 1
 [user] Sorry, 9 guests.
-[assistant] Reply 2
+[assistant] For all 12 guests.
 [user] Warmer.
 
-(A reminder from earlier in our conversation. Heed it where it applies, and do not mention it.)
+(A reminder from earlier in our conversation. Heed it unless I have just changed it, and do not mention it.)
 What has changed:
 - “12 guests” is now “9 guests”.\
 """)
@@ -50,14 +64,6 @@ async def test_reminders_can_be_switched_off(start_proxy, upstream):
     assert ((await chat.say("Warmer.")).decision, upstream.prompt) == (("pass", "none"), chat.messages[:-1])
 
 
-@pytest.mark.parametrize("kind", ["standing", "condition"])
-async def test_a_count_only_reminds_a_dialogue_and_only_with_something_to_say(start_proxy, kind):
-    chat = Paced(await start_proxy(shape=None, policy={"triggers": {"turns": 3}}), "chat", None, {}, {})
-    await chat.say("Answer in German. Quiz me.", turn(kind, "goal"))
-    reasons = [(await chat.say(f"It is {number}.", turn("remark"))).decision[1] for number in range(5)]
-    assert reasons == ["none", "none", "reminder" if kind == "standing" else "none", "none", "none"]
-
-
 async def test_a_standing_instruction_that_the_client_has_trimmed_comes_back_once(talk, seen):
     await talk.say("Answer in German. Quiz me.", turn("standing", "goal"))
     await talk.say("It is Lima.", turn("remark"))
@@ -65,24 +71,6 @@ async def test_a_standing_instruction_that_the_client_has_trimmed_comes_back_onc
     assert (await talk.say("It is Oslo.", turn("remark"))).decision == ("pass", "reminder")
     assert (await talk.say("It is Bern.", turn("remark"))).decision == ("pass", "none")
     assert (seen().count("Answer in German."), "Quiz me" in seen()) == (1, False)
-
-
-async def a_changed_day(talk):
-    await talk.say("Invite the team for Friday.", turn("goal", shape="draft"), "Join us on Friday.")
-    await talk.say("Sorry, Thursday.", turn("condition", corrects=[("Invite", "Friday", "Thursday")]), "On Thursday.")
-
-
-@pytest.mark.parametrize(
-    ("text", "day"), [("Friday after all.", "Friday"), ("Make it Monday.", "Monday"), ("oops, monday", "monday")]
-)
-async def test_a_reminder_does_not_overrule_the_correction_in_front_of_it(talk, upstream, text, day):
-    await a_changed_day(talk)
-    heard = await talk.say(text, turn("condition", corrects=[("Invite", "Thursday", day)]), f"On {day}.")
-    assert (heard.decision, upstream.prompt) == (("pass", "none"), talk.messages[:-1])
-
-    assert (await talk.say("Make it warmer.", turn("revision"))).decision == ("pass", "reminder")
-    assert f"“Thursday” is now “{day}”." in upstream.prompt[-1]["content"]
-    assert "now “Thursday”" not in upstream.prompt[-1]["content"]
 
 
 async def test_proceeding_in_the_middle_of_a_dialogue_tells_the_model_to_say_what_it_assumes(talk, upstream):

@@ -26,6 +26,12 @@ async def agent(proxy):
 
 
 @pytest.fixture
+def fixed_agent(fixed):
+    fixed.options["tools"] = TOOLS
+    return fixed
+
+
+@pytest.fixture
 async def strict(start_proxy):
     return (await start_proxy(policy=STRICT)).conversation(tools=TOOLS)
 
@@ -124,7 +130,8 @@ async def test_text_streams_at_once_while_the_call_after_it_is_held(strict):
     assert not any(delta.tool_calls for delta in deltas)
 
 
-async def test_a_booking_and_its_report_survive_a_correction(agent, upstream, seen, readings):
+async def test_a_booking_and_its_report_survive_a_correction(fixed_agent, upstream, seen, readings):
+    agent = fixed_agent
     readings["Booked for Monday."] = {"kind": "report"}
     await agent.say("Book Oslo. I come on Monday.", turn("goal", "condition"), BOOKING)
     await agent.tool_result("Room 12", reply="Booked for Monday.")
@@ -135,14 +142,12 @@ async def test_a_booking_and_its_report_survive_a_correction(agent, upstream, se
 [assistant] None
 [tool] Room 12
 [assistant] Booked for Monday.
-[user] I come on Friday.
+[user] Book Oslo. I come on Friday.
 
 What has changed:
 - “Monday” is now “Friday”.
 
 The actions above have been carried out already. Do not repeat them.
-
-Book Oslo.
 
 Take every point above into account.\
 """)
@@ -171,7 +176,8 @@ async def test_an_offer_from_before_a_report_of_an_action_is_quoted_too(chat, up
     assert [message["role"] for message in upstream.prompt if offer in message["content"]] == ["user"]
 
 
-async def test_an_answer_worked_out_from_a_search_goes_stale_but_the_search_stays(agent, upstream, seen):
+async def test_an_answer_worked_out_from_a_search_goes_stale_but_the_search_stays(fixed_agent, upstream, seen):
+    agent = fixed_agent
     await agent.say("Find a hotel in Oslo.", turn("goal"), calling("search", query="Oslo"))
     await agent.tool_result("Bristol 300, Anker 90", reply="Take the Bristol.")
     await agent.say("At most 100 a night.", turn("condition"))

@@ -4,6 +4,7 @@ import pytest
 from inline_snapshot import snapshot
 
 from givens.core.chat.messages import tokens_in
+from tests.support.scenarios import FIXED
 from tests.support.upstream import ANALYST, FakeUpstream, calling, turn
 
 OFF = {"turns": 0, "tokens": 0, "conflicts": 0, "revisions": 0}
@@ -11,7 +12,7 @@ LOOK = [{"type": "function", "function": {"name": "look"}}]
 
 
 def only(**limit):
-    return {"triggers": OFF | limit}
+    return FIXED | {"triggers": OFF | limit}
 
 
 @pytest.mark.parametrize(("trigger", "limit"), [("turns", 3), ("tokens", 50), ("revisions", 2)])
@@ -37,7 +38,7 @@ Shorter.
 async def test_conflicts_can_be_counted_instead_of_restarting_at_once(start_proxy, seen):
     chat = (await start_proxy(policy=only(conflicts=1) | {"restart_at_once": []})).conversation()
     await chat.say("Plan a dinner. We are six.", turn("goal", "condition"))
-    assert (await chat.say("We are nine.", turn("condition", corrects=[("six", "*", "")]))).decision[1] == "reminder"
+    assert (await chat.say("We are nine.", turn("condition", corrects=[("six", "*", "")]))).decision[1] == "none"
     heard = await chat.say("We are ten.", turn("condition", corrects=[("nine", "*", "")]))
     assert heard.decision == ("restart", "conflicts")
     assert seen() == snapshot("""\
@@ -126,7 +127,7 @@ async def test_at_turn_200_both_prompts_are_within_their_budgets(start_proxy, up
 
 async def test_a_restart_and_its_tool_loop_go_to_a_stronger_model(start_proxy, upstream):
     route = {"model": "strong", "reasoning_effort": "high"}
-    chat = (await start_proxy(policy={"routing": {"restart": route}})).conversation(tools=LOOK)
+    chat = (await start_proxy(policy=FIXED | {"routing": {"restart": route}})).conversation(tools=LOOK)
     await chat.say("Find a hotel.", turn("goal"))
     await chat.say("In Oslo.", turn("condition"), calling("look"))
     await chat.tool_result("Bristol")

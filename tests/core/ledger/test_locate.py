@@ -193,7 +193,7 @@ async def test_retrieved_passages_leave_the_view_with_a_turn_that_the_client_tri
 
 async def test_a_coding_agents_tool_output_in_user_messages_is_a_tool_loop(start_proxy, upstream, seen, readings):
     readings["I changed a.py."] = {"kind": "report"}
-    chat = (await start_proxy(policy=CONTEXT | {"gate": "off"})).conversation()
+    chat = (await start_proxy(policy=CONTEXT | {"gate": "off", "shape": "problem"})).conversation()
     await chat.say("Fix the test.", turn("goal", missing=["Which test?"]), "<run>pytest</run>")
     heard = await chat.say("<context>1 failed</context>", None, "I changed a.py.")
     assert (heard.decision, upstream.prompt) == (("pass", "tool_loop"), chat.messages[:-1])

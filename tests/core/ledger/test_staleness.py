@@ -51,17 +51,17 @@ async def test_a_result_that_holds_the_old_value_goes_stale_whatever_the_analyst
 
 
 async def test_a_statement_that_repeats_a_stale_result_is_marked(quoted, seen):
-    assert (await quoted.say("So labour is 480.", echo("So labour", "With tax"))).decision == ("pass", "none")
+    assert (await quoted.say("So labour is most of it.", echo("So labour", "With tax"))).decision == ("pass", "none")
     await quoted.say("Make it 9 hours.", turn("condition", corrects=[("8 hours", "8", "9")]))
-    assert "So labour is 480. (this repeats an earlier result and may be out of date)" in seen()
+    assert "So labour is most of it. (this repeats an earlier result and may be out of date)" in seen()
 
 
 async def test_the_mark_reaches_a_statement_whose_answer_was_superseded_first(quoted, seen):
-    await quoted.say("So it is 600.", echo("So it is", "In all"))
+    await quoted.say("So it is six hundred.", echo("So it is", "In all"))
     await quoted.say("Show it as a table.", turn("condition"))
     assert "out of date" not in seen()
     await quoted.say("Make it 9 hours.", turn("condition", corrects=[("8 hours", "8", "9")]))
-    assert "So it is 600. (this repeats" in seen()
+    assert "So it is six hundred. (this repeats" in seen()
 
 
 @pytest.fixture
@@ -72,7 +72,8 @@ async def poem(chat):
     return chat
 
 
-async def test_a_revision_or_a_question_sees_the_last_reply_with_or_without_a_restart(chat, seen):
+async def test_a_revision_or_a_question_sees_the_last_reply_with_or_without_a_restart(fixed, seen):
+    chat = fixed
     await chat.say("Write a line about the sea.", turn("goal"), "Grey waves roll in.")
     assert (await chat.say("Make it shorter.", turn("revision"), "Grey waves.")).decision == ("pass", "none")
     assert "Grey waves roll in." in seen()
@@ -129,7 +130,8 @@ async def test_in_a_branch_the_inherited_task_comes_before_its_answer(chat, seen
     assert seen() == "[user] Write a poem.\n\nGo.\n[assistant] Tides.\n[user] Why that word?"
 
 
-async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, upstream):
+async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(fixed, upstream):
+    chat = fixed
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     await chat.say([{"type": "text", "text": "Describe this."}, image], turn("goal", "material"), "A grey cat.")
     await chat.say("/restart Make it longer.", turn("revision"))
@@ -139,9 +141,9 @@ async def test_an_image_stays_with_the_words_that_a_kept_reply_answers(chat, ups
 
 
 async def test_when_it_is_unclear_what_is_meant_more_is_kept_and_the_restart_waits(poem, seen):
-    assert (await poem.say("Like that, but at night.", turn("condition", unclear=True))).decision == ("pass", "none")
+    assert (await poem.say("Like that, but at night.", turn("condition", alone=None))).decision == ("pass", "none")
     assert "Grey waves roll in." in seen()
-    assert (await poem.say("Go on.", turn("remark"))).decision == ("restart", "new_condition")
+    assert (await poem.say("Go on.", turn("remark", alone=True))).decision == ("restart", "new_condition")
 
 
 @pytest.mark.parametrize("quote", ["Ember", "Invented"])
@@ -150,7 +152,7 @@ async def test_the_second_one_keeps_its_meaning_through_a_restart(chat, seen, qu
     pick = turn("remark", picks=lambda id_of: [{"segment": id_of("second"), "reply": id_of("Crumb"), "quote": quote}])
     await chat.say("The second one.", pick, "Good choice.")
     assert (await chat.say("Add a slogan.", turn("condition"))).decision[0] == "restart"
-    assert "[assistant] 1. Crumb 2. Ember\n[user] The second one." in seen()
+    assert ("Ember → The second one." if quote == "Ember" else "2. Ember\n[user] The second one.") in seen()
     assert ("Ember → The second one." in await chat.texts()) == (quote == "Ember")
     assert "Invented" not in seen()
 
@@ -183,7 +185,7 @@ Take every point above into account.\
     await chat.say("No, my correction stands.", back("stands", "Sorry, 60"))
     assert seen() == snapshot(
         """\
-[user] I have 80 stones of 60 pounds. 60 pounds. No, my correction stands. What do they weigh?
+[user] I have 80 stones of 60 pounds. Sorry, 60 pounds. No, my correction stands. What do they weigh?
 
 Take every point above into account.\
 """

@@ -193,5 +193,5 @@ async def test_a_bare_restart_does_not_ask_for_the_draft_to_be_kept(talk, upstre
 async def test_the_gates_question_stays_if_nothing_else_says_what_a_bare_answer_means(talk, upstream, shape, answer):
     await talk.say("Work out the seating.", turn("goal", shape=shape, missing=["Is it 60 guests?"]))
 
-    assert (await talk.say(answer, turn("condition"))).decision == ("restart", "gate_opened")
-    assert upstream.prompt == talk.messages[:-1]
+    assert (await talk.say(answer, turn("condition", alone=False))).decision == ("restart", "gate_opened")
+    assert f"Is it 60 guests? → {answer}" in upstream.prompt[0]["content"]

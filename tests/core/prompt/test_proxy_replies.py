@@ -69,9 +69,9 @@ async def test_the_record_reaches_back_past_the_clients_trimming(chat, seen):
 
 async def test_a_branch_inherits_only_what_is_confirmed(proxy, dinner, seen):
     branch = proxy.conversation((await proxy.request("POST", f"{dinner.path}/branches")).json["id"])
-    await branch.say("Start with the wine.", turn("condition"))
+    await branch.say("Start with the wine.", turn("condition", shape="problem"))
     assert seen() == snapshot("""\
-[user] We are nine people. Start with the wine. Plan a dinner.
+[user] Plan a dinner. We are nine people. Start with the wine.
 
 Take every point above into account.\
 """)

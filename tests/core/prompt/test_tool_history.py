@@ -32,8 +32,8 @@ def booking(upstream, text):
 
 
 @pytest.mark.parametrize("speaker", [ResponsesSpeaker, ChainedSpeaker, MessagesSpeaker])
-async def test_a_restart_keeps_the_call_and_its_report(proxy, upstream, speaker):
-    user = speaker(proxy)
+async def test_a_restart_keeps_the_call_and_its_report(fixed, upstream, speaker):
+    user = speaker(fixed.proxy)
     upstream.reply_readings.extend(["nonsense"] * 4)
     await user.say("Book a room in Oslo.", turn("goal"), booking(upstream, "Booked."))
     await user.say("I need a cot too.", turn("condition"))
@@ -44,8 +44,8 @@ async def test_a_restart_keeps_the_call_and_its_report(proxy, upstream, speaker)
 
 
 @pytest.mark.parametrize("speaker", [ResponsesSpeaker, MessagesSpeaker])
-async def test_an_answer_worked_out_from_the_call_goes_stale_and_the_call_stays(proxy, upstream, speaker):
-    user = speaker(proxy)
+async def test_an_answer_worked_out_from_the_call_goes_stale_and_the_call_stays(fixed, upstream, speaker):
+    user = speaker(fixed.proxy)
     await user.say("Find a room in Oslo.", turn("goal"), booking(upstream, "Try the inn."))
     await user.say("No, Bergen.", turn("condition", corrects=[("Oslo", "Oslo", "Bergen")]))
 

@@ -54,7 +54,7 @@ async def test_a_turn_that_arrives_before_the_reading_goes_out_whole_and_both_ar
     assert upstream.prompt == hasty.messages[:-1]
     go.set()
     await talk.until_read()
-    assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", "reminder")
+    assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", "none")
     assert await talk.texts("withdrawn") == ["We are 12 guests."]
 
 
@@ -154,7 +154,7 @@ async def test_a_command_counts_among_several_messages_and_after_a_tool_result(c
 
 
 async def test_a_fault_in_recording_does_not_cost_the_answer(chat, monkeypatch):
-    monkeypatch.setattr("givens.service.turn.record._events", lambda *_: 1 / 0)
+    monkeypatch.setattr("givens.service.turn.record.enter", lambda *_: 1 / 0)
     heard = await chat.say("How many jars?", turn("goal"), "54.")
     assert (heard.text, heard.degraded) == ("54.", "internal")
 

@@ -19,7 +19,7 @@ async def test_it_waits_for_no_analyst_changes_nothing_and_records_what_it_would
 
     async def late(request, body):
         await may_read.wait()
-        reading = turn("goal", missing=["Where to?"])(json.loads(body["messages"][-1]["content"]))
+        reading = turn("goal", missing=["Where to?"], shape="problem")(json.loads(body["messages"][-1]["content"]))
         return web.json_response(completion({"role": "assistant", "content": json.dumps(reading)}, body))
 
     user = USERS[name](proxy, stream=True)

@@ -10,8 +10,7 @@ from givens.core.ledger.ids import result_id
 from givens.core.ledger.items import MAX_QUOTE_LENGTH, Draft
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.text.matching import QUESTION_MARKS, adds_nothing, asks
-from givens.core.text.segments import cut
+from givens.core.text.matching import adds_nothing
 
 MAX_FINDINGS = 8
 MAX_RESULTS = 8
@@ -31,9 +30,6 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
     for number, finding in enumerate(proposal.findings[:MAX_FINDINGS], 1):
         if reply.has_quote(finding.quote):
             names[f"a{number}"] = _add_finding(session, reply, finding)
-    for question in _closing_questions(reply):
-        if not any(_overlap(question, ledger.items[found].source.quote) for found in names.values()):
-            _add_finding(session, reply, Finding("question", question))
 
     def resolve(wanted: tuple[str, ...]) -> tuple[str, ...] | None:
         """None unless every name is known, since a dependency that is lost would keep stale work alive."""
@@ -56,19 +52,6 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
     for breach in breaches:
         session.record(breach)
     return breaches
-
-
-def _closing_questions(reply: Draft) -> list[str]:
-    """A reply puts its questions to the user at its end."""
-    ending = reply.text[-MAX_QUOTE_LENGTH:]
-    if not any(mark in ending for mark in QUESTION_MARKS):
-        return []
-    whole = cut(ending)[len(reply.text) > len(ending) :]
-    return [segment.text for segment in whole[-2:] if asks(segment.text) and not segment.fenced]
-
-
-def _overlap(one: str, other: str) -> bool:
-    return one in other or other in one
 
 
 def _replaced_by(result: Result, ledger: Ledger, goal: str) -> list[str]:

@@ -7,8 +7,9 @@ material can neither confirm nor withdraw anything. Whatever fails a check is le
 from givens.core.analysis import shapes
 from givens.core.analysis.backlog import Due
 from givens.core.analysis.corrections import correct_all, reinstate
-from givens.core.analysis.fragments import link
+from givens.core.analysis.fragments import keep_questions, link
 from givens.core.analysis.proposals import Proposal
+from givens.core.analysis.references import referred_to
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.policy import Policy
 from givens.core.ledger import lifecycle
@@ -16,17 +17,19 @@ from givens.core.ledger.events import Added, Caused, Changed, GoalSet, Shaped, T
 from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Item, Kind
 from givens.core.ledger.session import Session
-from givens.core.ledger.state import Ledger
 from givens.core.text.matching import clip
 
 MAX_QUESTION_LENGTH = 240
 
 
-def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy) -> None:
+def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, system: str = "") -> None:
     """The conversation may have gone on since the turn that was read."""
     ledger, turn = session.ledger, due.turn
     segments = [item for item in due.segments if item in ledger.unread]
     kinds = {label.segment: label.kind for label in reversed(proposal.labels)}
+    if proposal.alone:
+        # What needs no reply revises none.
+        kinds = {segment: "condition" if kind == "revision" else kind for segment, kind in kinds.items()}
 
     def latest() -> list[Item]:
         return [ledger.items[item] for item in segments if ledger.items[item].source.turn == turn]
@@ -48,23 +51,29 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy) -
         if item.kind == "remark" and item.family and item.live:
             # What corrects something is no mere remark.
             session.record(Changed(lifecycle.labelled(item, "condition", item.goal)))
+        if item.inserted and item.live and item.id in proposal.bare_corrections:
+            session.record(Changed(lifecycle.as_bare_correction(ledger.items[item.id])))
     _update_questions(session, proposal, segments, turn)
-    shapes.note_reading(session, proposal, latest(), turn)
+    shapes.note_reading(session, proposal, [ledger.items[item] for item in segments], turn)
     _note_causes(session, segments, withdrawn, turn, policy)
+    if proposal.alone and (guesses := [item.id for item in withdrawn if item.kind == "assumption"]):
+        session.record(Caused("assumption", tuple(guesses)))
 
     said = [ledger.items[item] for item in segments]
     revision = any(item.kind == "revision" for item in said)
-    is_found = not (policy.shape or ledger.goals[ledger.goal].fixed_shape)
+    last, is_problem = ledger.last_reply(before=turn), ledger.shape(policy.shape) == "problem"
+    unsure = (proposal.alone is None and not proposal.refers_to) or any(item.part for item in latest())
     topical = (item.id for item in ledger.prerequisites() if item.requirement and item.requirement.topic)
     reading = TurnRead(
         wants=proposal.wants if speaking else "answer",
-        refers_to=_referred_to(ledger, proposal, turn, revision=revision),
-        unclear=proposal.unclear or (is_found and shapes.may_build_on_the_last_reply(ledger, latest(), turn)),
+        refers_to=referred_to(ledger, proposal, latest(), turn, system),
+        unclear=is_problem and unsure and last is not None and last.goal == ledger.goal,
         contributed=answered or bool(withdrawn) or any(item.kind not in ("remark", "goal") for item in said),
         revision=revision,
         language=proposal.language,
         through=turn,
         exempt=tuple(item for item in topical if item in proposal.off_topic),
+        in_passing=is_problem and all(item.kind == "remark" for item in latest()),
     )
     session.record(reading)
 
@@ -73,21 +82,6 @@ def leave_unsorted(session: Session, due: Due) -> None:
     """With a turn that nobody has understood, nothing says that a reply can be done without."""
     session.record(Shaped(session.ledger.goal, "dialogue"))
     session.record(TurnRead(through=due.turn))
-
-
-def _referred_to(ledger: Ledger, proposal: Proposal, turn: int, *, revision: bool) -> tuple[str, ...]:
-    def exists(target: str) -> bool:
-        item, draft = ledger.items.get(target), ledger.drafts.get(target)
-        return target in ledger.goals or bool(item and item.kind == "material") or bool(draft and draft.turn < turn)
-
-    # What was found in a reply stands for that reply.
-    found = (ledger.items[target] for target in proposal.refers_to if target in ledger.items)
-    sources = (reply for item in found if item.source.role == "assistant" for reply in item.depends_on)
-    named = (*proposal.refers_to, *sources, *(pick.reply for pick in proposal.picks))
-    targets = list(filter(exists, dict.fromkeys(named)))
-    if revision and not any(target in ledger.drafts for target in targets) and (last := ledger.last_reply(turn)):
-        targets.append(last.id)
-    return tuple(targets)
 
 
 def _set_goal(session: Session, proposal: Proposal, turn: int, *, only_material: bool) -> bool:
@@ -153,6 +147,8 @@ def _update_questions(session: Session, proposal: Proposal, segments: list[str],
             item = lifecycle.prerequisite(session.next_seq, turn, "analyst", question, goal.id)
             session.record(Added(item))
     if segments:
+        if not proposal.alone:
+            keep_questions(session, list(found.values()), segments)
         for settled in found.values():
             session.record(Changed(lifecycle.met(settled, segments[-1])))
 
@@ -174,7 +170,7 @@ def _note_causes(session: Session, segments: list[str], withdrawn: list[Item], t
         item.id
         for item in map(ledger.items.__getitem__, segments)
         if item.live and item.goal == ledger.goal and attempts and attempts[0].node < item.seq
-        if item.kind in ("condition", "material", "goal") and not item.depends_on
+        if item.kind in ("condition", "material", "goal", "assent") and not (item.depends_on or item.part)
     ]
     if late:
         session.record(Caused("new_condition", tuple(late)))

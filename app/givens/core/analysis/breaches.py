@@ -7,10 +7,9 @@ from givens.core.ledger.events import Broke
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.changes import swaps_in
-from givens.core.text.matching import asks, length_in_words, occurrences
+from givens.core.text.matching import occurrences
 
 MAX_BREACHES = 4
-_LEAST_WORDS = 2
 _BINDING = ("goal", "condition", "standing", "revision", "assent")
 
 
@@ -24,7 +23,8 @@ def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list
     for breach in _old_values(ledger, reply):
         found.setdefault(breach.item, breach)
     for item in filter(None, map(ledger.items.get, proposal.unmet)):
-        if item.status == "confirmed" and proposal.kind != "talk" and _bound(item, reply):
+        # A request that is repeated out of its place would be answered again.
+        if item.status == "confirmed" and item.kind != "goal" and proposal.kind != "talk" and _bound(item, reply):
             found.setdefault(item.id, Broke(reply.id, item.id, None))
     return list(found.values())[:MAX_BREACHES]
 
@@ -32,9 +32,7 @@ def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list
 def _bound(item: Item, reply: Draft) -> bool:
     """Whether the model could have known of it."""
     known = item.source.turn < reply.turn if item.source.role == "assistant" else item.seq <= reply.as_of
-    # Repeated out of its place, a question would be answered again, and a word or two would mean nothing.
-    says_enough = length_in_words(item.statement) >= _LEAST_WORDS and not (item.kind == "goal" and asks(item.text))
-    holds = item.status == "confirmed" and item.kind in _BINDING and says_enough
+    holds = item.status == "confirmed" and item.kind in _BINDING
     # A reply that is stale already was written before the withdrawal.
     fell = item.status == "withdrawn" and item.kind in (*_BINDING, "assumption") and not reply.stale
     return known and item.goal in (reply.goal, None) and (holds or fell)

@@ -9,7 +9,7 @@ from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
 from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
-from givens.core.text.matching import occurrences
+from givens.core.text.matching import occurrences, same_stem
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"[^\W\d_]+ ?\Z"), re.compile(r" ?[^\W\d_]+")
 
@@ -65,10 +65,7 @@ def _agreement(old: str, text: str, new: str | None, correction: str, at: int | 
     ]
     ours = [_neighbours(old, text, start) for start in (occurrences(old, text) if at is None else [at])]
 
-    def same(one: str, other: str) -> bool:
-        return bool(one) and one.casefold().removesuffix("s") == other.casefold().removesuffix("s")
-
-    return max((same(a[0], b[0]) + 2 * same(a[1], b[1]) for a in ours for b in theirs), default=0)
+    return max((same_stem(a[0], b[0]) + 2 * same_stem(a[1], b[1]) for a in ours for b in theirs), default=0)
 
 
 def _pinned_down(old: str, new: str | None, text: str, correction: str) -> tuple[str, str | None] | None:

@@ -27,6 +27,16 @@ def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
     return any(answered)
 
 
+def keep_questions(session: Session, settled: list[Item], segments: list[str]) -> None:
+    """The gate's questions are in no brief. A turn that settles them unlinked may be a bare "60", so it takes them."""
+    said = [session.ledger.items[item] for item in segments]
+    first = next((item for item in said if item.kind == "condition" and item.live and not item.family), None)
+    if first and not any(item.about for item in said):
+        asked = filter(None, (_as_put(session.ledger, question, first) for question in settled))
+        if about := " ".join(asked):
+            session.record(Changed(lifecycle.as_answer(first, about)))
+
+
 def _answer(session: Session, answer: Answer) -> bool:
     ledger = session.ledger
     segment, target = ledger.items[answer.segment], ledger.items.get(answer.item)

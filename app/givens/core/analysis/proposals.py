@@ -68,8 +68,10 @@ class Proposal:
     repeats: tuple[Link, ...] = ()
     refers_to: tuple[str, ...] = ()
     """Replies, material and goals."""
-    unclear: bool = False
-    """The turn refers to something, but not clearly to what."""
+    alone: bool | None = None
+    """Whether someone who saw only the user's words could give the reply that is wanted now. None if unsure."""
+    bare_corrections: tuple[str, ...] = ()
+    """The segments that say nothing but what has changed."""
     missing: tuple[Missing, ...] = ()
     """All that is still missing: an open found question that is left out counts as settled."""
     language: str | None = None

@@ -1,7 +1,7 @@
 """The decision table. `decide` reads from top to bottom, and the first rule that applies wins.
 
 It is a pure function of the ledger, the policy and a few facts about the request. It takes the lightest step that the
-goal's shape allows: a problem is restarted, and a draft or a dialogue keeps its history and gets a reminder.
+goal's shape allows: a problem is restarted, and a draft or a dialogue keeps its history.
 
 The gate has two kinds of prerequisite. A declared one holds until it is met or waived. A found one is only the
 analyst's opinion, so it gives way easily: a gate that nags gets switched off.
@@ -37,8 +37,6 @@ class Situation:
     """Standing instructions and a person's edits that the client has trimmed away."""
     may_lack_reference: bool = False
     """The turn may point at something that a brief left out."""
-    may_correct: bool = False
-    """What is still unread may take back the very thing that a reminder would say."""
     trimmed: bool = False
     """The client no longer sends all of the history."""
 
@@ -70,8 +68,6 @@ def _decide(ledger: Ledger, policy: Policy, situation: Situation, shape: Shape) 
     # A restart or a reminder that is only put off keeps its cause.
     settled = _settled(policy, progress, gate_holds=bool(holding)) if reason == "none" else ()
     items = at_risk(ledger, progress, settled, situation.out_of_sight) if policy.reminders else ()
-    if items and situation.may_correct:
-        settled, items = (), ()
     if assume and policy.reminders and ledger.turn.command == "proceed":
         # The command means nothing to the model, and with no restart there is no brief to say what it asks for.
         items += _ids(ledger.prerequisites()[:MAX_QUESTIONS])
@@ -144,7 +140,11 @@ def cause_for_restart(
         return "conflict", conflicts
     if shape == "draft" and (again := tuple(item for item in broken if item in progress.reminded)):
         return "conflict", again
-    if "gate_opened" in pending and not gate_holds and (shape == "problem" or not ledger.goals[ledger.goal].attempted):
+    if "assumption" in pending:
+        return "conflict", pending["assumption"]
+    # The question about a held call is a reply like any other.
+    asked = any(ledger.items[item].source.role != "proxy" for item in pending.get("gate_opened", ()))
+    if asked and not gate_holds and (shape == "problem" or not ledger.goals[ledger.goal].attempted):
         return "gate_opened", pending["gate_opened"]
     if "new_condition" in pending and "new_condition" in at_once:
         return "new_condition", pending["new_condition"]

@@ -10,20 +10,17 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     create_model,
+    field_validator,
     model_validator,
 )
 
 from givens.core.checks.check import Check, parse_check
 from givens.core.gate.triggers import TRIGGERS
 from givens.core.ledger.events import Reason
-from givens.core.ledger.items import Requirement, Shape, ValueType
+from givens.core.ledger.items import SHAPES, Requirement, Shape, ValueType
 
 ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
 Opening: TypeAlias = Annotated[str, Field(min_length=1)]
-
-# A problem's facts may come one at a time, and an answer before the last is wrong. A first draft is cheap to put right,
-# and the model asks better than the gate.
-_USUAL_BLOCKS: dict[Shape, int] = {"problem": 8, "dialogue": 1, "draft": 0}
 
 
 class _Section(BaseModel):
@@ -58,6 +55,15 @@ else:
     )
 
 
+class Blocks(_Section):
+    """A problem's facts may come one at a time, and an answer before the last is wrong. A first draft is cheap to put
+    right, and in a dialogue the model asks better than the gate."""
+
+    problem: NonNegativeInt = 8
+    dialogue: NonNegativeInt = 1
+    draft: NonNegativeInt = 0
+
+
 class ModelOverride(_Section):
     model: str | None = None
     reasoning_effort: str | None = None
@@ -71,7 +77,8 @@ class Routing(_Section):
 
 class Policy(_Section):
     gate: Literal["off", "declared", "normal", "strict"] = "normal"
-    max_blocks: PositiveInt = 3
+    max_blocks: Blocks = Blocks()
+    """How often in a row a found prerequisite may block, by shape. One number stands for all three."""
     prerequisites: tuple[Prerequisite, ...] = ()
     tools: dict[str, ToolPolicy] = {}
     """By the tool's name. `*` stands for all others."""
@@ -94,7 +101,12 @@ class Policy(_Section):
     staged: tuple[Opening, ...] = ()
     """How either message begins in an exchange that the app wrote itself."""
     jobs: tuple[Opening, ...] = ()
-    """How the first message begins in a request that is a job of the app's own, and no turn."""
+    """How the system prompt or the newest message begins in a request that is a job of the app's own, and no turn."""
+
+    @field_validator("max_blocks", mode="before")
+    @classmethod
+    def _for_every_shape(cls, value: object) -> object:
+        return dict.fromkeys(SHAPES, value) if isinstance(value, int | str) else value
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -113,9 +125,7 @@ class Policy(_Section):
 
     def blocks_in_a_row(self, shape: Shape) -> int:
         """For found prerequisites."""
-        if "max_blocks" in self.model_fields_set:
-            return self.max_blocks
-        return max(_USUAL_BLOCKS[shape], self.max_blocks if self.gate == "strict" else 0)
+        return max(int(getattr(self.max_blocks, shape)), int(self.gate == "strict"))
 
     def limit(self, trigger: Reason) -> int:
         return int(getattr(self.triggers, trigger))

@@ -46,4 +46,7 @@ def _could_restart(ledger: Ledger, policy: Policy, situation: Situation) -> bool
     goal = ledger.goals[ledger.goal]
     # Until its opening is read, a goal that has been answered could still turn out to be a problem.
     undecided = goal.attempted and not (goal.shape or goal.fixed_shape or policy.shape)
-    return policy.restarts and (undecided or ledger.shape(policy.shape) == "problem" or bool(policy.restart_at_once))
+    # The turn may knock over what the last reply assumed.
+    guessed = any(i.status == "assumption" and i.source.turn == ledger.turn.number - 1 for i in ledger.raised())
+    is_problem = ledger.shape(policy.shape) == "problem"
+    return policy.restarts and (undecided or guessed or is_problem or bool(policy.restart_at_once))

@@ -28,7 +28,7 @@ Reason: TypeAlias = Literal[
     "reminder",
     "none",
 ]
-Pending: TypeAlias = Reason | Literal["breach"]
+Pending: TypeAlias = Reason | Literal["breach", "assumption"]
 """What can build up until Givens steps in."""
 Wish: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
 
@@ -177,7 +177,7 @@ class Shaped:
 
 @dataclass(frozen=True, slots=True)
 class Caused:
-    reason: Literal["conflict", "new_condition"]
+    reason: Literal["conflict", "new_condition", "assumption"]
     items: tuple[str, ...]
     type: Literal["caused"] = "caused"
 
@@ -187,6 +187,7 @@ class TurnRead:
     wants: Wish = "answer"
     refers_to: tuple[str, ...] = ()
     unclear: bool = False
+    """Nobody has found that the turn can do without the replies."""
     contributed: bool = False
     """The turn added a condition, an answer or material."""
     revision: bool = False
@@ -197,6 +198,8 @@ class TurnRead:
     """Declared prerequisites that are for another kind of request."""
     binds: tuple[str, ...] = ()
     """The items whose checks bind this turn's reply."""
+    in_passing: bool = False
+    """Only this turn needs what it refers to."""
     type: Literal["turn_read"] = "turn_read"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import assert_never
 
-from givens.core.chat.messages import calls_of, ran_by_provider, spoken_text, tokens_in
+from givens.core.chat.messages import attachments_of, calls_of, ran_by_provider, spoken_text, tokens_in
 from givens.core.ledger import edits, events, lifecycle
 from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import SHAPES, Draft, DraftKind, Goal
@@ -93,6 +93,8 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
     text = "".join(spoken_text(message) for message in event.messages)
     if text and not by_proxy and not any(calls_of(message) for message in event.messages):
         _add_draft(ledger, node, text, event.as_of)
+    elif any(map(attachments_of, event.messages)):
+        ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
 
 def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision) -> None:
@@ -151,6 +153,11 @@ def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
     ledger.add_cause(event.reason, seq, event.items)
     if event.reason == "conflict":
         ledger.count("conflicts")
+    elif event.reason == "assumption":
+        first = min(ledger.items[item].source.turn for item in event.items)
+        for draft in ledger.replies():
+            if draft.goal == ledger.goal and draft.stale and draft.turn >= first:
+                ledger.drafts[draft.id] = replace(draft, void=True)
     else:
         supersede(ledger, ledger.goal, max(ledger.items[item].seq for item in event.items))
 
@@ -162,7 +169,7 @@ def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
         ledger.turn = replace(ledger.turn, reading=event)
     # Once a request to change the last reply is carried out, the new version serves in that reply's place.
     changed = ledger.last_reply(before=number) if event.revision else None
-    for target in event.refers_to:
+    for target in () if event.in_passing else event.refers_to:
         if (draft := ledger.drafts.get(target)) and draft is not changed:
             ledger.drafts[target] = replace(draft, pointed_at=True)
     ledger.language = event.language or ledger.language

@@ -97,6 +97,8 @@ class Item:
     """The sentences that it descends from or corrects. A value that two relatives share is withdrawn from both."""
     inserted: str | None = None
     """The words that this correction put into an earlier sentence."""
+    only_corrects: bool = False
+    """By the analyst's reading, it says nothing but what has changed."""
     replaced_by: str | None = None
     removed: str | None = None
     """Of a withdrawn item, the words that no longer hold, when the rest lives on in `replaced_by`."""
@@ -173,6 +175,8 @@ class Draft:
     read: bool = False
     pointed_at: bool = False
     """Something that the user said cannot be understood without it."""
+    void: bool = False
+    """It rests on an assumption that fell, and the user wants something else, not a change to it."""
 
     def has_quote(self, quote: str) -> bool:
         return bool(quote.strip()) and len(quote) <= MAX_QUOTE_LENGTH and quote in self.text

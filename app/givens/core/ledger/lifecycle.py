@@ -139,6 +139,10 @@ def as_correction(item: Item, family: tuple[str, ...], inserted: str | None) -> 
     return replace(item, family=_joined(item.family, *family), inserted=inserted)
 
 
+def as_bare_correction(item: Item) -> Item:
+    return replace(item, only_corrects=True)
+
+
 def as_reversal(item: Item, family: tuple[str, ...]) -> Item:
     """It brings a withdrawn statement back."""
     return as_correction(as_answer(item, item.about), family, item.inserted)

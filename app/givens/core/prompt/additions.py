@@ -8,13 +8,11 @@ from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import sections
 from givens.core.prompt.changes import changes
-from givens.core.prompt.cues import cues_for
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, phrases_for, section
 from givens.core.prompt.view import Prompt, PromptContext, assemble
-from givens.core.text.matching import clip, numbers_in, occurrences
+from givens.core.text.matching import clip
 
 _LINE = 400
-_LATEST = 20
 _RECORD_TOKENS = 4000
 
 
@@ -105,30 +103,7 @@ def may_lack_reference(scene: PromptContext) -> bool:
     ledger, view = scene.ledger, scene.ledger.view
     if view is None or view.gone:
         return view is not None
-    dropped = {reply.goal for reply in ledger.replies() if reply.node < view.node and reply.id not in view.shows}
-    # A draft has lost only old versions. A dialogue has lost replies only if it was once taken for a problem.
-    if ledger.goal in dropped and ledger.shape(scene.shape) == "dialogue":
-        return True
-    return bool(dropped) and any(cues_for(ledger).looking_back.search(ledger.items[i].text) for i in ledger.unread)
-
-
-def may_correct(ledger: Ledger) -> bool:
-    """Whether the unread words may change a value, or go back to an old one.
-
-    A reminder comes after them, so one that is out of date would overrule them.
-    """
-    cues = cues_for(ledger)
-    old_values = [item.removed for item in ledger.withdrawn()[-_LATEST:] if item.removed]
-
-    def corrects(text: str) -> bool:
-        names_a_value = bool(numbers_in(text)) or any(word.istitle() for word in text.split()[1:])
-        # "Make it Friday" corrects something, and "make it warmer" does not.
-        announced = any(names_a_value or not cues.editing.match(cue[0]) for cue in cues.correcting.finditer(text))
-        goes_back = any(occurrences(old.casefold(), text.casefold()) for old in old_values)
-        return announced or goes_back or bool(cues.looking_back.search(text))
-
-    unread = (ledger.items[id_] for id_ in ledger.unread[-_LATEST:])
-    return any(corrects(item.text) for item in unread if not item.fenced)
+    return any(reply.node < view.node and reply.id not in view.shows for reply in ledger.replies())
 
 
 def lost(scene: PromptContext) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ A reply is dropped only on evidence that nothing needs it:
     draft      a later reply is a new version of it
     dialogue   never
 
-Whatever the shape, a reply stays if the user pointed at it or if it reports an action, and tool calls always stay. Only
+Whatever the shape, a reply goes with an assumption that it rests on.
+
+But it stays if the user pointed at it or if it reports an action, and tool calls always stay. Only
 a full window takes more: first earlier goals, then the bulk of old tool results, then the oldest replies. The user's
 words under the current goal are never cut.
 """
@@ -20,14 +22,13 @@ from givens.core.chat.history import History, Step
 from givens.core.chat.messages import Message, calls_of, tokens_in
 from givens.core.ledger import fold
 from givens.core.ledger.events import Decision, Entry, Heard
-from givens.core.ledger.items import Draft, Shape, by_message
+from givens.core.ledger.items import Draft, Shape
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.additions import referred_to
 from givens.core.prompt.brief_layout import lay_out
 from givens.core.prompt.exchanges import Choice, Exchange, exchanges_of, fields_of
 from givens.core.prompt.versions import supersedes
 from givens.core.prompt.view import Prompt, PromptContext, assemble
-from givens.core.text.matching import length_in_words
 
 _FOUND_FAULT = ("requested", "edit", "conflict", "gate_opened", "new_condition")
 _ALWAYS_KEPT = 2
@@ -98,27 +99,27 @@ def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange])
             spare = _attempts(ledger, replies, all_of_them=goal == ledger.goal and decision.reason in _FOUND_FAULT)
         else:
             spare = _old_versions(replies) if shape == "draft" else []
+        spare += [reply for reply in replies if reply.void]
         dropped |= {r.node for r in spare if not (r.pointed_at or r.id in wanted or r.kind == "report")}
     # What was worked out from a tool's result stays for as long as it holds.
     dropped -= {e.reply.node for e in exchanges if e.acted and e.reply and not e.reply.stale}
 
+    dropped -= {node for exchange in exchanges if exchange.unread for node in exchange.nodes}
     own = [exchange for exchange in exchanges if exchange.goal == ledger.goal]
     answered = [exchange for exchange in own if exchange.reply and not exchange.acted]
     all_dropped = all(e.reply and (e.reply.node in dropped or e.reply.kind == "report") for e in answered)
     merges = all_dropped and (ledger.shape(scene.shape) == "problem" or not _has_work(own))
-    return Choice(merges and _one_speaker(own) and not _has_a_loose_answer(ledger, own), dropped)
+    return Choice(merges and _one_speaker(own) and not _must_stay_in_order(ledger, own), dropped)
 
 
-def _has_a_loose_answer(ledger: Ledger, exchanges: list[Exchange]) -> bool:
-    """Whether a bare "yes" or "60" follows the gate's questions, and the analyst has not said which it answers."""
-    after_a_block = {exchange.turn + 1 for exchange in exchanges if ledger.path[exchange.nodes[-1]].by_proxy}
-    answers = by_message(item for item in ledger.stated(ledger.goal) if item.source.turn in after_a_block)
-    alone = (run[0] for run in answers if len(run) == 1 and not (run[0].about or run[0].fenced or run[0].family))
-    return any(len(item.text.split()) == 1 and length_in_words(item.text) <= 1 for item in alone)
+def _must_stay_in_order(ledger: Ledger, exchanges: list[Exchange]) -> bool:
+    """Merging would lose a reply that is not text, or the question about a held call."""
+    held = (item for item in ledger.items.values() if item.source.role == "proxy" and item.goal == ledger.goal)
+    return any(exchange.unread for exchange in exchanges) or any(held)
 
 
 def _has_work(exchanges: list[Exchange]) -> bool:
-    return any(exchange.reply or exchange.acted or len(exchange.asked) > 1 for exchange in exchanges)
+    return any((e.reply and not e.reply.void) or e.acted or len(e.asked) > 1 for e in exchanges)
 
 
 def _attempts(ledger: Ledger, replies: list[Draft], *, all_of_them: bool) -> list[Draft]:

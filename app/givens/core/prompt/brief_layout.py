@@ -112,7 +112,8 @@ def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, c
             layout.carried.append("" if _is_recap(layout, exchange) else rewording.own_text(scene, asked[0]))
             # A problem's words run on as one request, but not into the next goal's.
             goes_on = following is not None and following.goal == exchange.goal
-            layout.carried_out |= not goes_on or scene.ledger.shape(scene.shape, exchange.goal) != "problem"
+            is_problem = scene.ledger.shape(scene.shape, exchange.goal) == "problem"
+            layout.carried_out |= not (goes_on and (is_problem or (exchange.reply and exchange.reply.void)))
             return
         _ask(layout, opening, exchange.asked, asked)
     for node in exchange.nodes[bool(exchange.asked) :]:

@@ -4,18 +4,24 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from string import Template
+from typing import NamedTuple
 
 from givens.core.ledger.items import GAP, Item
-from givens.core.ledger.lifecycle import reworded
 from givens.core.ledger.state import Ledger
-from givens.core.prompt.cues import cues_for
 from givens.core.prompt.phrases import Phrases, bullets, section
-from givens.core.text.matching import clip, numbers_in, words_in
+from givens.core.text.matching import clip, same_stem, token_spans
 
-_TOKEN = re.compile(rf"{re.escape(GAP)}|\d+(?:[.,:]\d+)*|[\u3040-\u9fff]|[^\W\d]+|\S")
+_MARK = re.compile(rf"{re.escape(GAP)}|\S")
 _MOST_NOTED = 8
+_MOST_OTHER_WORDS = 4
 _LINE = 200
 _LONGEST_COMPARED = 2000
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    text: str
 
 
 def changes(ledger: Ledger, fallen: Iterable[Item], phrases: Phrases) -> str:
@@ -35,8 +41,8 @@ def swaps_in(ledger: Ledger, fallen: Item) -> list[tuple[str, str]]:
     now = wording_now(ledger, fallen)
     if now is None or max(len(now.text), len(fallen.text)) > _LONGEST_COMPARED:
         return [(fallen.statement, now.statement if now else "")]
-    old, new = (list(_TOKEN.finditer(item.statement)) for item in (fallen, now))
-    steps = SequenceMatcher(None, [t[0] for t in old], [t[0] for t in new], autojunk=False).get_opcodes()
+    old, new = _pieces(fallen.statement), _pieces(now.statement)
+    steps = SequenceMatcher(None, [t.text for t in old], [t.text for t in new], autojunk=False).get_opcodes()
     spans: list[list[int]] = []
     for tag, i1, i2, j1, j2 in steps:
         if tag == "equal":
@@ -48,15 +54,24 @@ def swaps_in(ledger: Ledger, fallen: Item) -> list[tuple[str, str]]:
     swaps = []
     for i1, i2, j1, j2 in spans:
         # A bare number could be any of several, so the word after it comes along.
-        unit = int(i1 < i2 < len(old) and old[i2 - 1][0][0].isdigit() and old[i2][0].isalpha())
-        came = _stretch(new[j1 : j2 + unit]) if j1 < j2 and new[j1][0] != GAP else ""
-        if gone := _stretch(old[i1 : i2 + unit]):
+        unit = int(i1 < i2 < len(old) and old[i2 - 1].text[0].isdigit() and old[i2].text[0].isalpha())
+        came = _stretch(now, new[j1 : j2 + unit]) if j1 < j2 and new[j1].text != GAP else ""
+        if gone := _stretch(fallen, old[i1 : i2 + unit]):
             swaps.append((gone, came))
     return swaps
 
 
-def _stretch(tokens: list[re.Match[str]]) -> str:
-    return tokens[0].string[tokens[0].start() : tokens[-1].end()] if tokens else ""
+def _pieces(text: str) -> list[_Piece]:
+    """Words, numbers, and the marks between them."""
+    spans, at = [], 0
+    for start, end in (*token_spans(text), (len(text), len(text))):
+        spans += [*(mark.span() for mark in _MARK.finditer(text, at, start)), (start, end)]
+        at = end
+    return [_Piece(start, end, text[start:end]) for start, end in spans[:-1]]
+
+
+def _stretch(item: Item, pieces: list[_Piece]) -> str:
+    return item.statement[pieces[0].start : pieces[-1].end] if pieces else ""
 
 
 def wording_now(ledger: Ledger, item: Item) -> Item | None:
@@ -73,35 +88,26 @@ def wording_now(ledger: Ledger, item: Item) -> Item | None:
 
 def as_corrected(ledger: Ledger, items: Iterable[Item]) -> list[Item]:
     """As if the user had said it right the first time."""
-    kept = (item for item in items if not says_nothing_more(ledger, item))
-    return [reworded(item, without_apology(ledger, item)) for item in kept]
+    return [item for item in items if not (item.inserted and _says_nothing_more(ledger, item, item.inserted))]
 
 
-def says_nothing_more(ledger: Ledger, item: Item) -> bool:
-    """Whether it is a correction that code has applied in place, or the apology that came with one."""
-    own = _substance(cues_for(ledger).filler.sub(" ", item.text))
-    if not item.inserted:
-        return not own and item.source.role == "user" and not item.fenced and _beside_a_correction(ledger, item)
+def _says_nothing_more(ledger: Ledger, item: Item, inserted: str) -> bool:
+    """Whether code has applied this correction in place, and the sentences that it amended have all of its words.
+
+    On the analyst's word it may have a few others, such as an apology: no figure or name, and none after its values.
+    """
     amended = [ledger.items[id_] for id_ in item.family if id_ in ledger.items and not ledger.items[id_].inserted]
     today = [now for old in amended if (now := wording_now(ledger, old)) and now.place != item.place]
-    known = _substance(" ".join(other.statement for other in (*amended, *today)))
-    in_its_brief = (now for now in today if now.is_stated and now.goal in (item.goal, None))
-    return any(item.inserted in now.statement for now in in_its_brief) and own <= known
-
-
-def without_apology(ledger: Ledger, item: Item) -> str:
-    """A correction that restates a whole sentence stays, but not the "Sorry, I meant" in front of it."""
-    return cues_for(ledger).after_apology(item.text) if item.family and not item.is_remainder else item.text
-
-
-def _beside_a_correction(ledger: Ledger, item: Item) -> bool:
-    if not cues_for(ledger).correcting.search(item.text) or item.family:
+    if not any(inserted in now.statement and now.is_stated and now.goal in (item.goal, None) for now in today):
         return False
-    return any(
-        other.family and not other.is_remainder and other.source.turn == item.source.turn for other in ledger.current()
-    )
+    known = {token for other in (*amended, *today) for token in _tokens(other.statement)}
+    own = _tokens(item.text)
+    extra = [at for at, token in enumerate(own) if not any(same_stem(token, other) for other in known)]
+    if not extra:
+        return True
+    plain = all(own[at].isalpha() and (at == 0 or len(own[at]) == 1 or not own[at][0].isupper()) for at in extra)
+    return item.only_corrects and plain and len(extra) <= _MOST_OTHER_WORDS and extra[-1] < len(own) - 1
 
 
-def _substance(text: str) -> set[str]:
-    words = (word.removesuffix("s") for word in words_in(text.casefold()))
-    return {*numbers_in(text), *(piece for word in words for piece in _TOKEN.findall(word))}
+def _tokens(text: str) -> list[str]:
+    return [text[start:end] for start, end in token_spans(text)]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from givens.core.chat.messages import NATIVE, Message, ran_by_provider
+from givens.core.chat.messages import NATIVE, Message, attachments_of, ran_by_provider
 from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft
 from givens.core.prompt.view import PromptContext
@@ -20,6 +20,8 @@ class Exchange:
     """The model's last word."""
     acted: bool
     """Tools were called."""
+    unread: bool
+    """Its reply has a part that nobody has read, such as audio, a picture or a refusal."""
 
 
 @dataclass(slots=True)
@@ -47,7 +49,9 @@ def exchanges_of(scene: PromptContext) -> list[Exchange]:
         first = path[nodes[0]]
         asked = () if first.is_reply or first.tool_loop else scene.copies[nodes[0]].said
         reply = drafts.get(reply_id(nodes[-1]))
-        exchanges.append(Exchange(turn, first.goal, tuple(nodes), asked, reply, turn in acted))
+        last = path[nodes[-1]]
+        unread = last.is_reply and any(map(attachments_of, last.messages))
+        exchanges.append(Exchange(turn, first.goal, tuple(nodes), asked, reply, turn in acted, unread))
     return exchanges
 
 

@@ -5,15 +5,17 @@ The sentences keep the user's order. Sorting them would make the answer depend l
 and "them" from what they refer to.
 """
 
-from dataclasses import replace
+import re
 
 from givens.core.ledger.items import Item, by_message
 from givens.core.ledger.state import Ledger
 from givens.core.prompt import sections
-from givens.core.prompt.changes import says_nothing_more, without_apology
+from givens.core.prompt.changes import as_corrected
 from givens.core.prompt.notes import Notes
 from givens.core.prompt.phrases import Phrases, paragraphs, section
 from givens.core.text.matching import says_again
+
+_SPEAKER = re.compile(r"\W*[^\]>):：】\n]{1,40}[\]>):：】]")
 
 
 def items_of(ledger: Ledger, turns: set[int]) -> list[Item]:
@@ -39,12 +41,10 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
         earlier = sections.in_own_words([item for item in said if item not in present], phrases)
         return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
 
-    corrected = {item.source.turn for item in said if item.family or item.inserted}
-    said = [item for item in said if item.source.turn not in corrected or not says_nothing_more(ledger, item)]
-    said = [replace(item, text=without_apology(ledger, item)) if item.family else item for item in said]
+    said = as_corrected(ledger, said)
     remarks, conditions, request = _arrange(ledger, said)
     settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
-    asks_again = bool(conditions and request) and not _present(ledger, request)
+    asks_again = any(item.kind == "goal" for item in said) and bool(conditions) and not _present(ledger, request)
     if asks_again and not notes.text:
         own = sections.in_own_words([*conditions, *request], phrases)
     else:
@@ -65,12 +65,21 @@ def _arrange(ledger: Ledger, said: list[Item]) -> tuple[list[Item], list[Item], 
     remarks = [
         item for run in messages if all(i.kind == "remark" and i.source.turn in answered for i in run) for item in run
     ]
-    request = present
-    if not any(item.kind in ("goal", "revision", "remark", "assent", "unsorted") for item in present):
-        run = next((run for run in reversed(messages) if any(item.kind == "goal" for item in run)), [])
-        # "Sum this:" stays in front of what it is about.
-        request = run if any(item.kind == "material" for item in run) else [i for i in run if i.kind == "goal"]
+    request, kinds = present, {item.kind for item in present}
+    only_remarks = "remark" in kinds and not kinds & {"condition", "material"}
+    if not (only_remarks or kinds & {"goal", "revision", "assent", "unsorted"}):
+        request = _movable(next((run for run in reversed(messages) if any(item.kind == "goal" for item in run)), []))
     last = {item.id for item in request}
     remarks = [item for item in remarks if item.id not in last]
     placed = last | {item.id for item in remarks}
     return remarks, [item for item in said if item.id not in placed], request
+
+
+def _movable(message: list[Item]) -> list[Item]:
+    """The request in a message, if it can go last and leave it plain who said what."""
+    if all(item.kind in ("goal", "remark") for item in message) or any(item.kind == "material" for item in message):
+        return message
+    # A message's first words may name its speaker, in whatever way the app has chosen.
+    if message[0].kind == "goal" or _SPEAKER.match(message[0].text):
+        return []
+    return [item for item in message if item.kind == "goal"]

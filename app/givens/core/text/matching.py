@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
-QUESTION_MARKS = ("?", "？", "؟")
+from icu4py.breakers import WordBreaker
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 # These scripts put no space between words, or, in Korean, none before a particle: Thai, Lao, Tibetan, Myanmar, Khmer,
@@ -13,6 +14,7 @@ _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3000-\u9fff\uac00-\ud7ff\uf900-\ufaff\uff66-\uffdc\U00020000-\U0003ffff]"
 )
+_IDENTIFIER = re.compile(r"(?<!\w)(?:[^\W_]+(?:_[^\W_]+)+|[a-z]+[A-Z]\w+)")
 _DIGIT_BEFORE = re.compile(r"(?<=\d)|(?<=\d[.,])")
 _DIGIT_AFTER = re.compile(r"[.,]?\d")
 
@@ -50,7 +52,15 @@ def _one_word(left: str, right: str) -> bool:
 
 
 def words_in(text: str) -> list[str]:
-    return _word().findall(text)
+    return [text[start:end] for start, end in word_spans(text)]
+
+
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Runs of letters. Where a script has no spaces, ICU's dictionaries say where the words end."""
+    for run in _word().finditer(text):
+        start = run.start()
+        for word in WordBreaker(run[0], "root") if _UNSPACED.search(run[0]) else [run[0]]:
+            yield start, (start := start + len(word))
 
 
 @cache
@@ -60,9 +70,21 @@ def _word() -> re.Pattern[str]:
     return re.compile(rf"[^\W\d_]+(?:[{marks}]+[^\W\d_]*)*")
 
 
-def length_in_words(text: str) -> int:
-    """Single letters, as in a formula, do not count. Where there are no spaces, two characters count as a word."""
-    return sum(max(len(word) > 1, len(_UNSPACED.findall(word)) // 2) for word in words_in(text))
+def token_spans(text: str) -> list[tuple[int, int]]:
+    """The words and the numbers, in order."""
+    return sorted([*word_spans(text), *(number.span() for number in _NUMBER.finditer(text))])
+
+
+def distinctive(text: str) -> set[str]:
+    """What two people would hardly both write by chance: long figures, identifiers, and names of several words."""
+    figures = (found for found in numbers_in(text) if sum(map(str.isdigit, found)) > 2 and found.strip("0.,") != "1")
+    spans = list(word_spans(text))[1:]
+    names = (
+        text[start:end]
+        for (start, middle), (second, end) in pairwise(spans)
+        if text[middle:second] == " " and text[start:end].istitle() and middle - start > 1
+    )
+    return {*figures, *_IDENTIFIER.findall(text), *names}
 
 
 def numbers_in(text: str) -> list[str]:
@@ -78,8 +100,10 @@ def adds_nothing(restatement: str, source: str) -> bool:
     )
 
 
-def asks(sentence: str) -> bool:
-    return sentence.rstrip('*_"”) ').endswith(QUESTION_MARKS)
+def same_stem(one: str, other: str) -> bool:
+    """Whether two words are the same but for a short ending, as a singular and its plural often are."""
+    short, long = sorted((one.strip().casefold(), other.strip().casefold()), key=len)
+    return bool(short) and (short == long or (len(short) > 2 and short.isalpha() and short in (long[:-1], long[:-2])))
 
 
 def says_again(new: str, old: str) -> bool:

@@ -95,7 +95,7 @@ def _spans(text: str, material: list[tuple[int, int]]) -> Iterator[_Span]:
     at = 0
     for start, end in [*material, (len(text), len(text))]:
         for line in _lines(text[at:start]):
-            ends = sentence_ends(line, among_lines=among_lines) if line.strip() else ()
+            ends = sorted(set(sentence_ends(line, among_lines=among_lines))) if line.strip() else ()
             for left, right in pairwise((0, *ends, len(line))):
                 yield from _trimmed(text, at + left, at + right, fenced=False)
             at += len(line) + 1

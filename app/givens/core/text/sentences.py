@@ -9,6 +9,7 @@ _REACH = 4000
 """Of a longer line only this much at either end is cut, which bounds the time. A request is at one of the ends."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ONE_SENTENCE = re.compile(r"[\w ,'-]*+[.!?\s]?\s*+")
+_LONE_LETTER = re.compile(r"(?<=[^\W\d_]{2} )([^\W\d_])\. +(?=[A-Z][^\W\d_])")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*(\d{1,3}|[a-z])\.\**\s*")
 
 
@@ -28,3 +29,5 @@ def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
                 in_list = True
             else:
                 yield offset + found["end_index"]
+        # The library takes any lone letter for an initial, as in "The rest is b. Go on."
+        yield from (offset + found.end() for found in _LONE_LETTER.finditer(window) if found[1].islower())

@@ -107,7 +107,7 @@ class Analysis:
         ledger, policy = session.ledger, turn.request.policy
         if due.reply and not due.segments:
             return Proposal(reply=await self._analyst.read_reply(reply_excerpt(ledger, due.reply, policy), call))
-        system, tools = "\n".join(map(text_of, turn.history.instructions)), describe(turn.request.chat.tools)
+        system, tools = _system(turn), describe(turn.request.chat.tools)
         return await self._analyst.read_turn(
             turn_excerpt(ledger, due, policy, system, tools, may_block=may_block), call
         )
@@ -129,9 +129,13 @@ class Analysis:
         return Outcome(session, breaches=breaches)
 
 
+def _system(turn: Located) -> str:
+    return "\n".join(map(text_of, turn.history.instructions))
+
+
 def _apply(turn: Located, due: Due, proposal: Proposal, session: Session) -> list[Broke] | None:
     if due.segments:
-        apply_turn(session, due, proposal, turn.request.policy)
+        apply_turn(session, due, proposal, turn.request.policy, _system(turn))
     breaches = None
     if due.reply and proposal.reply and not (reply := session.ledger.drafts[due.reply.id]).read:
         breaches = apply_reply(session, reply, proposal.reply)

@@ -5,7 +5,9 @@ from functools import partial
 
 import structlog
 
-from givens.core.chat.history import digest
+from givens.core.chat.history import History, digest
+from givens.core.gate import jobs
+from givens.core.ledger.state import Ledger
 from givens.service.background import Background
 from givens.service.errors import ClashError, RefusedError, StoreError
 from givens.service.offload import run
@@ -48,6 +50,8 @@ class Planner:
         if switched_off or not (history := await self._histories.read(request)).steps:
             return Bypass(request=request, call=call, mode="off")
         try:
+            if await self._is_a_job(request, history):
+                return Bypass(request=request, call=call, mode="off")
             if request.session_id:
                 key = await self._store.open(request.caller, request.session_id)
             else:
@@ -65,6 +69,27 @@ class Planner:
         except Exception as error:
             log.exception("turn_failed")
             return self._without_ledger(request, call, "internal", error)
+
+    async def _is_a_job(self, request: TurnRequest, history: History) -> bool:
+        policy, is_lone = request.policy, len(history.steps) == 1
+        if jobs.system_prompt_opens_a_job(history, policy):
+            return True
+        opens_as_one = jobs.newest_message_opens_a_job(history, policy)
+        if not (opens_as_one or (is_lone and request.session_id)):
+            return False
+        if request.session_id:
+            key = await self._store.find(request.caller, request.session_id)
+        else:
+            key = None if is_lone else await find_session(self._store, request.caller, history.steps)
+        ledger = (await self._store.load(key)).ledger if key else Ledger()
+        enforced = not request.proceed and self.mode_for(request.mode, key.id if key else "") == "enforce"
+        questions = jobs.open_questions(ledger, policy) if enforced else []
+        if not jobs.quotes_the_conversation(history, ledger):
+            return opens_as_one and not questions
+        if questions:
+            # As a turn, it would take the conversation's place in the ledger.
+            raise RefusedError(422, "prerequisites_missing", "\n".join(questions))
+        return True
 
     async def _decide(self, turn: Located) -> Decided:
         read = await self._reader.read(turn, partial(self._background.wait_for, turn.key.pk))

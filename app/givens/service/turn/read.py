@@ -32,7 +32,6 @@ class Reader:
         self,
         turn: Located,
         earlier_work: Callable[[float], Awaitable[bool]] | None = None,
-        before_waiting: Callable[[Read], None] | None = None,
     ) -> Read:
         """`earlier_work` waits for a reading that is under way, and says whether there was one."""
         read = await self._take_in(turn)
@@ -42,14 +41,22 @@ class Reader:
         if not _must_wait(read):
             cause = self._analysis.last_failure(turn.key) if _is_behind(read) else None
             return replace(read, degraded=(cause,)) if cause else read
-        if before_waiting:
-            before_waiting(read)
         deadline, given_up = time.monotonic() + self._timeout, set[str]()
         if earlier_work and await earlier_work(self._timeout / 2):
             read = await self._take_in(turn)
             # If that work has left its reply unread, asking again would only double the wait.
             given_up = {reply.id for reply in filter(None, [read.session.ledger.last_reply()])}
         return await self._catch_up(replace(read, waited=True), deadline, given_up)
+
+    async def read_newest(self, read: Read, earlier_work: Callable[[float], Awaitable[bool]] | None = None) -> Read:
+        """Read all that is unread, though the turn has been decided: its reply is to be checked against it."""
+        turn = read.turn
+        if not read.session.ledger.unread or read.degraded or self._analysis.budget_spent(turn.request.caller):
+            return read
+        deadline = time.monotonic() + self._timeout
+        if earlier_work and await earlier_work(self._timeout / 2):
+            read = await self._take_in(turn)
+        return await self._catch_up(read, deadline, set(), decided=True)
 
     async def _take_in(self, turn: Located) -> Read:
         """It is saved before any model is called, so a turn that is not read yet survives a crash."""
@@ -81,12 +88,13 @@ class Reader:
             raise too_many_items(self._writer.max_items)
         return take_in(session, new, policy)
 
-    async def _catch_up(self, read: Read, deadline: float, given_up: set[str]) -> Read:
+    async def _catch_up(self, read: Read, deadline: float, given_up: set[str], *, decided: bool = False) -> Read:
         """The oldest first, for as long as the rest could still change the decision."""
         turn, node = read.turn, read.session.head
-        while _must_wait(read) and (due := next_due(read.session.ledger, read.session.ledger.turn.number, given_up)):
+        number = read.session.ledger.turn.number
+        while (decided or _must_wait(read)) and (due := next_due(read.session.ledger, number, given_up)):
             seconds = max(0, deadline - time.monotonic()) / (1 if due.segments else 2)
-            may_block = could_find_a_prerequisite(turn.request.policy, read.situation)
+            may_block = not decided and could_find_a_prerequisite(turn.request.policy, read.situation)
             outcome = await self._analysis.read(
                 turn, turn.call, read.session, due, seconds, at=node, may_block=may_block
             )

@@ -70,7 +70,6 @@ class Read:
             lost=additions.lost(self.scene),
             out_of_sight=additions.out_of_sight(self.scene),
             may_lack_reference=additions.may_lack_reference(self.scene),
-            may_correct=additions.may_correct(ledger),
             trimmed=len(self.copies) < len(ledger.path),
         )
 

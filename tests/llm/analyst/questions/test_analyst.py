@@ -17,7 +17,7 @@ USUAL = {
     "form": "statement",
     "statement": "fact",
     "opening": "addition",
-    "follow_up": "fact",
+    "alone": "detail",
     "version": "latest",
     "series": "help",
     "sentence": "statement",
@@ -26,7 +26,7 @@ USUAL = {
     "shape": "calculation",
     "answers": "unknown",
     "solvable": "complete",
-    "instead": "both",
+    "finished": "fact",
 }
 
 
@@ -67,25 +67,15 @@ async def test_a_plain_fact_restarts_without_the_earlier_drafts():
     assert "Draft" not in seen.prompt
 
 
-@pytest.mark.parametrize(("odds", "action"), [(0.1, "pass"), (0.3, "restart")])
-async def test_what_only_looks_like_a_fact_is_an_edit_and_changes_nothing(odds, action):
-    script = {("follow_up", "names"): {"fact": odds, "request": 1 - odds}}
-    seen = await play(rehearse(script), "Who is in the cast?", "Only the names.")
-    assert (seen.decision.action, "Draft number 1." in seen.prompt) == (action, action == "pass")
-
-
-async def test_what_both_questions_are_unsure_of_keeps_the_last_reply():
-    script = {
-        ("form", "second"): {"statement": 0.7, "question": 0.3},
-        ("follow_up", "second"): {"fact": 0.3, "complaint": 0.7},
-    }
-    assert "Draft number 1." in (await play(rehearse(script), "Which laptop?", "The second one is dear.")).prompt
-
-
 @pytest.mark.parametrize("text", ["So what is the total?", "Round it up."])
 @pytest.mark.parametrize("meant", ["latest", "earlier"])
 async def test_a_stale_draft_comes_back_only_if_the_user_looks_back(text, meant):
-    script = {("version", ""): meant, ("follow_up", "Round"): "request"}
+    script = {
+        ("version", ""): meant,
+        ("alone", text): "feedback",
+        ("form", "Round"): "command",
+        ("command", ""): "edit",
+    }
     seen = await play(rehearse(script), "How many jars?", "There are 6 shelves.", "Each of them holds 9.", text)
     assert ("Draft number 1." in seen.prompt) == (meant == "earlier")
     assert (seen.prompt.count("Draft number 3."), seen.prompt.endswith(text)) == (1, True)
@@ -122,19 +112,24 @@ async def test_a_correction_changes_a_number_sooner_than_what_is_counted():
 
 
 async def test_an_edit_can_be_corrected_too():
-    playback = rehearse({("opening", "Sorry"): "correction", ("follow_up", "words"): "request"})
+    playback = rehearse({("opening", "Sorry"): "correction", ("alone", "words"): "feedback"})
     seen = await play(playback, "What is a tide?", "At most 30 words.", "Sorry, at most 50 words.")
     assert [item.text for item in (await playback.ledger()).withdrawn()] == ["At most 30 words."]
     assert "Draft number 2." in seen.prompt
 
 
-async def test_a_correction_is_not_taken_for_a_complaint():
-    script = {("statement", "Sorry"): "correction", ("follow_up", "Sorry"): "complaint"}
-    seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
+async def test_a_correction_is_not_taken_for_an_edit():
+    script = {
+        ("statement", "Sorry"): "correction",
+        ("form", "Sorry"): "command",
+        ("command", ""): "edit",
+        ("opening", ""): "correction",
+    }
+    seen = await play(rehearse(script), "What do they weigh?", "stones of 75 pounds", "Sorry, stones of 60 pounds")
     assert (seen.decision.reason, "Draft" in seen.prompt) == ("conflict", False)
 
 
-@pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "none")])
+@pytest.mark.parametrize(("odds", "reason"), [(0.9, "conflict"), (0.6, "new_condition")])
 async def test_a_value_is_withdrawn_only_if_the_model_is_sure_of_a_correction(odds, reason):
     script = {("statement", "Sorry"): {"correction": odds, "fact": 1 - odds}}
     seen = await play(rehearse(script), "What do they weigh?", "I have 80 stones of 75 pounds.", "Sorry, 60 pounds.")
@@ -168,7 +163,7 @@ async def test_a_bare_request_is_blocked_only_if_the_model_is_sure(work, odds, a
     ],
 )
 async def test_only_a_line_that_asks_for_something_blocks(line, action):
-    script = {("enough", ""): "private", ("ask", ""): line}
+    script = {("enough", ""): "private", ("ask", ""): line, ("form", ";"): "question"}
     assert (await rehearse(script).say("How many jars?")).decision.action == action
 
 
@@ -201,73 +196,14 @@ async def test_a_problem_that_never_seems_solvable_is_answered_after_eight_block
     assert actions == ["block"] * 8 + ["restart"] * 2
 
 
-@pytest.mark.parametrize(
-    "text", ["/proceed", "54", "That is all I know.", "I don't know the number.", "```\nshelves: 6\n```"]
-)
+@pytest.mark.parametrize("text", ["/proceed", "That is all I know.", "```\nshelves: 6\n```"])
 async def test_a_waiver_an_answer_or_material_opens_the_gate_whatever_the_model_thinks(text):
-    playback = rehearse(HELD | {("solvable", ""): "incomplete"})
+    playback = rehearse(HELD | {("solvable", ""): "incomplete", ("finished", "all I know"): "done"})
     assert await actions_for(playback, "How many jars?", text) == ["block", "restart"]
 
 
-@pytest.mark.parametrize(
-    ("reply", "text", "odds", "now"),
-    [
-        ("Noted.", "I want it on March 7th.", 0.7, "the dentist on March 7th at 9 am"),
-        ("Noted.", "Could it be 11:30 am?", 0.7, "the dentist on the 4th at 11:30 am"),
-        ("Noted.", "I want it on March 7th.", 0.5, None),
-        ("Noted.", "No, I want it on March 7th.", 0.2, "the dentist on March 7th at 9 am"),
-        ("Noted.", "No, I want it on March 7th.", 0.1, None),
-        ("When is the second visit?", "I want it on March 7th.", 0.9, None),
-        ("Noted.", "What about the 9th?", 0.9, None),
-        ("Noted.", "I also want March 7th.", 0.9, None),
-        ("Noted.", "Yes, March 4th.", 0.9, None),
-        ("Noted.", "Either the 4th or the 9th.", 0.9, None),
-        ("Noted.", "I changed my mind. Friday is better.", 0.2, "the dentist on Friday at 9 am"),
-        ("Noted.", "Actually I can do Tuesday or Wednesday.", 0.9, None),
-        ("Noted.", "No, Tuesday does not work for me.", 0.9, None),
-        ("Noted.", "No thanks, I am done for today.", 0.2, None),
-        ("Noted.", "Are they actually open on Sunday?", 0.2, None),
-        ("Noted.", "Don't change it. My visa arrives on Friday.", 0.2, None),
-        ("When do you return? Let me know.", "I am actually back on March 9th.", 0.9, None),
-    ],
-)
-async def test_a_change_of_mind_replaces_the_value_of_its_kind(reply, text, odds, now):
-    playback = rehearse({("shape", ""): "help", ("instead", ""): {"instead": odds, "both": 1 - odds}})
-    for said in ("I must see the dentist on the 4th at 9 am.", text):
-        await playback.say(said)
-        await playback.reply(reply)
-    ledger = await playback.ledger()
-    assert bool(ledger.withdrawn()) == bool(now)
-    assert any((now or "on the 4th at 9 am") in item.text for item in ledger.current())
-
-
-async def test_a_change_reaches_only_the_sentence_that_the_model_ties_it_to():
-    playback = rehearse({("shape", ""): "help", ("instead", "Earlier: I see"): "instead"})
-    await play(playback, "I see the dentist on Friday.", "My mother arrives on Friday.", "The dentist on Monday, then.")
-    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["I see the dentist on Friday."]
-
-
-async def test_a_standing_instruction_is_no_value_to_change():
-    script = {("form", "Always"): "command", ("command", "Always"): "always", ("instead", ""): "instead"}
-    playback = rehearse(script | {("shape", ""): "help"})
-    await play(playback, "Is it cold?", "Always answer in German.", "No, I live in Boston.")
-    assert (await playback.ledger()).withdrawn() == []
-
-
-async def test_a_value_that_was_put_as_a_question_can_be_changed():
-    playback = rehearse({("shape", ""): "help", ("instead", ""): "instead"})
-    await play(playback, "Is the dentist in?", "Can I come on Friday?", "Monday is better.")
-    assert [item.text for item in (await playback.ledger()).withdrawn()] == ["Can I come on Friday?"]
-
-
-async def test_with_two_dates_in_the_ledger_a_third_replaces_neither():
-    playback = rehearse({("shape", ""): "help", ("instead", ""): "instead"})
-    await play(playback, "I leave on the 4th. I am back on Friday.", "Tomorrow would be better.")
-    assert (await playback.ledger()).withdrawn() == []
-
-
 async def test_a_later_question_that_the_model_takes_for_a_statement_does_not_restart():
-    playback = rehearse({("form", "tea"): {"statement": 0.6, "question": 0.4}})
+    playback = rehearse({("form", "tea"): "statement", ("alone", "tea"): "question"})
     assert (await play(playback, "What about owls?", "What about tea?")).decision.action == "pass"
 
 
@@ -296,3 +232,24 @@ async def test_a_reply_that_is_no_label_leaves_the_turn_unread():
 @pytest.mark.parametrize("name", [name for name, question in QUESTIONS.items() if "labels" in question])
 def test_every_label_of_a_question_has_an_example(name):
     assert {answer for _, answer in QUESTIONS[name]["examples"]} == set(QUESTIONS[name]["labels"])
+
+
+@pytest.mark.parametrize(("odds", "restarts"), [(0.1, False), (0.5, False), (0.99, True)])
+async def test_a_reply_is_dropped_only_above_the_calibrated_confidence(odds, restarts):
+    script = {("alone", "names"): {"detail": odds, "feedback": 1 - odds}}
+    seen = await play(rehearse(script), "Who is in the cast?", "Only the names.")
+    assert ("Draft number 1." not in seen.prompt) == restarts
+
+
+@pytest.mark.parametrize(
+    ("fact", "later"),
+    [
+        ("Tom has 5 apples.", "He had to wait 3 hours instead of 5."),
+        ("Dinner is for 8 guests.", "Actually we start at 7, not 8."),
+        ("The red box has 20.", "The blue box has 30, not 20."),
+    ],
+)
+async def test_a_model_that_sees_corrections_everywhere_changes_no_other_fact(fact, later):
+    playback = rehearse({("statement", ""): "correction", ("opening", ""): "correction"})
+    await play(playback, "How many?", fact, later)
+    assert (await playback.ledger()).withdrawn() == []

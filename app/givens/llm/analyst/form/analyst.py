@@ -76,6 +76,8 @@ def _about_the_turn(reading: TurnExcerpt) -> tuple[str, ...]:
         "opening": not later,
         "later": later,
         "waiting": reading.reply is None and (later or reading.may_block),
+        "unshaped": later and ledger.shape is None,
+        "alone": later and (ledger.shape in (None, "problem") or any(i.status == "assumption" for i in items)),
         "problem": ledger.shape == "problem",
         "open": any(item.status != "confirmed" for item in items),
         "declared": any(item.requirement for item in items),

@@ -57,7 +57,7 @@ class _Form(BaseModel):
 
 class Label(_Form):
     segment: str
-    kind: SegmentKind
+    kind: SegmentKind | Literal["correction"]
 
 
 class Correction(_Form):
@@ -142,14 +142,17 @@ class TurnForm(ReplyForm):
     reinstates: Entries[Link] = []
     repeats: Entries[Link] = []
     refers_to: Entries[str] = []
-    unclear: Lenient[bool] = False
+    alone: Lenient[bool | None] = None
     missing: Entries[Annotated[Missing, BeforeValidator(lambda x: {"question": x} if isinstance(x, str) else x)]] = []
     language: Lenient[str] = ""
 
     def proposal(self) -> proposals.Proposal:
         language = self.language.lower().partition("-")[0]
         return proposals.Proposal(
-            labels=tuple(proposals.Label(x.segment, x.kind) for x in self.labels),
+            labels=tuple(
+                proposals.Label(x.segment, "condition" if x.kind == "correction" else x.kind) for x in self.labels
+            ),
+            bare_corrections=tuple(x.segment for x in self.labels if x.kind == "correction"),
             goal=self.goal,
             wants=self.wants,
             corrections=tuple(
@@ -161,7 +164,7 @@ class TurnForm(ReplyForm):
             reinstates=tuple(proposals.Link(x.segment, x.target) for x in self.reinstates),
             repeats=tuple(proposals.Link(x.segment, x.target) for x in self.repeats),
             refers_to=tuple(self.refers_to),
-            unclear=self.unclear,
+            alone=self.alone,
             missing=tuple(proposals.Missing(x.question, x.item or None) for x in self.missing),
             language=language if _LANGUAGE.fullmatch(language) else None,
             shape=self.shape,

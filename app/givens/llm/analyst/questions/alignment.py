@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from givens.core.text.matching import same_stem
+
 _TOKEN = re.compile(r"\d+(?:[.,:/]\d+)*|[\u3040-\u9fff]|[^\W\d_]+(?:-[^\W\d_]+)*")
 _LONGEST_VALUE = 3
 
@@ -41,8 +43,12 @@ def align(old: str, new: str) -> Alignment | None:
 
 
 def _align(old: str, new: str, before: list[re.Match[str]], after: list[re.Match[str]]) -> Alignment | None:
+    old_words = [token[0].casefold() for token in before]
     # A new number can change a plural: "2 jars" becomes "1 jar".
-    old_words, new_words = ([token[0].casefold().removesuffix("s") for token in tokens] for tokens in (before, after))
+    new_words = [next((word for word in old_words if same_stem(word, token[0])), token[0]) for token in after]
+    new_words = [
+        t[0].casefold() if t[0].casefold() in old_words else word for t, word in zip(after, new_words, strict=True)
+    ]
     steps = SequenceMatcher(None, old_words, new_words, autojunk=False).get_opcodes()
     shared = sum(i2 - i1 for tag, i1, i2, _, _ in steps if tag == "equal")
     if not shared:

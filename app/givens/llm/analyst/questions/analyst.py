@@ -13,28 +13,27 @@ from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Pick, Proposal, ReplyProposal
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import Item, SegmentKind, Shape
-from givens.core.text.matching import asks, clip, length_in_words, occurrences
+from givens.core.text.matching import clip, occurrences
 from givens.core.text.segments import cut
 from givens.llm.analyst.client import AnalystClient
 from givens.llm.analyst.questions import missing
 from givens.llm.analyst.questions.ask import Questions
-from givens.llm.analyst.questions.changes import find_changes
 from givens.llm.analyst.questions.corrections import find_corrections
-from givens.llm.analyst.questions.sorting import SENTENCE, Purpose, Sorted, reconsider, sort
-from givens.llm.analyst.questions.values import values_in
+from givens.llm.analyst.questions.sorting import SENTENCE, Purpose, Sorted, sort
 from givens.service.ports import Call
 
 Job: TypeAlias = Literal["series", "calls", "other"]
 """What standing instructions ask for: to convert one text after another, or to write function calls as text."""
 
 _SURE = 0.8
+_ALONE, _NOT_ALONE = 0.8, 0.3
+"""Calibrated with `benchmarks/calibrate_questions.py`. Between the two, the history stays as it is."""
 _CALLS = 0.4
 _LOOKS_BACK = 0.4
 _NEW_TOPIC = 0.9
 _IS_A_PROBLEM = 0.2
 _OFF_TOPIC = 0.6
 _SEGMENTS_READ = 6
-_FRAGMENT_WORDS = 3
 _REPLIES_KEPT = 6
 _QUOTED_REPLY = 300
 _KINDS: dict[Purpose, SegmentKind] = {"fact": "condition", "edit": "revision", "rule": "standing"}
@@ -69,40 +68,38 @@ class QuestionAnalyst:
         in_a_problem = not opens and reading.ledger.shape == "problem"
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         segments = [_as_corrected(segment, corrections, reading) for segment in segments]
-        stating: set[str] = set()
-        if not opens and reading.ledger.shape == "dialogue":
-            corrections += await find_changes(ask, reading, {correction.segment for correction in corrections})
-            # "Can you book it for Friday?" states a value too. As a remark, no later turn could change it.
-            stating = {s.line.id for s in segments if s.purpose == "request" and values_in(s.line.text)}
         answers = await _answers(ask, reading, segments)
-        if in_a_problem and reading.ledger.attempted:
-            known = {correction.segment for correction in corrections} | {answer.segment for answer in answers}
-            segments = [segment if segment.line.id in known else await reconsider(ask, segment) for segment in segments]
-
+        alone = await _alone(ask, reading) if in_a_problem else None
+        if alone and all(segment.purpose in ("chat", "yes", "request") for segment in segments):
+            segments = [Sorted(segment.line, "fact") for segment in segments]
         purposes = {segment.purpose for segment in segments}
         wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
-        stands_alone = all(segment.plain for segment in segments)
+        stands_alone = alone if in_a_problem else all(segment.plain for segment in segments)
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
         kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
+        if in_a_problem and alone is None:
+            # A revision would end the problem for good.
+            kinds["edit"] = "condition"
         # Only a problem's replies can be dropped unasked, so elsewhere it is enough to know of a look further back.
         in_doubt = wants != "talk" and not opens and not stands_alone
-        meant = await _replies_meant(ask, reading, segments, last_too=in_a_problem) if in_doubt else ()
+        meant = await _replies_meant(ask, reading, segments, last_too=alone is False) if in_doubt else ()
         shape = await _shape(ask, reading, job) if opens and wants != "talk" else None
+        if alone is False and wants != "talk" and "edit" not in purposes and reading.ledger.attempted:
+            shape = "dialogue"
         lacking = await missing.at_the_opening(ask, reading, segments, shape) if first and reading.may_block else ()
         # Whether a call has its arguments cannot be told from the user's words alone.
         if in_a_problem and reading.may_block and job != "calls":
             lacking = await missing.after_a_block(ask, reading)
         return Proposal(
-            labels=tuple(
-                Label(s.line.id, "condition" if s.line.id in stating else kinds.get(s.purpose, "remark"))
-                for s in segments
-            ),
+            labels=tuple(Label(s.line.id, kinds.get(s.purpose, "remark")) for s in segments),
             goal=goal,
             wants=wants,
             corrections=tuple(corrections),
             answers=tuple(answers),
-            picks=tuple(_picks(reading, segments)),
+            picks=() if alone else tuple(_picks(reading, segments)),
             refers_to=meant,
+            alone=alone,
+            bare_corrections=tuple(correction.segment for correction in corrections),
             missing=lacking,
             shape=shape,
             off_topic=await _off_topic(ask, reading),
@@ -114,8 +111,7 @@ class QuestionAnalyst:
         segments = cut(reading.reply)
         sentences = [segment.text for segment in segments if not segment.fenced]
         findings = []
-        asking = [sentence for sentence in sentences[-1:] if asks(sentence)]
-        for sentence in dict.fromkeys((*sentences[:1], *asking)):
+        for sentence in dict.fromkeys((*sentences[:1], *sentences[-1:])):
             odds = await ask.odds("sentence", text=clip(sentence, SENTENCE))
             if odds["assumption"] >= _SURE:
                 findings.append(Finding("assumption", sentence))
@@ -177,6 +173,14 @@ async def _goal(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) ->
     return "new"
 
 
+async def _alone(ask: Questions, reading: TurnExcerpt) -> bool | None:
+    """The design's one question, in words that a small model can answer."""
+    text = " ".join(line.text for line in reading.segments)
+    task = _goal_text(reading) or ""
+    odds = (await ask.odds("alone", task=clip(task, SENTENCE), text=clip(text, 2 * SENTENCE)))["detail"]
+    return True if odds >= _ALONE else False if odds < _NOT_ALONE else None
+
+
 async def _answers(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> list[Answer]:
     latest = max((line.turn for line in reading.segments), default=0)
     answers = []
@@ -185,11 +189,7 @@ async def _answers(ask: Questions, reading: TurnExcerpt, segments: list[Sorted])
             if item.declared:
                 value = await _value(ask, item, segment.line.text)
             else:
-                # A whole sentence needs no question beside it to be understood.
-                words = max(len(segment.line.text.split()), length_in_words(segment.line.text))
-                fragment = segment.purpose == "fact" and words <= _FRAGMENT_WORDS
-                fits = segment.purpose == "yes" or (fragment and item.kind == "question")
-                value = "" if fits and item.source.turn == latest - 1 else None
+                value = "" if segment.purpose == "yes" and item.source.turn == latest - 1 else None
             if value is not None:
                 answers.append(Answer(segment.line.id, item.id, value))
                 break
@@ -238,11 +238,10 @@ async def _shape(ask: Questions, reading: TurnExcerpt, job: Job) -> Shape:
         return "problem"
     text = " ".join(line.text for line in reading.segments if line.kind != "material")
     odds = await ask.odds("shape", text=clip(text, 2 * SENTENCE))
-    made = odds["writing"] + odds["code"]
-    # The model leans to `help`. Code ends a false problem at the first sign, but nothing turns a goal into one later.
-    if odds["calculation"] >= max(_IS_A_PROBLEM, made):
+    # The model leans to `help`. A false problem loses nothing until a later turn is surely a detail of it.
+    if odds["calculation"] + odds["code"] >= max(_IS_A_PROBLEM, odds["writing"]):
         return "problem"
-    return "draft" if made >= _SURE else "dialogue"
+    return "draft" if odds["writing"] >= _SURE else "dialogue"
 
 
 async def _off_topic(ask: Questions, reading: TurnExcerpt) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import re
 from givens.core.analysis.excerpt import TurnExcerpt
 from givens.core.analysis.proposals import Correction
 from givens.core.ledger.items import Item
-from givens.core.text.matching import clip
+from givens.core.text.matching import clip, numbers_in
 from givens.llm.analyst.questions.alignment import align
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
@@ -37,6 +37,10 @@ async def find_corrections(ask: Questions, reading: TurnExcerpt, segment: Sorted
     if not found or (len(found) > 1 and found[0][1].rank == found[1][1].rank):
         return []
     item, alignment = found[0]
+    # "The blue box has 30" differs from "The red box has 20" in its subject too.
+    other_figures = numbers_in(text) != numbers_in(item.text)
+    if other_figures and alignment.restates and not all(old[0].isdigit() for old, _ in alignment.swaps):
+        return []
     meant = alignment.only_values and await _opens_as_correction(ask, text)
     # Read whole, nearly every edit seems to correct something.
     if not (meant or (segment.purpose == "fact" and await _reads_as_correction(ask, text))):

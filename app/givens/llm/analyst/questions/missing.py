@@ -1,11 +1,9 @@
 """What the gate should ask. Only a bare request is held, and a problem stays held until it seems solvable."""
 
-import re
-
 from givens.core.analysis.excerpt import Line, TurnExcerpt
 from givens.core.analysis.proposals import Missing
 from givens.core.ledger.items import Item, Shape
-from givens.core.text.matching import QUESTION_MARKS
+from givens.core.text.matching import clip
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
 
@@ -15,31 +13,26 @@ _PRIVATE_PROBLEM = 0.5
 _SOLVABLE = 0.3
 """Low, since a complete problem can score under a half, and to hold one is worse than to answer early."""
 _MOST_FACTS = 5 * SENTENCE
-_HAS_NO_MORE = re.compile(
-    r"\bi (?:do not|don['’]?t) (?:know|have)\b|\bno idea\b|\bthat(?:['’]?s| is) (?:all|it|everything)\b"
-    r"|\ball i (?:know|have)\b|\bno (?:more|other) (?:information|details|facts)\b|\bnothing (?:more|else)\b",
-    re.IGNORECASE,
-)
+_FINISHED = 0.6
 
 
 async def at_the_opening(
     ask: Questions, reading: TurnExcerpt, segments: list[Sorted], shape: Shape | None
 ) -> tuple[Missing, ...]:
-    bare = len(reading.segments) == len(segments) == 1 and segments[0].purpose == "request"
-    if not bare or reading.tools or len(text := segments[0].line.text) > SENTENCE // 2:
+    said = [segment for segment in segments if segment.purpose != "chat"]
+    bare = len(reading.segments) == len(segments) and [segment.purpose for segment in said] == ["request"]
+    if not bare or reading.tools:
         return ()
+    text = clip(said[0].line.text, SENTENCE)
     if (await ask.odds("enough", text=text))["private"] < (_PRIVATE_PROBLEM if shape == "problem" else _PRIVATE):
         return ()
     line = await ask.line("ask", 40, text=text)
-    # A model that starts to explain has shown that it needs nothing. Not every language asks with a mark.
-    is_question = any(mark in line for mark in QUESTION_MARKS) or 0 < len(line) <= SENTENCE // 3
-    return (Missing(line),) if is_question else ()
+    # A model that starts to explain has shown that it needs nothing.
+    return (Missing(line),) if line and (await ask.odds("form", text=clip(line, SENTENCE)))["question"] >= 0.5 else ()
 
 
 async def after_a_block(ask: Questions, reading: TurnExcerpt) -> tuple[Missing, ...]:
     """The questions stay as they were, so the user is only asked whether there is more."""
-    if any(_HAS_NO_MORE.search(line.text) for line in reading.segments):
-        return ()
     items = reading.ledger.items
     asked = [item for item in items if item.source.role == "analyst" and item.is_prerequisite]
     goal = next((item for item in items if item.kind == "goal"), None)
@@ -47,6 +40,9 @@ async def after_a_block(ask: Questions, reading: TurnExcerpt) -> tuple[Missing, 
     facts = " ".join(one.text + "." * one.text[-1:].isalnum() for one in said)
     # What was pasted may hold the figures, and the model sees too little of it to tell.
     if not (asked and goal) or len(facts) > _MOST_FACTS or any(one.kind == "material" for one in said):
+        return ()
+    newest = clip(" ".join(line.text for line in reading.segments), SENTENCE)
+    if (await ask.odds("finished", text=newest))["done"] >= _FINISHED:
         return ()
     if (await ask.odds("solvable", facts=facts, question=goal.text))["complete"] >= _SOLVABLE:
         return ()
