@@ -3,7 +3,7 @@
 No model is called. This tests what the code guarantees whatever an analyst says, and is no evidence of quality.
 The rows are those of `givens replay`, with the label `needs`. It exits with 1 if any analyst loses more than 1%.
 
-    python benchmarks/any_analyst.py writing.jsonl tutoring.jsonl coding.jsonl --seeds 5
+    python -m benchmarks.any_analyst writing.jsonl tutoring.jsonl coding.jsonl --seeds 5
 """
 
 import argparse
@@ -15,10 +15,10 @@ from pathlib import Path
 from random import Random
 from typing import Any, get_args
 
-from replaying import play_with
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.replaying import play_with
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import (
     Answer,
@@ -184,5 +184,5 @@ if __name__ == "__main__":
     parser.add_argument("--others", action="store_true", help="the rows that --every leaves out")
     parser.add_argument("--list", action="store_true", help="print each turn that lost a reply")
     options = parser.parse_args()
-    chosen = load_conversations(options.files, Selection(every=options.every, others=options.others))
+    chosen, _ = load_conversations(options.files, Selection(every=options.every, others=options.others))
     sys.exit(asyncio.run(main(chosen, options.seeds, list_losses=options.list)))

@@ -4,7 +4,7 @@ Each true booking call is made at its right time, and also after every earlier t
 is not yet in the true state. No model is called: the analyst is an oracle that reads the true state. So this tests the
 gate's code, and says nothing about how well a real analyst sees that a slot has been filled.
 
-    python benchmarks/bookings.py sgd_schema.json sgd.jsonl
+    python -m benchmarks.bookings sgd_schema.json sgd.jsonl
 """
 
 import argparse
@@ -17,8 +17,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from replaying import pipeline_with
-
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Label, Proposal, ReplyProposal
 from givens.core.gate.policy import Policy, Prerequisite, ToolPolicy
@@ -26,6 +24,7 @@ from givens.evals.rows import read_rows
 from givens.service.ports import Call, Caller
 from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Hold, Reply, TurnRequest
+from tests.support.playback import memory_pipeline
 
 Row = dict[str, Any]
 LEVELS: tuple[ToolPolicy, ...] = ("check", "strict")
@@ -135,7 +134,7 @@ def _why(slot: str, value: str, state: dict[str, list[str]], history: list[Row])
 
 async def main(schema: list[Row], dialogues: list[Row]) -> int:
     intents, oracle, slipped = list(intents_of(schema)), Oracle(), 0
-    turns = pipeline_with(oracle).turns
+    turns = memory_pipeline(oracle).turns
     for level in LEVELS:
         counts: Counter[str] = Counter()
         for dialogue in dialogues:

@@ -3,7 +3,7 @@
 No model is called. The analyst is either scripted from the recording's own labels, or fails on every call. Each
 conversation ends with a requested restart. This tests the ledger and the brief, and says nothing about a real analyst.
 
-    python benchmarks/recorded.py math.jsonl actions.jsonl
+    python -m benchmarks.recorded math.jsonl actions.jsonl
 """
 
 import argparse
@@ -13,8 +13,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from replaying import play_with
-
+from benchmarks.replaying import play_with
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Label, Proposal, ReplyProposal
 from givens.core.chat.messages import Message, is_system, spoken_text, text_of

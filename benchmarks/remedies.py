@@ -3,8 +3,8 @@
 The remedies are those of `givens eval`, in the same words. Nothing tells a proxy which turn is the last, so each
 applies to all of them. The chats must be plain text, with no tools. Without --judge no model is called.
 
-    python benchmarks/remedies.py writing.jsonl tutoring.jsonl coding.jsonl --every 3 --others
-    python benchmarks/remedies.py chats.jsonl --upstream URL --model MODEL --judge MODEL --remedies recap,joined
+    python -m benchmarks.remedies writing.jsonl tutoring.jsonl coding.jsonl --every 3 --others
+    python -m benchmarks.remedies chats.jsonl --upstream URL --model MODEL --judge MODEL --remedies recap,joined
 """
 
 import argparse
@@ -18,6 +18,7 @@ from rich.table import Table
 from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.ledger.events import Decision
 from givens.core.prompt.phrases import bullets
+from givens.evals.harness import open_harness
 from givens.evals.replay.conversations import Conversation, Exchange
 from givens.evals.replay.judging import Judge
 from givens.evals.replay.loading import Selection, load_conversations
@@ -26,7 +27,6 @@ from givens.evals.replay.omissions import omissions
 from givens.evals.replay.playing import Outcome, Played
 from givens.evals.replay.run import compare
 from givens.evals.replay.usage import meter
-from givens.evals.wiring import replay_models
 from givens.evals.wording import fill
 from givens.service.records import TurnRecord
 from givens.settings import load_settings
@@ -76,20 +76,20 @@ def play(remedy: Callable[[Exchange], list[Message]], conversation: Conversation
         chat = exchange.chat
         sent = remedy(exchange) if number > 1 else chat.messages
         record = TurnRecord(number, number, number, 0, "off", Decision("pass", "bypass"), "complete", chat.model)
-        outcomes.append(Outcome(exchange, record, sent, None, None, omissions(chat.messages, sent), [], waited=False))
+        outcomes.append(Outcome(exchange, record, sent, None, {}, omissions(chat.messages, sent), []))
     return Played(conversation, outcomes)
 
 
 async def measure(arguments: argparse.Namespace) -> Table:
     selection = Selection(0, arguments.every, arguments.others, arguments.limit)
-    conversations = [one.answered_by(arguments.model) for one in load_conversations(arguments.files, selection)]
+    conversations = [one.answered_by(arguments.model) for one in load_conversations(arguments.files, selection)[0]]
     table = Table("Remedy", *COLUMNS, box=None)
     for name in arguments.remedies.split(","):
         played = [play(REMEDIES[name], conversation) for conversation in conversations]
         if arguments.judge:
             settings = load_settings(None, upstream=arguments.upstream, upstream_timeout=3600)
-            async with replay_models(settings, arguments.cache, retries=4) as models:
-                judge = Judge(arguments.judge, models.answerer, models.upstream)
+            async with open_harness(settings, arguments.cache, retries=4) as harness:
+                judge = Judge(arguments.judge, harness.calls)
                 await compare(played, judge, arguments.concurrency, Console(stderr=True))
         found = figures(meter(played), judged=bool(arguments.judge))
         cells = (

@@ -1,28 +1,17 @@
-"""What the replays share: the real pipeline in memory, with a scripted analyst and no model behind it."""
+"""What the replays share: the real pipeline, with a scripted analyst and no model behind it."""
 
-from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from givens.core.chat.messages import Message
 from givens.core.gate.policy import Policy
-from givens.evals.playback import Pipeline
+from givens.evals.harness import open_harness
 from givens.evals.replay.conversations import Conversation
-from givens.evals.replay.playing import Played, Player
-from givens.evals.wiring import memory_pipeline
-from givens.logs import configure_logging
-from givens.service.ports import Analyst, Call
-
-configure_logging("error")
-
-
-class _NoModel:
-    async def answer(self, messages: Sequence[Message], options: dict[str, Any], call: Call) -> str:
-        raise AssertionError("A replay has its replies already.")
-
-
-def pipeline_with(analyst: Analyst) -> Pipeline:
-    return memory_pipeline(analyst, _NoModel())
+from givens.evals.replay.playing import Played, play_back
+from givens.service.ports import Analyst
+from givens.settings import Settings
 
 
 async def play_with(analyst: Analyst, conversation: Conversation, policy: Policy | None = None) -> Played:
-    return await Player(lambda: pipeline_with(analyst), policy or Policy()).play(conversation, "replay")
+    with TemporaryDirectory() as cache:
+        async with open_harness(Settings(policy=policy or Policy()), Path(cache), 0, analyst) as harness:
+            return await play_back(conversation, harness)

@@ -1,11 +1,10 @@
-"""A scripted upstream, a small proxy, and builders for saved conversations."""
+"""A scripted upstream, and builders for saved conversations."""
 
 import json
 import os
 import threading
-import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -103,38 +102,6 @@ class Upstream:
         text = " ".join(message["content"] for message in messages)
         right = "6 shelves" in text and "7 jars" in text and all(message["role"] != "assistant" for message in messages)
         return self.fault(request) or (200, completion(RIGHT if right else WRONG, 10 * len(messages)))
-
-
-class Proxy:
-    """Makes one analyst's call a turn, and restarts every turn from the user's words."""
-
-    def __init__(self) -> None:
-        self.requests: list[Request] = []
-        self.scripts: list[Any] = []
-
-    @asynccontextmanager
-    async def __call__(self, upstream, scripts, policy_changes):
-        self.scripts.append(scripts)
-        with serve(lambda request: self._respond(upstream, request)) as url:
-            yield url
-
-    def _respond(self, upstream: str, request: Request) -> Response:
-        if request.path.endswith("/ledger"):
-            return 200, {"goal": "Count the jars", "confirmed": [{"text": "six shelves", "source": {"turn": 2}}]}
-        if request.path.endswith("/turns"):
-            return 200, {"turns": [{"action": "restart", "prompt": [{"role": "user", "content": "the last brief"}]}]}
-        self.requests.append(request)
-        session = {"X-Givens-Session": request.headers["X-Session-Id"]}
-        said = " ".join(message["content"] for message in request.body["messages"] if message["role"] == "user")
-        _ask(upstream, f"Read: {said}", session | {"X-Givens-Role": "analyst"})
-        return 200, _ask(upstream, said, session), {"X-Givens-Action": "restart", "X-Givens-Reason": "new_condition"}
-
-
-def _ask(upstream: str, text: str, headers: dict[str, str]) -> Any:
-    body = json.dumps({"model": "scripted", "messages": [{"role": "user", "content": text}]}).encode()
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(urllib.request.Request(f"{upstream}/chat/completions", body, headers)) as response:
-        return json.load(response)
 
 
 def write_rows(path: Path, *rows: Any) -> Path:

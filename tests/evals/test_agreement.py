@@ -2,7 +2,7 @@ from statistics import fmean
 
 import pytest
 
-from givens.evals.agreement import agreement
+from benchmarks.agreement import agreement
 from tests.evals.support import DATA, needs_data
 
 

@@ -120,7 +120,7 @@ def test_the_key_is_sent_but_never_saved(run, upstream, monkeypatch, tmp_path):
     upstream.fault = lambda request: (401, {"error": {"message": "sk-made-up is wrong"}})
     run("full")
 
-    assert upstream.calls[0].headers["Authorization"] == "Bearer sk-made-up"
+    assert upstream.calls[0].headers["authorization"] == "Bearer sk-made-up"
     assert not [path for path in (tmp_path / "out").rglob("*.*") if b"sk-made-up" in path.read_bytes()]
 
 
@@ -193,7 +193,7 @@ def test_code_is_run_only_on_request(run, command, upstream, summary, tasks):
         (["--settings", "interactive", "--replay", "past.json"], "cannot go with --replay"),
         (["--offset", 3], "leaves none"),
         (["--tasks", "absent.json"], "Cannot read absent.json"),
-        (["--upstream", "localhost:8000"], "takes a URL"),
+        (["--upstream", "localhost:8000"], "must be a base URL"),
         (["--upstream", ""], "--upstream URL, or use --local"),
         (["--rescore"], "holds no conversations"),
         (["--rescore", "--redo", "full"], "cannot go with --rescore"),
@@ -236,7 +236,7 @@ def test_registering_the_command_does_not_import_the_tool():
 
 
 def test_the_local_model_is_the_one_in_the_configuration(command, upstream, summary, monkeypatch, tmp_path):
-    monkeypatch.setattr("givens.llm.local.local_upstream", lambda model: nullcontext(upstream.url))
+    monkeypatch.setattr("givens.evals.harness.local_upstream", lambda model: nullcontext(upstream.url))
     (config := tmp_path / "givens.toml").write_text('local_model = "acme/other"')
     command("--local", "--config", config, "--settings", "full", "--limit", 1)
     assert summary()["conditions"]["model"] == "acme/other"

@@ -1,12 +1,12 @@
-"""The controls, through the real proxy. The analyst knows the script, so that only the policy differs."""
+"""The controls, through the library. The analyst knows the script, so that only the policy differs."""
 
 import pytest
 
-from givens.evals import wiring
+from benchmarks.oracle import OracleAnalyst
+from givens.evals import harness
 from givens.evals.log import Log
-from givens.evals.oracle import OracleAnalyst
 from givens.evals.plan import plan
-from tests.evals.support import JARS, write_rows
+from tests.evals.support import JARS, completion, write_rows
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def play(command, upstream, tmp_path, monkeypatch):
         return planned
 
     monkeypatch.setattr("givens.evals.plan.plan", plan_and_note)
-    monkeypatch.setattr(wiring, "build_analyst", lambda *_: OracleAnalyst(scripts))
+    monkeypatch.setattr(harness, "build_analyst", lambda *_: OracleAnalyst(scripts))
     tasks = write_rows(tmp_path / "jars.json", JARS)
 
     def run(settings):
@@ -49,3 +49,19 @@ def test_the_gate_trades_turns_for_wrong_answers_accepted(play, summary, tmp_pat
     assert figures("givens-interactive", *names) == [1, 0, 0, 3, 1, 0]
     assert figures("givens-interactive", "wrong_accepted_vs_no_gate", "turns_spent_vs_no_gate") == [0, 3]
     assert "Gate on against gate off" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_the_page_shows_the_ledger_and_the_brief(play, tmp_path):
+    play("givens")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("Ledger after the last turn", "What the model was sent"))
+
+
+def test_the_analysts_tokens_are_counted_apart_and_two_analysts_are_never_mixed(run, upstream, summary):
+    upstream.fault = lambda request: (200, completion("{}", 7)) if request.body["model"] == "reader" else None
+    run("sharded,givens", "--limit", 1, "--analyst-model", "reader")
+    figures = {name: found["value"] for name, found in summary()["settings"]["givens"]["measures"].items()}
+    readings = [call for call in upstream.calls if call.body["model"] == "reader"]
+    assert figures["prompt_tokens"] == 120
+    assert figures["analyst_prompt_tokens"] >= 7 * len(readings) > 0
+    assert "--redo givens" in run("givens", "--limit", 1, "--analyst-model", "other").stderr

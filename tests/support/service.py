@@ -9,7 +9,7 @@ from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Reply, Respond, TurnRequest
 from givens.service.turn.planner import TurnOptions
 from givens.store import codec
-from givens.store.memory import MemoryStore
+from tests.support.memory import MemoryStore
 
 KEY = SessionKey(1, "chat")
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from givens.cli import database, keys
-from givens.cli.analyst import evaluate_analyst
 from givens.cli.chat import chat
 from givens.cli.demo import demo
 from givens.cli.doctor import doctor
@@ -21,7 +20,6 @@ app.command()(demo)
 app.command()(chat)
 app.command()(replay)
 app.command("eval")(evaluate)
-app.command("eval-analyst")(evaluate_analyst)
 app.add_typer(database.app, name="db")
 app.add_typer(keys.app, name="keys")
 

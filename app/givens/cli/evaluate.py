@@ -1,23 +1,13 @@
 """`givens eval`. Its imports wait until it runs, so that the other commands start quickly."""
 
-import os
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from givens.evals.options import Options
+from givens.cli.evaluating import evaluating, evaluation_settings, only_model
 
 _PLAY, _MODEL, _PROXY, _REPORT = "What to play", "Model", "Proxy", "Report"
-
-
-class AnalystStyle(StrEnum):
-    JSON = "json"
-    QUESTIONS = "questions"
 
 
 def evaluate(
@@ -29,7 +19,7 @@ def evaluate(
         str | None,
         typer.Option(
             help="With commas between them, any of: full, full-closing, concat, joined, sharded, recap, snowball, "
-            "user-only, givens, givens-reminders, givens-no-gate, givens-oracle, interactive, givens-interactive, "
+            "user-only, givens, givens-reminders, givens-no-gate, interactive, givens-interactive, "
             "givens-interactive-no-gate.",
             show_default="full,sharded,givens",
             rich_help_panel=_PLAY,
@@ -87,8 +77,8 @@ def evaluate(
         ),
     ] = None,
     analyst_style: Annotated[
-        AnalystStyle | None,
-        typer.Option(envvar="GIVENS_ANALYST_STYLE", help="How the analyst is asked.", rich_help_panel=_PROXY),
+        str | None,
+        typer.Option(envvar="GIVENS_ANALYST_STYLE", help="json, or questions.", rich_help_panel=_PROXY),
     ] = None,
     out: Annotated[
         Path, typer.Option(file_okay=False, help="The run's folder. A run resumes in it.", rich_help_panel=_REPORT)
@@ -110,31 +100,40 @@ def evaluate(
     from rich.console import Console
 
     from givens.evals.errors import EvalError
+    from givens.evals.harness import open_harness
+    from givens.evals.log import Log
     from givens.evals.options import Options, describe_proxy
+    from givens.evals.plan import plan
     from givens.evals.report.output import Selection, write_reports
     from givens.evals.settings import parse_settings
-    from givens.evals.upstream import check_url, only_model
-    from givens.llm.local import LocalModelError
-    from givens.service.errors import StoreError
-    from givens.settings import SettingsError, load_settings
+    from givens.evals.simulation import simulate
 
-    try:
+    async def play() -> None:
+        async with open_harness(loaded, cache or out / "cache", retries) as harness:
+            # Only now, so that a model that fails to start costs no saved results.
+            for setting in afresh:
+                log.forget(setting)
+            await simulate(planned, harness, log, concurrency, console)
+
+    log, console = Log(out), Console(stderr=True, markup=False, highlight=False)
+    with evaluating():
         chosen, afresh = parse_settings((settings or "").split(",")), parse_settings(redo.split(","))
         if settings is not None and not chosen:
             raise EvalError("--settings names no setting.")
         if rescore and afresh:
             raise EvalError("--redo needs a model, so it cannot go with --rescore.")
         if not rescore:
-            if local:
-                upstream, model = None, model or load_settings(config).local_model
-            elif upstream:
-                check_url(upstream)
-                model = model or asyncio.run(only_model(upstream, upstream_key()))
-            else:
+            loaded = evaluation_settings(
+                config, None if local else upstream or None, local, analyst_model, analyst_style, timeout
+            )
+            if loaded.local:
+                model = model or loaded.local_model
+                loaded = loaded.model_copy(update={"local_model": model})
+            elif not (loaded.upstream or model in loaded.models):
                 raise EvalError("Name a model server with --upstream URL, or use --local.")
             options = Options(
                 out=out,
-                model=model,
+                model=model or only_model(loaded),
                 tasks=tasks or Options.tasks,
                 settings=chosen or afresh or Options.settings,
                 orders=orders or 1,
@@ -143,57 +142,14 @@ def evaluate(
                 seed=seed,
                 temperature=temperature,
                 max_tokens=max_tokens,
-                concurrency=concurrency,
-                timeout=timeout,
-                retries=retries,
-                cache=cache,
                 replay=replay,
                 redo=afresh,
                 proxy=describe_proxy(config, analyst_model, analyst_style),
             )
-            _play(options, upstream, config, analyst_model, analyst_style, Console(stderr=True))
+            if planned := plan(options, log.read(), console.print):
+                asyncio.run(play())
         # A setting added to a folder is there to be compared with those that it already holds.
         selection = Selection(offset, limit, orders, chosen if rescore else ())
         summary = write_reports(out, selection, Console(), run_code=run_code, plot=plot)
-    except (EvalError, LocalModelError, SettingsError, StoreError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from error
-    except KeyboardInterrupt:
-        typer.echo("Interrupted. The same command, without any --redo, goes on from here.", err=True)
-        raise typer.Exit(130) from None
     if summary.failures:
         raise typer.Exit(1)
-
-
-def upstream_key() -> str | None:
-    return (os.environ.get("GIVENS_UPSTREAM_KEY") or os.environ.get("OPENAI_API_KEY") or "").strip() or None
-
-
-def _play(
-    options: "Options",
-    upstream: str | None,
-    config: Path | None,
-    analyst_model: str | None,
-    analyst_style: str | None,
-    console: "Console",
-) -> None:
-    """With no upstream, the local model answers. It is started only if there is something left to play."""
-    import asyncio
-    from contextlib import nullcontext
-
-    from givens.evals.log import Log
-    from givens.evals.plan import plan
-    from givens.evals.runner import run
-    from givens.llm.local import local_upstream
-
-    planned = plan(options, Log(options.out).read(), lambda text: console.print(text, markup=False))
-    if not planned:
-        return
-    options.out.mkdir(parents=True, exist_ok=True)
-    start_proxy = None
-    if any(conversation.setting.proxied for conversation in planned):
-        from givens.evals.wiring import eval_proxy
-
-        start_proxy = eval_proxy(config, analyst_model, upstream is None, analyst_style=analyst_style)
-    with nullcontext(upstream) if upstream else local_upstream(options.model) as url:
-        asyncio.run(run(options, planned, url, upstream_key() if upstream else None, start_proxy, console))

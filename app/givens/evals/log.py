@@ -4,10 +4,11 @@ import hashlib
 import re
 import shutil
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from givens.evals.calls import ModelCall
 from givens.evals.errors import EvalError
 from givens.evals.files import write_whole
 from givens.evals.rows import cause
@@ -15,7 +16,6 @@ from givens.evals.scripts import Script
 from givens.evals.settings import Setting
 from givens.evals.tasks import Task
 
-Role = Literal["answerer", "analyst"]
 Key = tuple[Setting, str, int]
 
 
@@ -27,17 +27,6 @@ class Conditions(BaseModel):
     max_tokens: int
     seed: int
     replay: bool
-
-
-class Call(BaseModel):
-    role: Role
-    seconds: float
-    """What the call took when it was really made, even if this one came from the cache."""
-    waited: float
-    cached: bool = False
-    failed: bool = False
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
 
 
 class Turn(BaseModel):
@@ -71,7 +60,7 @@ class Conversation(BaseModel):
     """How the proxy was set up, in the settings that use one."""
     system: str
     turns: list[Turn] = []
-    calls: list[Call] = []
+    calls: list[ModelCall] = []
     error: str | None = None
     ledger: dict[str, Any] | None = None
     decisions: dict[str, Any] | None = None
@@ -87,7 +76,7 @@ class Log:
 
     def read(self) -> list[Conversation]:
         conversations = []
-        for path in sorted(self._folder.glob("*/*.json")):
+        for path in sorted(path for setting in Setting for path in self._folder.glob(f"{setting}/*.json")):
             try:
                 conversations.append(Conversation.model_validate_json(path.read_bytes()))
             except FileNotFoundError:

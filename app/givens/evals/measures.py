@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from statistics import pvariance
 from typing import Literal
 
-from givens.evals.log import Role, Turn
+from givens.evals.calls import Role
+from givens.evals.log import Turn
 from givens.evals.outcomes import Outcome
 from givens.evals.scoring import Verdict
 from givens.evals.statistics import percentile

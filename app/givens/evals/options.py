@@ -1,17 +1,12 @@
 """What a run is asked to do."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from givens.evals.scripts import Script
 from givens.evals.settings import Setting
 from givens.evals.tasks import SHIPPED_TASKS
-
-StartProxy = Callable[[str, Sequence[Script] | None, Mapping[str, object]], AbstractAsyncContextManager[str]]
-"""Takes the upstream's base URL, the scripts for the oracle analyst, and changes to the policy. Yields a root URL."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +21,6 @@ class Options:
     seed: int = 0
     temperature: float = 0
     max_tokens: int = 1000
-    concurrency: int = 8
-    timeout: float = 900
-    retries: int = 4
-    cache: Path | None = None
     replay: Path | None = None
     redo: tuple[Setting, ...] = ()
     proxy: Mapping[str, str] = field(default_factory=dict)

@@ -1,6 +1,8 @@
 """Read a file of JSON rows, as one list or one row a line, however an editor saved it."""
 
+import gzip
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +28,11 @@ def read_values(path: Path) -> list[tuple[int, Any]]:
     """Each JSON value in the file, with the line on which it starts."""
     try:
         raw = path.read_bytes()
+        raw = gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw
         # Knows the byte-order marks of UTF-8 and UTF-16, which Notepad and PowerShell write.
         text = raw.decode(json.detect_encoding(raw))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise EvalError(f"Cannot unpack {path}: {error}.") from error
     except OSError as error:
         raise EvalError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

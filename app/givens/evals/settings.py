@@ -24,7 +24,6 @@ class Setting(StrEnum):
     GIVENS = "givens"
     REMINDERS = "givens-reminders"
     NO_GATE = "givens-no-gate"
-    ORACLE = "givens-oracle"
     INTERACTIVE = "interactive"
     GIVENS_INTERACTIVE = "givens-interactive"
     NO_GATE_INTERACTIVE = "givens-interactive-no-gate"
@@ -52,10 +51,6 @@ class Setting(StrEnum):
             case _:
                 return {}
 
-    @property
-    def label(self) -> str:
-        return f"{self} (upper bound)" if self is Setting.ORACLE else str(self)
-
 
 FULL_SETTINGS = (Setting.FULL, Setting.FULL_CLOSING)
 
@@ -72,7 +67,7 @@ def parse_settings(names: Iterable[str]) -> tuple[Setting, ...]:
 
 def system_prompt(task: Task) -> str:
     functions = "\n".join(orjson.dumps(function).decode() for function in task.functions)
-    prompt = fill(task.kind, functions=functions)
+    prompt = fill(task.kind, functions=functions, tables=task.tables)
     # The kind's prompt stays, because it asks for the form of answer that the scorer reads.
     return f"{task.system}\n\n{prompt}" if task.system else prompt
 

@@ -1,42 +1,61 @@
-"""Play one conversation, against the model or through the proxy."""
+"""Play the planned conversations, with Givens or with no proxy, and save each as it ends."""
 
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-import aiohttp
-import orjson
+from rich.console import Console
 
-from givens.evals.errors import CallError
+from givens.core.chat.messages import text_of
+from givens.core.text.jsontext import dumps, loads
+from givens.evals.calls import CachedUpstream
+from givens.evals.harness import WAIT_SECONDS, Harness, work
 from givens.evals.interactive import next_utterance
-from givens.evals.log import Conversation, Turn
-from givens.evals.meter import SESSION_HEADER, Meter
+from givens.evals.log import Conversation, Log, Turn
 from givens.evals.settings import Setting, user_messages
+from givens.library.client import AsyncGivens
+from givens.service.errors import RefusedError
 
-Message = dict[str, str]
+# With this many failures and no success, the address, the key or the model's name is wrong.
+_HOPELESS = 10
+
+
+async def simulate(
+    planned: Sequence[Conversation], harness: Harness, log: Log, concurrency: int, console: Console
+) -> None:
+    failed: list[bool] = []
+
+    async def play(conversation: Conversation) -> None:
+        if len(failed) >= _HOPELESS and all(failed):
+            return
+        async with harness.givens(conversation.setting.policy_changes) as givens:
+            await _Player(conversation, givens, harness.calls).play()
+        log.write(conversation)
+        failed.append(bool(conversation.error))
+
+    await work("Playing", [partial(play, new.model_copy(deep=True)) for new in planned], concurrency, console)
+    if len(failed) < len(planned):
+        console.print(f"Stopped, because the first {len(failed)} conversations all failed.")
 
 
 @dataclass(frozen=True)
-class Player:
-    http: aiohttp.ClientSession
-    meter: Meter
-    meter_url: str
-    proxy_urls: Mapping[Setting, str]
+class _Player:
+    conversation: Conversation
+    givens: AsyncGivens
+    calls: CachedUpstream
 
-    async def play(self, planned: Conversation) -> Conversation:
-        conversation = planned.model_copy(deep=True)
+    async def play(self) -> None:
+        conversation, session = self.conversation, self.givens.session(self.conversation.script.session_id)
         try:
             await (self._interact if conversation.setting.interactive else self._recite)(conversation)
             if conversation.setting.proxied:
-                url = f"{self.proxy_urls[conversation.setting]}/api/sessions/{conversation.script.session_id}"
-                conversation.ledger, _ = await self._request("GET", f"{url}/ledger")
-                conversation.decisions, _ = await self._request("GET", f"{url}/turns")
-        except CallError as error:
-            conversation.error = str(error)
-        conversation.calls = await self.meter.settle(conversation.script.session_id)
-        return conversation
+                conversation.ledger = loads(dumps((await session.ledger()).model_dump()))
+                conversation.decisions = loads(dumps({"turns": [turn.model_dump() for turn in await session.turns()]}))
+        except RefusedError as error:
+            conversation.error = self.calls.complaint(session.id) or str(error)
+        conversation.calls += self.calls.take(session.id)
 
     async def _interact(self, conversation: Conversation) -> None:
         messages = [{"role": "system", "content": conversation.system}]
@@ -60,60 +79,32 @@ class Player:
             if conversation.setting is not Setting.USER_ONLY:
                 messages.append({"role": "assistant", "content": turn.reply})
 
-    async def _ask(self, conversation: Conversation, messages: list[Message]) -> Turn:
-        session = conversation.script.session_id
-        if conversation.setting.proxied:
-            url, headers = f"{self.proxy_urls[conversation.setting]}/v1", {"X-Session-Id": session}
-        else:
-            url, headers = self.meter_url, {SESSION_HEADER: session}
-
-        earlier, started = len(self.meter.calls(session)), time.monotonic()
-        body, marks = await self._request("POST", f"{url}/chat/completions", _body(conversation, messages), headers)
+    async def _ask(self, conversation: Conversation, messages: list[dict[str, str]]) -> Turn:
+        conditions, script, proxied = conversation.conditions, conversation.script, conversation.setting.proxied
+        # Without a seed, every order of `full` would be one cached call, with no spread at all.
+        seed = {"seed": zlib.crc32(f"{conditions.seed}/{script.order}".encode()) >> 1} if conditions.temperature else {}
+        started = time.monotonic()
+        completion = await self.givens.complete(
+            model=conditions.model,
+            messages=messages,
+            session=script.session_id,
+            mode="enforce" if proxied else "off",
+            temperature=conditions.temperature,
+            max_tokens=conditions.max_tokens,
+            extra_body=seed,
+        )
+        calls, marks, choice = self.calls.take(script.session_id), completion.givens, completion.choices[0]
         # A call from the cache counts for what it first took, or a setting would look fast for being run second.
-        saved = sum(call.seconds - call.waited for call in self.meter.calls(session)[earlier:] if call.cached)
-        try:
-            choice = body["choices"][0]
-            return Turn(
-                user=messages[-1]["content"],
-                reply=choice["message"].get("content") or "",
-                cut=choice.get("finish_reason") == "length",
-                seconds=max(0, time.monotonic() - started + saved),
-                action=marks.get("X-Givens-Action"),
-                reason=marks.get("X-Givens-Reason"),
-                degraded=marks.get("X-Givens-Degraded"),
-            )
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise CallError(f"the reply is not a chat completion: {str(body)[:200]}") from error
-
-    async def _request(
-        self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None
-    ) -> tuple[Any, Mapping[str, str]]:
-        try:
-            async with self.http.request(method, url, json=body, headers=headers) as response:
-                raw = await response.read()
-            if response.status != 200:
-                raise CallError(f"HTTP {response.status}: {_complaint(raw)}")
-            return orjson.loads(raw), response.headers
-        except (aiohttp.ClientError, TimeoutError, orjson.JSONDecodeError) as error:
-            raise CallError(f"{type(error).__name__}: {error}") from error
-
-
-def _body(conversation: Conversation, messages: list[Message]) -> dict[str, Any]:
-    conditions = conversation.conditions
-    body: dict[str, Any] = {
-        "model": conditions.model,
-        "messages": messages,
-        "temperature": conditions.temperature,
-        "max_tokens": conditions.max_tokens,
-    }
-    if conditions.temperature > 0:
-        # Otherwise every order of `full` would be one cached call, with no spread at all.
-        body["seed"] = zlib.crc32(f"{conditions.seed}/{conversation.script.order}".encode()) >> 1
-    return body
-
-
-def _complaint(raw: bytes) -> str:
-    try:
-        return str(orjson.loads(raw)["error"]["message"])[:300]
-    except (orjson.JSONDecodeError, LookupError, TypeError):
-        return raw[:300].decode(errors="replace")
+        seconds = time.monotonic() - started + sum(call.seconds - call.waited for call in calls if call.cached)
+        # A person reads the reply for longer than the analyst does.
+        await self.givens.settle(WAIT_SECONDS)
+        conversation.calls += calls + self.calls.take(script.session_id)
+        return Turn(
+            user=messages[-1]["content"],
+            reply=text_of({"content": choice.message.content}),
+            cut=choice.finish_reason == "length",
+            seconds=max(0, seconds),
+            action=marks.action if proxied else None,
+            reason=marks.reason if proxied else None,
+            degraded=", ".join(marks.degraded) or None,
+        )

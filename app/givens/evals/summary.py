@@ -36,7 +36,6 @@ class SettingSummary(BaseModel):
     unscored: int
     failed_calls: int
     """Includes the analyst's, which the proxy outlives."""
-    upper_bound: bool
     measures: dict[str, Estimate]
     versus: dict[Setting, Estimate]
     """This setting's score less that of another."""
@@ -93,7 +92,6 @@ def _setting(setting: Setting, groups: Mapping[Setting, Sequence[Outcome]]) -> S
         failed=failed,
         unscored=len(group) - failed - len(scores),
         failed_calls=sum(call.failed for conversation in conversations for call in conversation.calls),
-        upper_bound=setting is Setting.ORACLE,
         measures={name: estimate for name, estimate in estimates.items() if estimate},
         versus={other: estimate for other, estimate in versus.items() if estimate},
         decisions=dict(Counter(f"{turn.action}: {turn.reason}" for turn in turns if turn.action).most_common()),

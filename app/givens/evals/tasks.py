@@ -1,7 +1,9 @@
 """Tasks, and the two file formats that they come in: the project's own, and that of Laban et al."""
 
 import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,11 +15,11 @@ from givens.evals.rows import Row, cause, read_rows
 
 SHIPPED_TASKS = Path(__file__).parent / "shipped_tasks.json"
 
-Kind = Literal["math", "text", "actions", "code", "translation"]
+Kind = Literal["math", "text", "actions", "code", "sql", "translation"]
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
 
 _PLAIN_NUMBER = re.compile(r"-?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?")
-_UNSCORED_PAPER_TASKS = ("database", "data2text", "summary")
+_UNSCORED_PAPER_TASKS = ("data2text", "summary")
 
 
 class Shard(BaseModel):
@@ -44,6 +46,10 @@ class Task(BaseModel):
     """One entry a call: the function's name, then the allowed values of each argument."""
     test: Text | None = None
     entry_point: Text | None = None
+    database: Text | None = None
+    """The name of a file in `databases/` beside the tasks, without `.sqlite`. Loading turns it into its path."""
+    tables: str = ""
+    """As the model is shown them. By default, the database's own statements."""
 
     @field_validator("shards", mode="before")
     @classmethod
@@ -55,6 +61,7 @@ class Task(BaseModel):
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
         needed = {"math": ["answer"], "text": ["answer"], "actions": ["functions", "calls"], "code": ["test"]}
+        needed["sql"] = ["answer", "database"]
         for field in needed.get(self.kind, []):
             if not getattr(self, field):
                 raise ValueError(f"a task of kind {self.kind} needs `{field}`")
@@ -82,6 +89,7 @@ def load_tasks(path: Path) -> TaskFile:
             continue
         try:
             task = Task.model_validate(_from_paper(row) if "task_id" in row else row)
+            task = _with_database(task, path.absolute().parent / "databases") if task.kind == "sql" else task
         except ValidationError as error:
             raise EvalError(f"{path}, row {number}: {cause(error)}.") from error
         except KeyError as error:
@@ -95,6 +103,18 @@ def load_tasks(path: Path) -> TaskFile:
         seen[task.id] = number
         tasks.append(task)
     return TaskFile(tasks, skipped)
+
+
+def _with_database(task: Task, folder: Path) -> Task:
+    # Spider itself has a folder for each.
+    files = [(parent / f"{task.database}.sqlite").resolve() for parent in (folder, folder / str(task.database))]
+    file = next((file for file in files if file.is_file()), files[0])
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+            made = connection.execute("SELECT sql || ';' FROM sqlite_master WHERE type IN ('table', 'view')").fetchall()
+    except sqlite3.Error as error:
+        raise ValueError(f"its database {file} cannot be read ({error})") from error
+    return task.model_copy(update={"database": str(file), "tables": task.tables or "\n".join(sql for (sql,) in made)})
 
 
 def _unscored_kind(row: Row) -> str | None:
@@ -129,6 +149,9 @@ def _from_paper(row: Row) -> Row:
                 "test": row["test"],
                 "entry_point": row["metadata"]["func_name"],
             }
+        case "database":
+            own = {"answer": row["reference_sql"], "database": row["db_id"], "tables": row.get("schema_sql", "")}
+            return common | own | {"kind": "sql", "question": row["fully_specified_question"]}
         case "translation":
             return common | {"question": row["document_de"]}
-    raise ValueError(f"`task` is {row['task']!r}, not math, actions, code or translation")
+    raise ValueError(f"`task` is {row['task']!r}, not math, actions, code, database or translation")

@@ -1,22 +1,10 @@
-"""Check the upstream's address, and find out which model it serves."""
-
-from urllib.parse import urlsplit
+"""Find out which model the upstream serves."""
 
 import aiohttp
 
 from givens.evals.errors import EvalError
 
 _NAMES_SHOWN = 5
-
-
-def check_url(upstream: str) -> None:
-    try:
-        parts = urlsplit(upstream)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise EvalError(f"--upstream takes a URL such as http://localhost:11434/v1, not {upstream!r}.")
 
 
 async def only_model(upstream: str, key: str | None) -> str:

@@ -17,7 +17,7 @@ def load(tmp_path):
     def read(content, encoding="utf-8"):
         text = content if isinstance(content, str) else json.dumps(content)
         (tmp_path / "chats.jsonl").write_bytes(text.encode(encoding))
-        return load_conversations([tmp_path / "chats.jsonl"], Selection())
+        return load_conversations([tmp_path / "chats.jsonl"], Selection())[0]
 
     return read
 
@@ -64,11 +64,10 @@ def test_both_versions_of_an_export_give_the_same_requests(load):
     ("row", "complaint"),
     [
         ('{"messages": [', "not JSON"),
-        ("7", "line 4: a row must be an object with `messages`"),
-        ({"messages": []}, "line 4: `messages` must be a list with at least one"),
+        ("7", "line 4: a row must be an object like"),
+        ({"contents": [{"parts": []}]}, "line 4: a row must be an object like"),
         ({"messages": [{"role": "human", "content": "Hi"}]}, r"line 4: `messages\[0\].role` must be one of"),
         ({"messages": [user(None)]}, r"line 4: `messages\[0\].content` must be"),
-        ({"messages": [assistant("Hi")]}, "line 4: it has no message from the user"),
         ({"messages": [user("Hi", needs=[1])]}, r"line 4: `messages\[0\].needs` names reply 1, which is not"),
         ({"messages": [user("Hi", needs="all")]}, "must be a list of whole numbers"),
         ({"session": {}, "turns": [], "version": 3}, "line 4: only versions 1 and 2"),

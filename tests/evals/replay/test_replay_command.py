@@ -117,12 +117,11 @@ async def test_what_left_the_prompt_is_listed_once_and_counted_on_each_turn(repl
     assert last["prompt"] == {"repeated": 1, "new": [assistant("42"), user("Is that many?")]}
 
 
-@pytest.mark.parametrize("query", ["", "?version=2"])
-async def test_an_exported_session_replays_as_it_happened(replay, upstream, proxy, query):
+async def test_an_exported_session_replays_as_it_happened(replay, upstream, proxy):
     chat = proxy.conversation(system="Be brief.")
     await chat.say("How many jars are on 6 shelves?", turn("goal"), ATTEMPT)
     await chat.say("Each shelf holds 7.", turn("condition"))
-    export = await proxy.get(f"{chat.path}/export{query}")
+    export = await proxy.get(f"{chat.path}/export")
     upstream.turn_readings += [turn("goal"), turn("condition")]
     first, second = (await replay([export])).turns
     assert (first["id"], first["action"], second["action"]) == ("chat", "pass", "restart")

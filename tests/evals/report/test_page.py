@@ -29,9 +29,9 @@ def test_the_page_loads_nothing():
     assert re.findall(r'(?:src|href)="[^#]|url\(|@import|<script', page(summarise(outcomes), outcomes)) == []
 
 
-def test_the_headline_plot_is_an_svg_document_that_marks_the_upper_bound():
-    svg = ElementTree.fromstring(headline(summarise([played("sharded", WRONG), played("givens-oracle", RIGHT)])))
-    assert svg.findtext("{http://www.w3.org/2000/svg}desc") == "sharded: 0%. givens-oracle (upper bound): 100%. "
+def test_the_headline_plot_is_an_svg_document():
+    svg = ElementTree.fromstring(headline(summarise([played("sharded", WRONG), played("givens", RIGHT)])))
+    assert svg.findtext("{http://www.w3.org/2000/svg}desc") == "sharded: 0%. givens: 100%. "
 
 
 def test_every_measure_has_a_figure():

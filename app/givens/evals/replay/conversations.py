@@ -7,15 +7,21 @@ from typing import Any, Self
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from givens.core.chat.messages import Message, calls_of, is_system, spoken_text
-from givens.formats.openai_chat.request import check_message, parse_chat
+from givens.formats.checks import as_dict, as_list, objects, present
+from givens.formats.openai_chat.request import check_message
+from givens.formats.openai_responses.items import to_part
+from givens.formats.registry import FORMATS
 from givens.service.turn.plan import Chat
+from givens.service.upstream import CHAT
 
 KINDS = ("new", "vague", "adds", "corrects", "revises", "reports", "follows", "chat")
 UNNAMED = "unnamed"
 """Stands for the model of a recording that names none."""
 
 # Logs add fields of their own, labels among them. None of those may reach the pipeline or a model.
-_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id", "function_call")
+_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "audio")
+_MESSAGES_BLOCKS = {"tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use", "image", "document"}
+_RESPONSES_PARTS = {"input_text", "output_text", "input_image", "input_file"}
 _NUMBERS = TypeAdapter(list[PositiveInt])
 
 
@@ -72,8 +78,13 @@ class Conversation:
 
 
 def exchanges_of(row: dict[str, Any]) -> tuple[Exchange, ...]:
-    """From a Chat Completions request whose messages hold the whole conversation."""
+    """From a request whose `messages`, with any `reply`, hold the whole conversation. Empty if no user speaks."""
+    if not row["messages"]:
+        return ()
     whole = chat_of(row)
+    # Labels stand beside messages that are in the shape of Chat Completions already.
+    labelled = row["messages"] if len(row["messages"]) == len(whole.messages) else whole.messages
+    whole = replace(whole, messages=[*whole.messages, *row.get("reply", ())])
     exchanges: list[Exchange] = []
     end = 0
     for is_reply, run in groupby(whole.messages, lambda message: message["role"] == "assistant"):
@@ -83,18 +94,36 @@ def exchanges_of(row: dict[str, Any]) -> tuple[Exchange, ...]:
             exchanges[-1] = replace(exchanges[-1], reply=_joined(messages))
         elif not (is_reply or all(map(is_system, messages))):
             chat = replace(whole, messages=whole.messages[:end])
-            exchanges.append(Exchange(chat, None, _labels(row["messages"], start, chat.messages)))
-    if not any(exchange.is_turn for exchange in exchanges):
-        raise RowError("it has no message from the user")
-    return tuple(exchanges)
+            exchanges.append(Exchange(chat, None, _labels(labelled, start, chat.messages)))
+    return tuple(exchanges) if any(exchange.is_turn for exchange in exchanges) else ()
 
 
 def chat_of(body: dict[str, Any]) -> Chat:
-    """Raises RefusedError for what the proxy would refuse."""
-    messages = body.get("messages")
-    if isinstance(messages, list):
-        messages = [_plain(message) for message in messages]
-    return parse_chat(body | {"model": body.get("model") or UNNAMED, "messages": messages, "stream": False})
+    """In whichever format its `messages` are. Raises RefusedError for what the proxy would refuse."""
+    said = [_tidied(message) for message in as_list(body.get("messages"))]
+    body = present(body) | {"model": body.get("model") or UNNAMED, "stream": False, "messages": said}
+    messages = list(map(as_dict, said))
+    kinds = {str(as_dict(part).get("type")) for message in messages for part in as_list(message.get("content"))}
+    tools = list(map(as_dict, as_list(body.get("tools"))))
+    if any(message.get("role") in ("tool", "function") or calls_of(message) for message in messages):
+        path = CHAT
+    elif kinds & _MESSAGES_BLOCKS or body.get("system") or any("input_schema" in tool for tool in tools):
+        path = "messages"
+    elif kinds & _RESPONSES_PARTS or any("role" not in message and "type" in message for message in messages):
+        path = "responses"
+    else:
+        path = "responses" if body.get("instructions") or any("name" in tool for tool in tools) else CHAT
+    if path == "responses":
+        body["input"] = said
+    elif path == CHAT:
+        system = [{"role": "system", "content": body["system"]}] if body.get("system") else []
+        body["messages"] = [*system, *map(_plain, said)]
+    chat = FORMATS[path].parse(body)
+    return replace(chat, messages=list(map(_plain, chat.messages)))
+
+
+def plain_messages(body: dict[str, Any]) -> list[Message]:
+    return chat_of(body).messages if body["messages"] else []
 
 
 def reply_of(message: Any) -> Message | None:
@@ -105,13 +134,21 @@ def lower_keys(value: Any) -> Any:
     return {key.lower(): inner for key, inner in value.items()} if isinstance(value, dict) else value
 
 
-def _plain(message: Any) -> Any:
+def _tidied(message: Any) -> Any:
     if not isinstance(message := lower_keys(message), dict):
         return message
+    role = message.get("role")
+    return message | {"role": role.strip().lower()} if isinstance(role, str) else message
+
+
+def _plain(message: Any) -> Any:
+    if not isinstance(message := _tidied(message), dict):
+        return message
     # An SDK's objects are saved with a null for each field that they do not use.
-    kept = {"content": None} | {name: message[name] for name in _FIELDS if message.get(name) not in (None, [])}
-    role = kept.pop("role", None)
-    return {"role": role.strip().lower() if isinstance(role, str) else role} | kept
+    kept = {name: message[name] for name in _FIELDS if message.get(name) not in (None, [])}
+    if isinstance(parts := kept.get("content"), list):
+        kept["content"] = [to_part(part, "content") for part in objects(parts, "content")]
+    return {"role": None, "content": None} | kept
 
 
 def _joined(replies: list[Message]) -> Message:

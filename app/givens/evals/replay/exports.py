@@ -15,8 +15,8 @@ def exchanges_in_export(export: dict[str, Any]) -> tuple[Exchange, ...]:
     turns, version = export["turns"], export.get("version", 1)
     if version not in (1, 2):
         raise RowError("only versions 1 and 2 of the export can be read")
-    if not (isinstance(turns, list) and turns):
-        raise RowError("the export has no turns")
+    if not isinstance(turns, list):
+        raise RowError("the export's `turns` must be a list")
     exchanges = []
     for at, turn in enumerate(turns):
         try:

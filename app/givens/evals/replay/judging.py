@@ -1,21 +1,21 @@
 """Answer each changed turn with and without Givens, and have a model compare the answers blind, in both orders."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from random import Random
-from typing import Any, TypeAlias
+from typing import Any
 
 from givens.core.chat.messages import Message, attachments_of, calls_of, spoken_text, text_of
 from givens.core.resources import prompt_path
 from givens.core.text.jsontext import dumps
-from givens.evals.replay.calls import CachedUpstream
+from givens.evals.calls import CachedUpstream
+from givens.evals.harness import Job
 from givens.evals.replay.playing import Comparison, Outcome
+from givens.llm.completions import Completions
 from givens.service.errors import RefusedError
-from givens.service.ports import Answerer, Call
-
-Job: TypeAlias = Callable[[], Awaitable[None]]
+from givens.service.ports import Call
 
 _VERDICT = re.compile(r"(?:verdict\W*?[:=]|\A(?=\W*\w+\W*\Z))\W*(?:answer[ _]|a (?=tie))?(a|b|tie)\b", re.IGNORECASE)
 
@@ -25,7 +25,6 @@ class Judge:
     """Its jobs are shuffled, so that not even the order of the requests tells which side is which."""
 
     model: str
-    answerer: Answerer
     upstream: CachedUpstream
     max_tokens: int | None = None
 
@@ -53,9 +52,8 @@ class Judge:
         options = chat.options | {"model": chat.model}
         if self.max_tokens:
             options["max_completion_tokens" if "max_completion_tokens" in options else "max_tokens"] = self.max_tokens
-        if ours and outcome.override:
-            options |= outcome.override.model_dump(exclude_none=True)
         if ours:
+            options |= outcome.override
             pair.with_givens = await self._ask(outcome.sent or [], options, session, pair)
         else:
             pair.without = await self._ask(chat.messages, options, session, pair)
@@ -86,7 +84,7 @@ class Judge:
 
     async def _ask(self, messages: Sequence[Message], options: dict[str, Any], session: str, pair: Comparison) -> str:
         try:
-            return await self.answerer.answer(messages, options, Call(session, options["model"]))
+            return await Completions(self.upstream).answer(messages, options, Call(session, options["model"]))
         except RefusedError as error:
             pair.failure = self.upstream.complaint(session) or str(error)
             return ""

@@ -8,13 +8,16 @@ from typing import Any
 from givens.evals.errors import EvalError
 from givens.evals.replay.conversations import Conversation, RowError, exchanges_of, lower_keys
 from givens.evals.replay.exports import exchanges_in_export, is_export
+from givens.evals.replay.joining import Row, joined
+from givens.evals.replay.logs import EXPECTED, request_in
 from givens.evals.rows import read_values
+from givens.formats.checks import as_dict
 from givens.service.errors import RefusedError
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Which rows of each file to play."""
+    """Which conversations of each file to play."""
 
     offset: int = 0
     every: int = 1
@@ -27,27 +30,48 @@ class Selection:
         return [row for row in range(count) if (row in picked) != self.others][: self.limit]
 
 
-def load_conversations(paths: Sequence[Path], selection: Selection) -> list[Conversation]:
-    conversations = []
+def load_conversations(paths: Sequence[Path], selection: Selection) -> tuple[list[Conversation], int]:
+    """Also returns how many rows had nothing to play."""
+    conversations, skipped = [], 0
     for path in dict.fromkeys(paths):
-        rows = _rows(path)
-        for index in selection.among(len(rows)):
-            place, row = rows[index]
+        sessions, rows = [], []
+        for index, (place, raw) in enumerate(_rows(path)):
+            row = {"messages": raw} if _is_messages(raw) else lower_keys(raw)
             try:
-                conversations.append(_conversation(path, index, row))
+                exported = isinstance(row, dict) and is_export(row)
+                body = None if exported else request_in(row)
+                exchanges = exchanges_in_export(row) if exported else exchanges_of(body) if body else ()
             except (RowError, RefusedError) as error:
                 raise EvalError(f"{path}, {place}: {str(error).rstrip('.')}.") from None
+            name = _first(as_dict(row["session"]) if exported else row, "id", "conversation_id", "request_id")
+            conversation = Conversation(str(path), index, name or f"row {index}", exchanges)
+            if not exchanges:
+                skipped += 1
+            elif exported:
+                sessions.append(conversation)
+            else:
+                session = _first(row, "session_id", "sessionid", "conversation_id")
+                rows.append(Row(conversation, session, _first(row, "starttime", "start_time", "timestamp")))
+        found = sorted([*sessions, *joined(rows)], key=lambda conversation: conversation.row)
+        conversations += [found[index] for index in selection.among(len(found))]
     if not conversations:
-        raise EvalError("No row is left to play. Check --offset, --every and --others.")
-    return conversations
+        why = f"Rows with no message from a user: {skipped:,}." if skipped else "Check --offset, --every and --others."
+        raise EvalError(f"No row is left to play. {why}")
+    return conversations, skipped
 
 
 def _rows(path: Path) -> list[tuple[str, Any]]:
     """Each with the words that lead a person to it."""
-    values = read_values(path)
+    try:
+        values = read_values(path)
+    except EvalError as error:
+        raise EvalError(f"{error} In a file of JSON, {EXPECTED}.") if path.is_file() else error from None
     rows = [(f"line {line}", value) for line, value in values]
-    if len(values) == 1 and isinstance(whole := values[0][1], list) and not _is_messages(whole):
-        rows = [(f"row {number}", row) for number, row in enumerate(whole, 1)]
+    if len(values) == 1:
+        # As Langfuse and LiteLLM give a page of rows, a trace or a session.
+        whole = next(filter(None, map(as_dict(values[0][1]).get, ("data", "observations", "traces"))), values[0][1])
+        if isinstance(whole, list) and not _is_messages(whole):
+            rows = [(f"row {number}", row) for number, row in enumerate(whole, 1)]
     if not rows:
         raise EvalError(f"{path} holds no rows.")
     return rows
@@ -57,13 +81,5 @@ def _is_messages(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(one, dict) and "role" in lower_keys(one) for one in value)
 
 
-def _conversation(path: Path, index: int, row: Any) -> Conversation:
-    row = {"messages": row} if _is_messages(row) else lower_keys(row)
-    if isinstance(row, dict) and is_export(row):
-        name = row["session"].get("id") if isinstance(row["session"], dict) else None
-        exchanges = exchanges_in_export(row)
-    elif isinstance(row, dict) and "messages" in row:
-        name, exchanges = row.get("id"), exchanges_of(row)
-    else:
-        raise RowError("a row must be an object with `messages`, or a session that Givens exported")
-    return Conversation(str(path), index, f"row {index}" if name is None else str(name), exchanges)
+def _first(row: dict[str, Any], *names: str) -> str:
+    return next((str(row[name]) for name in names if row.get(name) is not None), "")

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from givens.evals.replay.usage import Metered
+from givens.evals.report.tables import Cell
 from givens.evals.statistics import ratio
 
 _Z = 1.96
@@ -51,18 +52,12 @@ class Measure:
             low, high = min(least, 1 if low is None else low), max(most, high or 0)
         return Figure(value=found.value, low=low, high=high, count=count, n=n, conversations=len(pairs))
 
-    @property
-    def joint(self) -> str:
-        """The word between a figure's count and its n."""
-        return {"share": "of", "rate": "in", "times": "against"}[self.unit]
-
-    def show(self, value: float) -> str:
-        return {"share": f"{value:.1%}", "rate": f"{value:.2f}", "times": f"{value:.2f}x"}[self.unit]
-
-    def interval(self, figure: Figure) -> str:
-        if figure.low is None or figure.high is None:
-            return ""
-        return f"{self.show(figure.low).removesuffix('x')} to {self.show(figure.high)}"
+    def cell(self, figure: Figure | None) -> Cell:
+        if figure is None:
+            return Cell()
+        form, joint = {"share": ("{:.1%}", "of"), "rate": ("{:.2f}", "in"), "times": ("{:.2f}x", "against")}[self.unit]
+        bounds = " to ".join(form.format(bound) for bound in (figure.low, figure.high) if bound is not None)
+        return Cell(form.format(figure.value), f"{bounds} ({figure.count:,} {joint} {figure.n:,})".lstrip())
 
 
 def _wilson(count: int, n: int) -> tuple[float, float]:
@@ -173,7 +168,7 @@ COST = (
     Measure(
         "no_wait",
         "Later turns that wait for no model call",
-        lambda r: not r.outcome.waited,
+        lambda r: not r.outcome.record.waited,
         lambda r: _turn(r) and r.later,
     ),
 )

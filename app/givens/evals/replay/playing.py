@@ -1,20 +1,22 @@
 """Play one conversation through the pipeline, and note what became of each request."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from uuid import uuid4
 
 from givens.core.chat.messages import Message, spoken_text
-from givens.core.gate.policy import ModelOverride, Policy
+from givens.core.text.jsontext import dumps, loads
+from givens.evals.calls import ModelCall
 from givens.evals.errors import CallError
-from givens.evals.playback import WAIT_SECONDS, Pipeline
-from givens.evals.replay.calls import CachedUpstream, ModelCall
+from givens.evals.harness import WAIT_SECONDS, Harness
 from givens.evals.replay.conversations import Conversation, Exchange
 from givens.evals.replay.omissions import Omission, omissions
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.records import TurnRecord
-from givens.service.turn.plan import Forward, Hold, Reply, Respond, TurnRequest
+from givens.service.upstream import Incoming, Outgoing, Upstream, Whole
+
+_ROUTED = ("model", "reasoning_effort")
 
 
 @dataclass(slots=True)
@@ -46,16 +48,15 @@ class Outcome:
     """None if the model would not have been called."""
     spoken: str | None
     """What the client would have got in place of the model's reply."""
-    override: ModelOverride | None
+    override: dict[str, Any]
+    """The fields of the request that its route would have changed."""
     left_out: list[Omission]
     analyst_calls: list[ModelCall]
-    waited: bool
-    """For the analyst, before it went out."""
     comparison: Comparison | None = None
 
     @property
     def changed(self) -> bool:
-        return self.spoken is not None or self.override is not None or self.sent != self.exchange.chat.messages
+        return self.spoken is not None or bool(self.override) or self.sent != self.exchange.chat.messages
 
     @property
     def replies_left_out(self) -> list[int]:
@@ -76,55 +77,64 @@ class Played:
         return [outcome for outcome in self.outcomes if outcome.exchange.is_turn]
 
 
-@dataclass(frozen=True, slots=True)
-class Player:
-    new_pipeline: Callable[[], Pipeline]
-    policy: Policy
-    window: Callable[[str], int | None] = lambda _: None
-    upstream: CachedUpstream | None = None
-    """The one that the analyst calls, if it is a model."""
+@dataclass(slots=True)
+class _Recording:
+    """In the answering model's place. The analyst's calls go on."""
 
-    async def play(self, conversation: Conversation, session_id: str) -> Played:
-        """Raises CallError if the analyst's model cannot be reached, since that says nothing about the proxy."""
-        pipeline = self.new_pipeline()
-        outcomes = [await self._request(pipeline, session_id, exchange) for exchange in conversation.exchanges]
-        # What the analyst finds in a reply is added to the record later.
-        records = {record.seq: record for record in await pipeline.records(session_id)}
-        return Played(conversation, [replace(outcome, record=records[outcome.record.seq]) for outcome in outcomes])
+    calls: Upstream
+    reply: Message | None = None
+    asked: dict[str, Any] | None = None
 
-    async def _request(self, pipeline: Pipeline, session_id: str, exchange: Exchange) -> Outcome:
-        turns, chat = pipeline.turns, exchange.chat
-        plan = await turns.planner.plan(
-            TurnRequest(chat, Caller(), session_id, policy=self.policy, window=self.window(chat.model))
-        )
-        waited_for = self._calls(session_id)
-        reply = Reply([exchange.reply], complete=True) if exchange.reply else Reply()
-        plan = await turns.reviewer.review(plan, reply)
-        if not isinstance(plan, Forward | Respond):
-            raise RefusedError(500, "internal", "Givens met an error of its own, and would have relayed the request.")
-        spoken = None
-        if isinstance(plan, Respond | Hold):
-            before = spoken_text(reply.choices[0]) if isinstance(plan, Hold) else ""
-            spoken = "\n\n".join(filter(None, (before, plan.text)))
-            # The next request still brings the recorded reply, which the proxy takes for a regenerated one.
-            reply = Reply([{"role": "assistant", "content": spoken}], complete=True)
-        await turns.finish(plan, reply)
-        await turns.background.drain(WAIT_SECONDS)
-        if self.upstream and (cause := self.upstream.outage(session_id)):
-            raise CallError(cause)
+    async def send(self, outgoing: Outgoing) -> Incoming:
+        if outgoing.role == "analyst":
+            return await self.calls.send(outgoing)
+        self.asked = self.asked or loads(outgoing.body)
+        choices = [{"index": 0, "message": self.reply, "finish_reason": "stop"}]
+        return Whole(200 if self.reply else 502, {}, dumps({"choices": choices}))
 
-        sent = plan.prompt.messages or chat.messages if isinstance(plan, Forward) else None
-        [record] = await pipeline.records(session_id, last_only=True)
-        return Outcome(
-            exchange=exchange,
-            record=record,
-            sent=sent,
-            spoken=spoken,
-            override=plan.override if isinstance(plan, Forward) else None,
-            left_out=omissions(chat.messages, sent) if sent and sent != chat.messages else [],
-            analyst_calls=waited_for + self._calls(session_id),
-            waited=record.waited or bool(waited_for),
-        )
 
-    def _calls(self, session_id: str) -> list[ModelCall]:
-        return self.upstream.take(session_id) if self.upstream else []
+async def play_back(conversation: Conversation, harness: Harness, profile: str | None = None) -> Played:
+    """Raises CallError if the analyst's model cannot be reached, since that says nothing about the proxy."""
+    session, recording = f"replay-{uuid4().hex}", _Recording(harness.calls)
+    saved: list[TurnRecord] = []
+    outcomes = []
+    async with harness.givens(transport=recording) as givens:
+        services = await givens.open()
+        services.turns.observers.append(saved.append)
+        for exchange in conversation.exchanges:
+            chat, recording.reply, recording.asked = exchange.chat, exchange.reply, None
+            try:
+                await givens.complete(
+                    model=chat.model, messages=chat.messages, session=session, profile=profile, extra_body=chat.options
+                )
+            except RefusedError:
+                # A recording with no reply, and a block for a client that takes no prose, have their records.
+                if not saved:
+                    raise
+            await givens.settle(WAIT_SECONDS)
+            if cause := harness.calls.outage(session):
+                raise CallError(cause)
+            # A client's own job has none.
+            if saved:
+                outcomes.append(_outcome(exchange, saved.pop(), recording.asked, harness.calls.take(session)))
+        if outcomes:
+            # What the analyst finds in a reply is added to the record later.
+            records, _ = await services.ledgers.turns(Caller(), session, messages=False)
+            by_seq = {record.seq: record for record in records}
+            for outcome in outcomes:
+                outcome.record = by_seq[outcome.record.seq]
+    return Played(conversation, outcomes)
+
+
+def _outcome(exchange: Exchange, record: TurnRecord, asked: dict[str, Any] | None, calls: list[ModelCall]) -> Outcome:
+    chat, sent = exchange.chat, asked["messages"] if asked else None
+    own = chat.options | {"model": chat.model}
+    return Outcome(
+        exchange=exchange,
+        record=record,
+        sent=sent,
+        spoken=spoken_text(record.reply) if record.reply and record.decision.action in ("block", "recap") else None,
+        override={name: asked[name] for name in _ROUTED if asked and asked.get(name) != own.get(name)},
+        left_out=omissions(chat.messages, sent) if sent and sent != chat.messages else [],
+        analyst_calls=[call for call in calls if not call.failed],
+    )

@@ -6,19 +6,14 @@ from itertools import groupby
 from os.path import commonpath
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from givens.core.chat.messages import Message, attachments_of, calls_of, text_of
 from givens.core.text.jsontext import dumps
 from givens.evals.files import write_whole
-from givens.evals.replay.measures import SECTIONS, Measure
+from givens.evals.replay.measures import SECTIONS
 from givens.evals.replay.playing import Played
 from givens.evals.replay.summary import Part, Summary, turn_rows
 from givens.evals.replay.usage import Metered, bill
+from givens.evals.report.tables import Cell, Report, Table, render
 from givens.service.cost.bill import Bill, Charge
 from givens.service.cost.prices import Prices
 
@@ -27,14 +22,6 @@ _MOST_SHOWN = 200
 _CAUSES_SHOWN = 3
 _MOST_COLUMNS = 6
 
-_TEMPLATES = Environment(
-    loader=ChoiceLoader([PackageLoader("givens.evals.replay"), PackageLoader("givens.evals.report")]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
 
 def write_reports(
     out: Path, summary: Summary, played: Sequence[Played], metered: Sequence[list[Metered]], prices: Prices
@@ -42,14 +29,12 @@ def write_reports(
     write_whole(out / "summary.json", json.dumps(summary.model_dump(), indent=2).encode())
     write_whole(out / "turns.jsonl", b"".join(dumps(row) + b"\n" for row in turn_rows(played, metered, prices)))
     conversations = sorted(zip(played, metered, strict=True), key=lambda pair: _concern(pair[0]), reverse=True)
-    page = _TEMPLATES.get_template("replay.html").render(
+    page = render(
+        "replay.html",
+        title="Givens replay",
+        report=report_of(summary),
         summary=summary,
-        caption=_caption(summary),
-        notes=notes(summary),
-        sections=_sections(summary),
         conversations=conversations[:_MOST_SHOWN],
-        files=_by_file(summary),
-        charges=_charges(summary.bill),
         bill=lambda request: bill([request], prices),
         money=_money,
         text=_text,
@@ -59,29 +44,28 @@ def write_reports(
     write_whole(out / "report.html", page.encode(errors="replace"))
 
 
-def print_summary(summary: Summary, console: Console) -> None:
-    console.print(Text(_caption(summary), "bold"))
-    for title, measures in _sections(summary).items():
-        table = Table(title, box=box.SIMPLE_HEAD, pad_edge=False)
-        for column in ("", "95% interval", "Count"):
-            table.add_column(column, justify="right", no_wrap=True)
-        for measure in measures:
-            figure = summary.measures[measure.name]
-            count = "" if measure.unit == "times" else f"{figure.count:,} {measure.joint} {figure.n:,}"
-            table.add_row(measure.label, Text(measure.show(figure.value), "bold"), measure.interval(figure), count)
-        console.print(table)
-    table = Table("The bill, estimated", box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in ("Calls", "Prompt", "Of it cached", "Completion", "Cost"):
-        table.add_column(column, justify="right")
-    for label, charge in _charges(summary.bill).items():
-        counts = (charge.calls, charge.prompt, charge.cached, charge.completion)
-        table.add_row(label, *(f"{count:,}" for count in counts), Text(_money(charge.cost), "bold"))
-    console.print(table)
+def report_of(summary: Summary) -> Report:
+    parts = {"All": summary} | _by_file(summary)
+    columns, tables = list(map(Cell, parts)), []
+    for title, measures in SECTIONS.items():
+        known = (one for one in measures if one.name in summary.measures)
+        rows = {one.label: [one.cell(part.measures.get(one.name)) for part in parts.values()] for one in known}
+        tables.append(Table(title, columns, rows))
+    charges = {
+        label: [*(Cell(f"{n:,}") for n in (one.calls, one.prompt, one.cached, one.completion)), Cell(_money(one.cost))]
+        for label, one in _charges(summary.bill).items()
+    }
+    headings = ("Calls", "Prompt", "Of it cached", "Completion", "Cost")
+    tables.append(Table("The bill, estimated", list(map(Cell, headings)), charges))
+    for title, counts in (("Decisions", summary.decisions), ("Turns by shape", summary.shapes)):
+        tables.append(Table(title, columns[:1], {name: [Cell(f"{count:,}")] for name, count in counts.items()}))
+    return Report(_caption(summary), _notes(summary), [table for table in tables if table.rows])
 
 
-def notes(summary: Summary) -> list[str]:
-    """What a reader must know before trusting the figures."""
+def _notes(summary: Summary) -> list[str]:
     found = []
+    if skipped := summary.conditions.skipped_rows:
+        found.append(f"Rows skipped, with nothing to play: {skipped:,}.")
     if model := summary.conditions.assumed_model:
         found.append(f"Where a row names no model, {model} is taken to have answered. --model names another.")
     if summary.bill.unpriced:
@@ -107,11 +91,6 @@ def _caption(summary: Summary) -> str:
         conditions.judge and f"judged by {conditions.judge}",
     )
     return ", ".join(filter(None, parts))
-
-
-def _sections(summary: Summary) -> dict[str, list[Measure]]:
-    found = {title: [one for one in measures if one.name in summary.measures] for title, measures in SECTIONS.items()}
-    return {title: measures for title, measures in found.items() if measures}
 
 
 def _by_file(summary: Summary) -> dict[str, Part]:

@@ -22,6 +22,8 @@ class Conditions(BaseModel):
     judge: str | None = None
     assumed_model: str | None = None
     """The answering model of the rows that name none, if the command did not either."""
+    skipped_rows: int = 0
+    """Those with nothing to play."""
 
 
 class Failure(BaseModel):
@@ -106,7 +108,7 @@ def _turn_row(request: Metered, prices: Prices) -> dict[str, Any]:
         "shape": record.decision.shape,
         "reminder": record.reminder,
         "degraded": record.degraded,
-        "waited": outcome.waited,
+        "waited": outcome.record.waited,
         "changed": outcome.changed,
         "extends": request.extends,
         "labels": asdict(outcome.exchange.labels),

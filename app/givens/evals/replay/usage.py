@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from givens.core.chat.messages import Message, tokens_in, tokens_in_text
 from givens.core.text.jsontext import dumps
-from givens.evals.replay.calls import ModelCall
+from givens.evals.calls import ModelCall
 from givens.evals.replay.omissions import Omission
 from givens.evals.replay.playing import Outcome, Played
 from givens.service.cost.bill import Bill, bill_of

@@ -1,12 +1,15 @@
 """The names and formats of the figures, and the notes that a reader needs, for the terminal and the page alike."""
 
+from collections import Counter
 from dataclasses import dataclass
 
+from givens.evals.report.tables import Cell, Report, Table
 from givens.evals.settings import Setting
 from givens.evals.statistics import Estimate
 from givens.evals.summary import Summary
 
 MAX_CUT_OFF = 0.03
+_ERRORS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,11 @@ class Figure:
     def value(self, estimate: Estimate) -> str:
         return self.number(estimate.value) + self.unit
 
-    def interval(self, estimate: Estimate) -> str:
-        if estimate.low is None or estimate.high is None:
-            return "no interval"
-        return f"{self.number(estimate.low)} to {self.number(estimate.high)}"
+    def cell(self, estimate: Estimate | None) -> Cell:
+        if estimate is None:
+            return Cell()
+        bounds = " to ".join(self.number(bound) for bound in (estimate.low, estimate.high) if bound is not None)
+        return Cell(self.value(estimate), f"{bounds or 'no interval'}, n={estimate.n}")
 
 
 SCORE = Figure("score", "Score", "Last replies that are right")
@@ -89,22 +93,24 @@ SECTIONS = {
 FIGURES = {figure.name: figure for figures in SECTIONS.values() for figure in figures}
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    figures: list[Figure]
-    rows: dict[Setting, list[Estimate | None]]
-
-
-def sections(summary: Summary) -> list[Section]:
-    """The tables, without the rows and columns that would be empty."""
-    found = []
+def report_of(summary: Summary) -> Report:
+    results, tables = summary.settings, []
     for title, figures in SECTIONS.items():
-        known = [one for one in figures if any(one.name in result.measures for result in summary.settings.values())]
-        rows = {name: [result.measures.get(one.name) for one in known] for name, result in summary.settings.items()}
-        if known:
-            found.append(Section(title, known, {name: row for name, row in rows.items() if any(row)}))
-    return found
+        known = [one for one in figures if any(one.name in result.measures for result in results.values())]
+        rows = {name: [one.cell(result.measures.get(one.name)) for one in known] for name, result in results.items()}
+        tables.append(_table(title, [Cell(one.label, one.meaning) for one in known], rows))
+    leaders = [name for name in results if name.proxied] or list(results)
+    rows = {other: [DIFFERENCE.cell(results[name].versus.get(other)) for name in leaders] for other in results}
+    tables.append(_table("Paired lead over", list(map(Cell, leaders)), rows))
+    decisions = sorted({decision for result in results.values() for decision in result.decisions})
+    counts = {one: [Cell(str(results[name].decisions.get(one, ""))) for name in leaders] for one in decisions}
+    tables.append(Table("Decisions", list(map(Cell, leaders)), counts))
+    settings = f", at most {summary.conditions.max_tokens} tokens a reply, seed {summary.conditions.seed}"
+    return Report(caption(summary) + settings, notes(summary), [table for table in tables if table.rows])
+
+
+def _table(title: str, columns: list[Cell], rows: dict[Setting, list[Cell]]) -> Table:
+    return Table(title, columns, {name: cells for name, cells in rows.items() if any(cell.text for cell in cells)})
 
 
 def caption(summary: Summary) -> str:
@@ -115,7 +121,8 @@ def caption(summary: Summary) -> str:
 
 def notes(summary: Summary) -> list[str]:
     results = summary.settings
-    found = []
+    errors = Counter(failure.error for failure in summary.failures).most_common(_ERRORS_SHOWN)
+    found = [f"{count} failed: {error}" for error, count in errors]
     for setting, result in results.items():
         if result.failed:
             found.append(f"{setting}: {result.failed} failed, and count in no figure. Run again to retry them.")
@@ -142,6 +149,4 @@ def notes(summary: Summary) -> list[str]:
         found.append("Full is not clearly ahead of sharded here, so the share of the gap closed means little.")
     if full and "unreliability" in full.measures and summary.conditions.temperature == 0:
         found.append("At temperature 0, full is the same call in every order, and has no spread. Compare with concat.")
-    if Setting.ORACLE in results:
-        found.append(f"{Setting.ORACLE} is told what each turn is. No real analyst can be expected to do as well.")
     return found

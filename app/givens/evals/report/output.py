@@ -10,9 +10,10 @@ from givens.evals.errors import EvalError
 from givens.evals.files import write_whole
 from givens.evals.log import Conversation, Log
 from givens.evals.outcomes import score
+from givens.evals.report.figures import report_of
 from givens.evals.report.page import page
 from givens.evals.report.plots import headline
-from givens.evals.report.terminal import print_summary
+from givens.evals.report.tables import print_report
 from givens.evals.settings import Setting
 from givens.evals.summary import Summary, summarise
 
@@ -51,7 +52,7 @@ def write_reports(
         written[plot] = svg
     for path, text in written.items():
         write_whole(path, text.encode())
-    print_summary(summary, console)
+    print_report(report_of(summary), console)
     console.print(f"Wrote {', '.join(map(str, written))}", markup=False, highlight=False, soft_wrap=True)
     if plot and plot not in written:
         raise EvalError(f"No conversation has a score, so there is nothing to plot in {plot}.")

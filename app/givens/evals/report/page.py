@@ -6,9 +6,9 @@ from typing import Any
 
 from givens.evals.log import Conversation
 from givens.evals.outcomes import Outcome
-from givens.evals.report.figures import DIFFERENCE, caption, notes, sections
+from givens.evals.report.figures import report_of
 from givens.evals.report.plots import plots
-from givens.evals.report.templating import render
+from givens.evals.report.tables import render
 from givens.evals.settings import Setting
 from givens.evals.summary import Summary
 
@@ -16,13 +16,10 @@ from givens.evals.summary import Summary
 def page(summary: Summary, outcomes: Sequence[Outcome]) -> str:
     ordered = sorted(outcomes, key=_place)
     return render(
-        "report.html",
-        summary=summary,
-        caption=caption(summary),
-        notes=notes(summary),
+        "eval.html",
+        title="Givens evaluation",
+        report=report_of(summary),
         plots=plots(summary),
-        sections=sections(summary),
-        difference=DIFFERENCE,
         tasks=[list(group) for _, group in groupby(ordered, lambda outcome: outcome.conversation.task.id)],
         briefs=_briefs,
     )

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from givens.evals.report.figures import FIGURES, caption
-from givens.evals.report.templating import render
+from givens.evals.report.tables import render
 from givens.evals.settings import Setting
 from givens.evals.summary import Summary
 
@@ -46,7 +46,7 @@ def _plot(summary: Summary, name: str) -> str | None:
     end = 1 if figure.unit == "%" else _round_up(max(one.high or one.value for one in estimates.values()))
     bars = [
         Bar(
-            label=setting.label,
+            label=setting,
             colour=_colour(setting),
             length=one.value / end,
             interval=None if one.low is None or one.high is None else (one.low / end, one.high / end),
@@ -67,5 +67,5 @@ def _round_up(value: float) -> float:
 
 def _colour(setting: Setting) -> str:
     if setting.proxied:
-        return "#9fd3c7" if setting is Setting.ORACLE else "#1f9d84"
+        return "#1f9d84"
     return "#7d93b8" if setting.single_turn else "#c2c7cf"

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from givens.evals.scoring import actions, code, math, text
+from givens.evals.scoring import actions, code, math, sql, text
 from givens.evals.tasks import Task
 
 
@@ -21,6 +21,8 @@ def judge(task: Task, reply: str, *, cut: bool = False, run_code: bool = False) 
             right = text.is_right(task, reply)
         case "actions":
             right = actions.is_right(task, reply)
+        case "sql":
+            right = sql.is_right(task, reply)
         case "code" if run_code:
             right = code.is_right(task, reply)
         case "code" | "translation":

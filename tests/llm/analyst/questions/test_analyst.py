@@ -8,9 +8,8 @@ import pytest
 
 from givens.core.gate.policy import Policy
 from givens.core.resources import prompt_path
-from givens.evals.playback import Playback, prompt_text
-from givens.evals.wiring import memory_pipeline
 from givens.llm.analyst.questions.analyst import QuestionAnalyst
+from tests.support.playback import Playback, memory_pipeline, prompt_text
 
 QUESTIONS = {file.stem: tomllib.loads(file.read_text()) for file in prompt_path("analyst/questions").glob("*.toml")}
 USUAL = {

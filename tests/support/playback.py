@@ -7,10 +7,13 @@ from givens.core.chat.messages import Message, text_of
 from givens.core.gate.policy import Policy
 from givens.core.ledger.state import Ledger
 from givens.service.errors import AnalystError
-from givens.service.ports import Caller, Store
+from givens.service.ports import Analyst, Answerer, Caller, Store
 from givens.service.records import TurnRecord
+from givens.service.sessions.writer import Writer
 from givens.service.turn.engine import Turns
 from givens.service.turn.plan import Chat, Decided, Forward, Reply, Respond, TurnRequest
+from givens.service.turn.planner import TurnOptions
+from tests.support.memory import MemoryStore
 
 WAIT_SECONDS = 86_400
 """Nobody is waiting for a recorded turn, so only the limit on each model call applies."""
@@ -18,13 +21,18 @@ WAIT_SECONDS = 86_400
 
 @dataclass(frozen=True, slots=True)
 class Pipeline:
-    """The service on a store of its own. `wiring.memory_pipeline` makes one."""
+    """The service on a store of its own."""
 
     turns: Turns
     store: Store
 
     async def records(self, session_id: str, *, last_only: bool = False) -> list[TurnRecord]:
         return await self.store.turns(await self.store.open(Caller(), session_id), last_only=last_only)
+
+
+def memory_pipeline(analyst: Analyst, answerer: Answerer | None = None) -> Pipeline:
+    store = MemoryStore()
+    return Pipeline(Turns(store, Writer(store), analyst, answerer, TurnOptions(analyst_timeout=WAIT_SECONDS)), store)
 
 
 @dataclass(slots=True)

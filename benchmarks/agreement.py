@@ -1,6 +1,6 @@
 """Check the scorers against recorded conversations that someone else has judged.
 
-python -m givens.evals.agreement TASKS RECORDINGS
+python -m benchmarks.agreement TASKS RECORDINGS
 """
 
 from dataclasses import dataclass

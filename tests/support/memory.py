@@ -78,12 +78,6 @@ class MemoryStore:
         self._sessions.pop(key, None)
         self._anchors = {name: anchor for name, anchor in self._anchors.items() if anchor.session != key}
 
-    async def set_origin(self, key: SessionKey, origin: SessionKey) -> None:
-        raise NotImplementedError
-
-    async def branches(self, caller: Caller, key: SessionKey) -> list[SessionKey]:
-        return []
-
     async def turns(self, key: SessionKey, *, last_only: bool = False) -> list[TurnRecord]:
         records = list(self._sessions.get(key, _Stored()).records.values())
         return records[-1:] if last_only else records

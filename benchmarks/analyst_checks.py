@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 from givens.core.ledger.items import Item
 from givens.core.text.matching import occurrences
-from givens.evals.playback import Playback, prompt_text
 from givens.evals.tasks import Task
 from givens.service.turn.plan import Respond
+from tests.support.playback import Playback, prompt_text
 
 Row: TypeAlias = dict[str, Any]
 Start: TypeAlias = Callable[[str], Playback]

@@ -1,21 +1,23 @@
-"""Every model call of a replay: answered from the cache or sent on, and counted by session."""
+"""Every model call of an evaluation or a replay: answered from the cache or sent on, and counted by session."""
 
 import asyncio
 from collections import defaultdict
-from dataclasses import dataclass
 from hashlib import sha256
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from givens.core.chat.messages import is_system, tokens_in
 from givens.core.text.jsontext import dumps, loads, printable
-from givens.evals.cache import Cache, Entry
-from givens.formats.checks import as_count, as_dict
+from givens.evals.cache import Cache, Entry, call_key
+from givens.formats.errors import reason_in
 from givens.formats.openai_chat.format import ChatFormat
+from givens.formats.openai_chat.stream import counted
 from givens.service.errors import RefusedError
 from givens.service.records import Usage
+from givens.service.turn.plan import Reply
 from givens.service.upstream import Incoming, Outgoing, Upstream, Whole, body_of
 
 _ABOUT_THE_REQUEST = (400, 413, 422, 501)
@@ -24,16 +26,27 @@ _ABOUT_THE_KEY = (401, 403)
 _COMPLAINT_LENGTH = 300
 
 
-@dataclass(frozen=True, slots=True)
-class ModelCall:
-    model: str
-    usage: Usage
-    """As the provider reported it, or else estimated."""
-    estimate: int
+Role = Literal["answerer", "analyst"]
+
+
+class ModelCall(BaseModel):
+    role: Role
+    seconds: float
+    """What the call took when it was really made, even if this one came from the cache."""
+    waited: float
+    cached: bool = False
+    failed: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    """Both as the provider reported them."""
+    model: str = ""
+    usage: Usage = Usage()
+    """The same, or else an estimate."""
+    estimate: int = 0
     """Its messages and its reply, by the estimate that also measures the chat."""
-    opening: str
+    opening: str = ""
     """A hash of the model and the leading system message."""
-    opening_tokens: int
+    opening_tokens: int = 0
     """That message's share of `usage.prompt`."""
 
 
@@ -45,7 +58,7 @@ class _FailedError(Exception):
     @property
     def may_pass(self) -> bool:
         status = self.response.status
-        return status in (408, 429) or (status >= 500 and status not in _ABOUT_THE_REQUEST)
+        return status in (408, 429) or (status >= 500 and status not in (*_ABOUT_THE_REQUEST, 504))
 
 
 class CachedUpstream:
@@ -60,7 +73,7 @@ class CachedUpstream:
         self.reused = 0
 
     def take(self, session: str) -> list[ModelCall]:
-        """The session's answered calls since this was last asked."""
+        """The session's calls since this was last asked."""
         return self._calls.pop(session, [])
 
     def outage(self, session: str) -> str | None:
@@ -78,20 +91,22 @@ class CachedUpstream:
         await asyncio.gather(*flights, return_exceptions=True)
 
     async def send(self, outgoing: Outgoing) -> Incoming:
-        key, session = sha256(outgoing.body).hexdigest(), outgoing.call.session_id
-        entry = self._cache.get(key)
-        if entry or key in self._flights:
+        body, session, started = _storable(loads(outgoing.body)), outgoing.call.session_id, monotonic()
+        entry = self._cache.get(key := call_key(outgoing.route, body))
+        if cached := entry is not None or key in self._flights:
             self.reused += 1
         else:
             self._flights[key] = asyncio.create_task(self._fetch(key, outgoing))
         try:
             entry = entry or await asyncio.shield(self._flights[key])
         except _FailedError as error:
-            self._complaints[session] = str(error)
+            self._complaints[session], waited = str(error), monotonic() - started
             if error.response.status not in _ABOUT_THE_REQUEST:
                 self._outages[session] = str(error)
+            self._calls[session].append(ModelCall(role=outgoing.role, seconds=waited, waited=waited, failed=True))
             return error.response
-        self._calls[session].append(_counted(loads(outgoing.body), entry.response))
+        call = ModelCall(role=outgoing.role, seconds=entry.seconds, waited=monotonic() - started, cached=cached)
+        self._calls[session].append(call.model_copy(update=_counts(body, entry.response)))
         return Whole(200, {}, dumps(entry.response))
 
     async def _fetch(self, key: str, outgoing: Outgoing) -> Entry:
@@ -119,11 +134,11 @@ class CachedUpstream:
         response = _parsed(raw)
         if incoming.status != 200:
             cause = f"The upstream answered with status {incoming.status} for the model {outgoing.model}"
-            raise _FailedError(Whole(incoming.status, incoming.headers, raw), cause + _why(incoming.status, response))
+            raise _FailedError(Whole(incoming.status, incoming.headers, raw), cause + _why(incoming.status, raw))
         if isinstance(response, dict) and ChatFormat().read(response).complete:
             return Entry(response=response, seconds=monotonic() - started)
         # Some gateways report their errors with status 200, and those must not be kept as replies.
-        raise _FailedError(Whole(502, {}, raw), "The upstream's answer is not a chat completion.")
+        raise _FailedError(Whole(502, {}, raw), f"The upstream's answer is not a chat completion{_why(200, raw)}")
 
 
 def _parsed(raw: bytes) -> Any:
@@ -142,27 +157,25 @@ def _storable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
-def _why(status: int, response: Any) -> str:
+def _why(status: int, response: bytes) -> str:
     # The report gets passed around, and some servers quote the key that they refuse.
     if status in _ABOUT_THE_KEY:
         return ": check the key."
-    match response:
-        case {"error": {"message": str(message)}} | {"error": str(message)}:
-            return f": {message[:_COMPLAINT_LENGTH]}"
-    return "."
+    reason = reason_in(response)[0]
+    return f": {reason[:_COMPLAINT_LENGTH]}" if reason else "."
 
 
-def _counted(body: dict[str, Any], response: dict[str, Any]) -> ModelCall:
-    messages = body["messages"]
+def _counts(body: dict[str, Any], response: dict[str, Any]) -> dict[str, Any]:
+    messages, reported = body["messages"], counted(Reply(), response.get("usage"))
     asked, answered = tokens_in(messages), tokens_in([response["choices"][0]["message"]])
-    reported = as_dict(response.get("usage"))
-    prompt = as_count(reported.get("prompt_tokens")) or asked
-    cached = as_count(as_dict(reported.get("prompt_tokens_details")).get("cached_tokens")) or 0
+    prompt = reported.prompt_tokens or asked
     opening = [message for message in messages[:1] if is_system(message)]
-    return ModelCall(
-        model=body["model"],
-        usage=Usage(1, prompt, cached, as_count(reported.get("completion_tokens")) or answered),
-        estimate=asked + answered,
-        opening=sha256(dumps([body["model"], opening])).hexdigest(),
-        opening_tokens=prompt * tokens_in(opening) // asked,
-    )
+    return {
+        "prompt_tokens": reported.prompt_tokens,
+        "completion_tokens": reported.completion_tokens,
+        "model": body["model"],
+        "usage": Usage(1, prompt, reported.cached_tokens or 0, reported.completion_tokens or answered),
+        "estimate": asked + answered,
+        "opening": sha256(dumps([body["model"], opening])).hexdigest(),
+        "opening_tokens": prompt * tokens_in(opening) // asked,
+    }

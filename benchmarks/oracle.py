@@ -1,14 +1,29 @@
-"""An analyst that is told the truth about each turn. What Givens scores with it is an upper bound."""
+"""An analyst that is told the truth about each turn. What Givens scores with it is an upper bound.
 
+python -m benchmarks.oracle TASKS URL MODEL OUT
+"""
+
+import asyncio
 from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+from rich.console import Console
 
 from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Correction, Label, Missing, Proposal, ReplyProposal
 from givens.core.ledger.items import SegmentKind
+from givens.evals.harness import open_harness
+from givens.evals.log import Log
+from givens.evals.options import Options
+from givens.evals.plan import plan
+from givens.evals.report.output import Selection, write_reports
 from givens.evals.scripts import Script, TurnKind
-from givens.evals.wording import template
+from givens.evals.simulation import simulate
 from givens.service.ports import Call
+from givens.settings import load_settings
 
+_QUESTION = "What else do I need to know?"
 _KINDS: dict[TurnKind, SegmentKind] = {
     "goal": "goal",
     "fact": "condition",
@@ -37,8 +52,9 @@ class OracleAnalyst:
             goal="next" if latest.kind == "passage" else "same",
             corrections=tuple(corrections),
             shape="problem",
+            alone=True,
             reply=ReplyProposal() if reading.reply else None,
-            missing=(Missing(template("oracle").strip(), asked),) if latest.facts_to_come else (),
+            missing=(Missing(_QUESTION, asked),) if latest.facts_to_come else (),
         )
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
@@ -46,3 +62,19 @@ class OracleAnalyst:
 
     async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
         return []
+
+
+def main(tasks: Path, upstream: str, model: str, out: Path, limit: int | None = None) -> None:
+    planned = plan(Options(out, model, tasks, limit=limit, proxy={"analyst": "oracle"}), Log(out).read(), print)
+
+    async def play() -> None:
+        oracle = OracleAnalyst([conversation.script for conversation in planned])
+        async with open_harness(load_settings(upstream=upstream), out / "cache", 4, oracle) as harness:
+            await simulate(planned, harness, Log(out), 8, Console(stderr=True))
+
+    asyncio.run(play())
+    write_reports(out, Selection(), Console())
+
+
+if __name__ == "__main__":
+    typer.run(main)
