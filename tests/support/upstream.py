@@ -65,6 +65,7 @@ class FakeUpstream:
         """Forms, raw texts, or functions of what the analyst is shown. When empty: a goal, then remarks."""
         self.reply_readings = deque()
         self.call_readings = deque()
+        self.check_readings = deque()
         self.shape = "problem"
         """What the analyst calls a new task, unless a reading says otherwise."""
         self.routes = {}
@@ -141,6 +142,8 @@ class FakeUpstream:
             if "reply" in shown and isinstance(reading, dict):
                 about_the_reply = _next(self.reply_readings, {}, shown)
                 reading = (about_the_reply if isinstance(about_the_reply, dict) else {}) | reading
+        elif "rules" in shown:
+            reading = _next(self.check_readings, {}, shown)
         elif "arguments" in shown:
             reading = _next(self.call_readings, {"invented": []}, shown)
         else:

@@ -4,7 +4,7 @@ The analyst can only sort and link the user's own segments. It has no way to wri
 material can neither confirm nor withdraw anything. Whatever fails a check is left out, and the rest still counts.
 """
 
-from givens.core.analysis import shapes
+from givens.core.analysis import rules, shapes
 from givens.core.analysis.backlog import Due
 from givens.core.analysis.corrections import correct_all, reinstate
 from givens.core.analysis.fragments import keep_questions, link
@@ -53,6 +53,7 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, s
             session.record(Changed(lifecycle.labelled(item, "condition", item.goal)))
         if item.inserted and item.live and item.id in proposal.bare_corrections:
             session.record(Changed(lifecycle.as_bare_correction(ledger.items[item.id])))
+    rules.attach(session, proposal, (item for item in segments if item in speaking))
     _update_questions(session, proposal, segments, turn)
     shapes.note_reading(session, proposal, [ledger.items[item] for item in segments], turn)
     _note_causes(session, segments, withdrawn, turn, policy)
@@ -73,6 +74,7 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, s
         language=proposal.language,
         through=turn,
         exempt=tuple(item for item in topical if item in proposal.off_topic),
+        binds=rules.binding(ledger, proposal, latest()),
         in_passing=is_problem and all(item.kind == "remark" for item in latest()),
     )
     session.record(reading)

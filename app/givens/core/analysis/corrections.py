@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from givens.core.analysis.answers import after_correction
 from givens.core.analysis.proposals import Correction
+from givens.core.analysis.rules import still_asked_for
 from givens.core.ledger import lifecycle
 from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
@@ -85,7 +87,13 @@ def _pinned_down(old: str, new: str | None, text: str, correction: str) -> tuple
 
 def _correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
     """Withdraw `old` from `target` because of `segment`."""
-    if not target.live or not target.precedes(segment) or target.kind == "question" or target.blocking:
+    if (
+        not target.live
+        or not target.precedes(segment)
+        or target.kind == "question"
+        or target.blocking
+        or target.requirement
+    ):
         return []
     # The reading can come late, and a person may have edited the item since the user spoke.
     if target.declared and target.seq > segment.seq:
@@ -163,25 +171,14 @@ def _withdraw(
     session: Session, segment: Item, item: Item, old: str | None, new: str | None, family: tuple[str, ...]
 ) -> None:
     items = session.ledger.items
-    met = [question.id for question in items.values() if question.met_by == item.id and question.declared]
+    met = [question for question in items.values() if question.met_by == item.id and question.declared]
     _amend(session, segment, item, old, new, family)
-    for question in map(items.__getitem__, met):
-        answer = _corrected_answer(question, items[item.id], segment, new)
-        if answer != question.met_by:
-            session.record(Changed(lifecycle.met(question, answer)))
-        if answer == segment.id and item.about and not items[segment.id].about:
+    for before in met:
+        question = after_correction(session.ledger, before, items[item.id], new)
+        if question != items[question.id]:
+            session.record(Changed(question))
+        if question.met_by == segment.id and item.about and not items[segment.id].about:
             session.record(Changed(lifecycle.as_answer(items[segment.id], item.about)))
-
-
-def _corrected_answer(question: Item, fallen: Item, correction: Item, new: str | None) -> str | None:
-    """A corrected answer is still an answer, unless nothing took the old words' place, or nothing that is allowed."""
-    needs = question.requirement
-    if needs and (needs.values or needs.type != "text"):
-        named = [value for value in needs.values if occurrences(value.casefold(), (new or "").casefold())]
-        # Words that were not the value may have changed, and left it as it was.
-        untouched = fallen.removed and not needs.allows(fallen.removed)
-        return fallen.replaced_by if new and (named or needs.allows(new) or untouched) else None
-    return fallen.replaced_by if new else None
 
 
 def _amend(
@@ -191,5 +188,7 @@ def _amend(
         session.record(Withdrawn(item.id, segment.text, segment.id, at=segment.seq))
         return
     rest = lifecycle.remainder(session.next_seq, item, segment, old, new, family)
+    if kept := still_asked_for(item, rest, session.ledger.language):
+        rest = lifecycle.with_checks(rest, kept)
     session.record(Added(rest))
     session.record(Withdrawn(item.id, segment.text, rest.id, old, segment.seq))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -15,10 +16,10 @@ from givens.core.text.matching import clip
 
 T = TypeVar("T")
 
-# In characters. With the instructions and the form, the largest excerpt in English fits a window of 4,096 tokens.
+# In characters. With the instructions and the form, the largest excerpt in English fits a window of 8,192 tokens.
 _SEGMENTS, _ITEMS, _WITHDRAWN, _GOALS, _INDEX, _RESULTS, _SYSTEM, _TOOLS = 2400, 1800, 300, 500, 600, 300, 500, 200
 _LAST_REPLY, _LAST_REPLY_IN_HINDSIGHT = 1200, 240
-_LEAST_OF_A_REPLY, _MOST_OF_A_REPLY = 600, 3200
+_REPLY = 8000
 _KNOWN, _SOURCES = 9000, 48
 _LINE = 240
 _TITLE = 80
@@ -66,6 +67,8 @@ class TurnExcerpt:
     reply: "ReplyExcerpt | None" = None
     """The reply to these segments, if they have gone out already."""
     may_block: bool = False
+    today: date | None = None
+    """Where a field takes a date."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +91,9 @@ def call_excerpt(known: Sequence[str], doubts: Sequence[UnsourcedArgument]) -> C
     return CallExcerpt("\n".join(clip(text, share) for text in recent), tuple(doubts))
 
 
-def turn_excerpt(ledger: Ledger, due: Due, policy: Policy, system: str, tools: str, *, may_block: bool) -> TurnExcerpt:
+def turn_excerpt(
+    ledger: Ledger, due: Due, policy: Policy, system: str, tools: str, *, may_block: bool, today: date | None = None
+) -> TurnExcerpt:
     # A request stands at either end of what is pasted with it.
     kept = due.segments if len(due.segments) <= MAX_SEGMENTS else (*due.segments[:8], *due.segments[8 - MAX_SEGMENTS :])
     unread = [ledger.items[item] for item in kept]
@@ -115,30 +120,29 @@ def turn_excerpt(ledger: Ledger, due: Due, policy: Policy, system: str, tools: s
         last_reply=Line(last.id, clip(last.text, shown), last.kind, last.turn) if last else None,
         system=clip(system, _SYSTEM),
         tools=clip(tools, _TOOLS),
-        reply=_with_reply(ledger, excerpt, due.reply) if due.reply else None,
+        reply=_with_reply(excerpt, due.reply) if due.reply else None,
         may_block=may_block and not answered,
+        today=today if any(i.requirement and i.requirement.type == "date" for i in excerpt.items) else None,
     )
 
 
 def reply_excerpt(ledger: Ledger, reply: Draft, policy: Policy) -> ReplyExcerpt:
-    return _with_reply(ledger, _excerpt(ledger, policy), reply)
+    return _with_reply(_excerpt(ledger, policy), reply)
 
 
-def _with_reply(ledger: Ledger, excerpt: LedgerExcerpt, reply: Draft) -> ReplyExcerpt:
-    """A short conversation is cheap to answer, so it has to be cheap to read: about a third of its length is shown."""
-    limit = min(max(_LEAST_OF_A_REPLY, ledger.tokens), _MOST_OF_A_REPLY)
-    return ReplyExcerpt(excerpt, clip(reply.text, limit), whole=len(reply.text) <= limit)
+def _with_reply(excerpt: LedgerExcerpt, reply: Draft) -> ReplyExcerpt:
+    return ReplyExcerpt(excerpt, clip(reply.text, _REPLY), whole=len(reply.text) <= _REPLY)
 
 
 def _excerpt(ledger: Ledger, policy: Policy) -> LedgerExcerpt:
     unread = set(ledger.unread)
     # An answer can be given anew, so a declared question is shown even when it is met.
-    met = [item for item in ledger.blocking() if item.met_by and item.declared]
+    met = [item for item in (*ledger.blocking(), *ledger.fields()) if item.declared and item.status != "withdrawn"]
     # What frames the task is kept first, and then the newest.
-    framing = {item.id: item for item in in_order([*met, *ledger.framing()])}
+    framing = {item.id: item for item in in_order([*met, *ledger.framing(), *ledger.checked()])}
     ranked = chain(reversed(framing.values()), (item for item in reversed(ledger.current()) if item.id not in framing))
     live = (item for item in ranked if item.id not in unread and item.kind != "remark")
-    kept = in_order(_within(live, _ITEMS, lambda item: len(_text(item))))
+    kept = in_order(_within(live, _ITEMS + _LINE * len(met), lambda item: len(_text(item))))
     results = reversed(ledger.results(ledger.goal))
     goal, scope = ledger.goals[ledger.goal], (ledger.goal, None)
     return LedgerExcerpt(

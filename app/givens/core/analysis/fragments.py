@@ -1,5 +1,6 @@
 """Tie a fragment ("60", "the second one", "sure") to the question, offer or reply that gives it meaning."""
 
+from givens.core.analysis.answers import fill
 from givens.core.analysis.proposals import Answer, Pick, Proposal
 from givens.core.chat.messages import text_of
 from givens.core.ledger import lifecycle
@@ -40,11 +41,19 @@ def keep_questions(session: Session, settled: list[Item], segments: list[str]) -
 def _answer(session: Session, answer: Answer) -> bool:
     ledger = session.ledger
     segment, target = ledger.items[answer.segment], ledger.items.get(answer.item)
+    if (
+        target
+        and target.declared
+        and target.status != "withdrawn"
+        and (target.requirement or target.kind == "question")
+    ):
+        filled = fill(session, target, segment, answer)
+        if filled and (asked := _as_put(ledger, ledger.items[target.id], segment) or "") not in (segment.about or ""):
+            session.record(Changed(lifecycle.as_answer(segment, f"{segment.about or ''} {asked}".strip())))
+        return filled
     if not target or target.status not in ("unconfirmed", "assumption"):
         return False
     if target.met_by and (not target.declared or target.met_by == segment.id):
-        return False
-    if target.requirement and not target.requirement.allows(answer.value or segment.text):
         return False
     # A yes cannot accept what was only proposed after it.
     if target.kind in ("offer", "assumption") and not target.precedes(segment):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from givens.core.checks.check import Check
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import SegmentKind, Shape
 
@@ -31,6 +32,8 @@ class Answer:
     item: str
     value: str = ""
     """In plain form, for a prerequisite that has a type or allowed values."""
+    quote: str = ""
+    """The segment's words that give the value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,12 @@ class Missing:
 
 
 @dataclass(frozen=True, slots=True)
+class Rule:
+    segment: str
+    check: Check
+
+
+@dataclass(frozen=True, slots=True)
 class Proposal:
     labels: tuple[Label, ...] = ()
     goal: str = "same"
@@ -78,6 +87,9 @@ class Proposal:
     shape: Shape | None = None
     off_topic: tuple[str, ...] = ()
     """Declared prerequisites that are for another kind of request."""
+    rules: tuple[Rule, ...] = ()
+    binds: tuple[str, ...] = ()
+    """The earlier items whose checks the reply to this turn has to meet."""
     reply: "ReplyProposal | None" = None
     """Where the turn was read together with its reply."""
 
@@ -112,5 +124,7 @@ class ReplyProposal:
     results: tuple[Result, ...] = ()
     breaks: tuple[Break, ...] = ()
     unmet: tuple[str, ...] = ()
+    whole: bool = False
+    """All of the reply was read against the ledger, so that one with no breaks is clean."""
     knows_reports: bool = False
     """The analyst can tell a report from an answer. If not, every reply that follows tool calls is kept as a report."""

@@ -1,12 +1,16 @@
 """What an operator can set about decisions. A profile is a policy with a name."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
+from zoneinfo import available_timezones
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    FiniteFloat,
     NonNegativeInt,
     PositiveInt,
     create_model,
@@ -35,12 +39,36 @@ class Prerequisite(_Section):
     values: tuple[str, ...] = ()
     topic: str = ""
     """The kind of request that it is for. Empty for all."""
+    min: int | FiniteFloat | date | None = None
+    max: int | FiniteFloat | date | None = None
+    optional: bool = False
+    """It is filled in if the user says it, and never asked for."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        kinds: tuple[Any, ...] = {"integer": (int, float), "number": (int, float), "date": (date,)}.get(self.type, ())
+        bounds: list[Any] = [bound for bound in (self.min, self.max) if bound is not None]
+        if not all(isinstance(bound, kinds) for bound in bounds):
+            raise ValueError("min and max should be numbers for a number, dates for a date, and unset for other types")
+        if bounds != sorted(bounds):
+            raise ValueError("min is above max")
+        if unfit := [value for value in self.values if self.requirement.parse(value) is None]:
+            raise ValueError(f"the value {unfit[0]!r} is not of the type {self.type}")
+        return self
 
     @property
     def requirement(self) -> Requirement:
-        return Requirement(self.name, self.description, self.type, self.values, self.topic)
+        least, most = (bound.isoformat() if isinstance(bound, date) else bound for bound in (self.min, self.max))
+        return Requirement(self.name, self.description, self.type, self.values, self.topic, least, most, self.optional)
 
 
+def _known_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError("it should be an IANA time zone, such as Europe/Oslo")
+    return name
+
+
+TimeZone: TypeAlias = Annotated[str, AfterValidator(_known_zone)]
 DeclaredCheck: TypeAlias = Annotated[
     Check, BeforeValidator(lambda given: parse_check(given) if isinstance(given, dict) else given)
 ]
@@ -80,6 +108,8 @@ class Policy(_Section):
     max_blocks: Blocks = Blocks()
     """How often in a row a found prerequisite may block, by shape. One number stands for all three."""
     prerequisites: tuple[Prerequisite, ...] = ()
+    timezone: TimeZone = "UTC"
+    """For a date such as "tomorrow", unless the session has its own."""
     tools: dict[str, ToolPolicy] = {}
     """By the tool's name. `*` stands for all others."""
     shape: Shape | None = None

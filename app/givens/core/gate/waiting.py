@@ -33,7 +33,8 @@ def _could_block(ledger: Ledger, policy: Policy, situation: Situation) -> bool:
     # The turn may confirm a value that the tool gate has asked about, or has to find confirmed.
     if situation.has_tools and ("strict" in policy.tools.values() or _after_a_held_call(ledger)):
         return True
-    return any(item.declared for item in prerequisites)
+    # An answer that no longer fits opens a field again.
+    return any(item.declared for item in prerequisites) or bool(ledger.fields())
 
 
 def _after_a_held_call(ledger: Ledger) -> bool:

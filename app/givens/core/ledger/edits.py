@@ -8,6 +8,7 @@ from givens.core.ledger.events import Edited, ShapeFixed
 from givens.core.ledger.items import ANSWER_MARK, Item
 from givens.core.ledger.staleness import invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger
+from givens.core.text.matching import occurs
 
 BY_EDIT = "Edited over REST"
 
@@ -19,7 +20,7 @@ def insert(ledger: Ledger, item: Item) -> None:
     if item.status == "confirmed":
         supersede(ledger, item.goal or ledger.goal, item.seq)
     # A new prerequisite is the gate's business: the model has nothing to learn until it is answered.
-    if not item.is_prerequisite:
+    if not (item.is_prerequisite or item.requirement):
         ledger.add_cause("edit", item.seq, (item.id,))
 
 
@@ -45,6 +46,8 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
         new = lifecycle.met(new, None)
     if new.status == "confirmed" and old.kind == "question":
         new = lifecycle.answered_by_hand(new, old.text)
+        if (earlier := ledger.items.get(old.met_by or "")) and old.declared:
+            ledger.items[earlier.id] = lifecycle.no_longer_answering(earlier, old.text)
     elif new.text != old.text:
         _keep_wording(ledger, old, seq)
     if old.status in ("confirmed", "assumption") and (new.text != old.text or new.status != "confirmed"):
@@ -54,6 +57,8 @@ def edit(ledger: Ledger, event: Edited, seq: int) -> None:
     ledger.unread = [other for other in ledger.unread if other != old.id]
     if new.status != "confirmed":
         _reopen_questions(ledger, old)
+    elif new.text != old.text:
+        _refill(ledger, new)
     ledger.add_cause("edit", seq, (old.id,))
 
 
@@ -133,3 +138,11 @@ def rivals(ledger: Ledger, item: Item) -> list[Item]:
 def _reopen_questions(ledger: Ledger, answer: Item) -> None:
     for question in [item for item in ledger.items.values() if item.met_by == answer.id and item.declared]:
         ledger.items[question.id] = lifecycle.met(question, None)
+
+
+def _refill(ledger: Ledger, answer: Item) -> None:
+    """A field whose words were edited away has the new text for its value, or is open again if that does not fit."""
+    for question in ledger.fields():
+        if question.met_by == answer.id and not (question.answer and occurs(question.answer.words, answer.text)):
+            fits = question.requirement and not question.requirement.misfit(answer.text)
+            ledger.items[question.id] = lifecycle.met(question, answer.id if fits else None)

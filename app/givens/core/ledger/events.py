@@ -5,6 +5,7 @@ and counts on the branches through it, or has none and counts on all of them.
 """
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal, TypeAlias
 
 from givens.core.chat.messages import Message, Part
@@ -258,7 +259,16 @@ class ShapeFixed:
     type: Literal["shape_fixed"] = "shape_fixed"
 
 
-Edit: TypeAlias = Inserted | Edited | RestartAsked | ShapeFixed
+@dataclass(frozen=True, slots=True)
+class ClockSet:
+    """What "tomorrow" is counted from. Unset, the zone is the policy's, and the date is that of the reading."""
+
+    timezone: str | None = None
+    today: date | None = None
+    type: Literal["clock_set"] = "clock_set"
+
+
+Edit: TypeAlias = Inserted | Edited | RestartAsked | ShapeFixed | ClockSet
 Reading: TypeAlias = Added | Changed | Withdrawn | GoalSet | Shaped | Caused | TurnRead | ReplyRead | Broke
 Event: TypeAlias = Heard | Replied | Failed | Returned | Reading | Edit
 

@@ -47,6 +47,8 @@ def apply(ledger: Ledger, entry: events.Entry) -> None:
             ledger.add_cause("requested", entry.seq)
         case events.ShapeFixed():
             edits.fix_shape(ledger, event)
+        case events.ClockSet():
+            ledger.clock = event
         case events.Returned() | events.Failed():
             pass
         case _:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from math import isfinite
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from givens.core.chat.messages import Part
 from givens.core.checks.check import Check
@@ -27,11 +27,15 @@ GAP = "[…]"
 ANSWER_MARK = " → "
 """Stands between a question and its answer."""
 
-_PARSERS: dict[str, Callable[[str], object]] = {
+Value: TypeAlias = bool | int | float | str
+"""Of a field. A date is its ISO form."""
+
+_PARSERS: dict[ValueType, Callable[[str], Value]] = {
     "text": str,
     "integer": int,
     "number": float,
-    "date": date.fromisoformat,
+    "boolean": lambda text: {"true": True, "false": False}[text.casefold()],
+    "date": lambda text: date.fromisoformat(text).isoformat(),
 }
 
 
@@ -44,7 +48,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Requirement:
-    """What a profile asks of the answer to one of its prerequisites."""
+    """What is asked of the answer to a declared prerequisite. With a name, it is a field."""
 
     name: str
     description: str = ""
@@ -52,18 +56,36 @@ class Requirement:
     values: tuple[str, ...] = ()
     topic: str = ""
     """The kind of request that it is for. Empty for all."""
+    min: int | float | str | None = None
+    max: int | float | str | None = None
+    optional: bool = False
 
-    def allows(self, value: str) -> bool:
-        value = value.strip().casefold()
+    def parse(self, text: str) -> Value | None:
+        """None unless `text` is of the type, and one of the values if any are listed."""
+        text = text.strip()
         if self.values:
-            return value in (allowed.casefold() for allowed in self.values)
-        if self.type == "boolean":
-            return value in ("true", "false")
+            text = next((allowed for allowed in self.values if allowed.casefold() == text.casefold()), "")
         try:
-            parsed = _PARSERS[self.type](value)
-        except ValueError:
-            return False
-        return isfinite(parsed) if isinstance(parsed, float) else bool(value)
+            value = _PARSERS[self.type](text)
+        except (ValueError, KeyError):
+            return None
+        return value if text and (not isinstance(value, float) or isfinite(value)) else None
+
+    def misfit(self, text: str) -> Literal["type", "values", "min", "max"] | None:
+        """What `text` fails as an answer, if anything."""
+        value: Any = self.parse(text)
+        if value is None:
+            return "values" if self.values else "type"
+        if self.min is not None and value < self.min:
+            return "min"
+        return "max" if self.max is not None and value > self.max else None
+
+
+@dataclass(frozen=True, slots=True)
+class Filled:
+    value: Value
+    words: str = ""
+    """The user's own for it, if they are known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +111,10 @@ class Item:
     requirement: Requirement | None = None
     met_by: str | None = None
     """The item that answers this question, or takes up this offer or assumption."""
+    answer: Filled | None = None
+    """Of a field that is met."""
+    unfit: str | None = None
+    """The last answer to this question, if it did not fit."""
     depends_on: tuple[str, ...] = ()
     """Drafts: the one that made an assumption, that a statement repeats, or that a choice picks from."""
     outdated: bool = False

@@ -31,8 +31,9 @@ Three rules hold throughout:
 from dataclasses import replace
 
 from givens.core.chat.messages import Part
+from givens.core.checks.check import Check
 from givens.core.ledger.ids import item_id
-from givens.core.ledger.items import GAP, Draft, Item, Kind, Requirement, Role, Source, Status
+from givens.core.ledger.items import GAP, Draft, Filled, Item, Kind, Requirement, Role, Source, Status
 from givens.core.text.matching import occurrences
 from givens.core.text.segments import Segment
 
@@ -59,7 +60,7 @@ def prerequisite(
     seq: int, turn: int, role: Role, question: str, goal: str | None = None, requirement: Requirement | None = None
 ) -> Item:
     item = _new(seq, "unconfirmed", "question", question, Source(turn, role, question), goal)
-    return replace(item, blocking=True, requirement=requirement)
+    return replace(item, blocking=not (requirement and requirement.optional), requirement=requirement)
 
 
 def held_argument(seq: int, turn: int, goal: str, question: str, *, has_value: bool) -> Item:
@@ -139,6 +140,10 @@ def as_correction(item: Item, family: tuple[str, ...], inserted: str | None) -> 
     return replace(item, family=_joined(item.family, *family), inserted=inserted)
 
 
+def with_checks(item: Item, checks: tuple[Check, ...]) -> Item:
+    return replace(item, checks=checks, kind="condition" if item.kind == "remark" else item.kind)
+
+
 def as_bare_correction(item: Item) -> Item:
     return replace(item, only_corrects=True)
 
@@ -151,9 +156,18 @@ def as_reversal(item: Item, family: tuple[str, ...]) -> Item:
 # Questions, offers and assumptions.
 
 
-def met(item: Item, by: str | None) -> Item:
+def met(item: Item, by: str | None, answer: Filled | None = None) -> Item:
     """With None, it is open again."""
-    return replace(item, met_by=by)
+    return replace(item, met_by=by, answer=answer, unfit=None)
+
+
+def answered_badly(item: Item, given: str) -> Item:
+    return replace(met(item, None), unfit=given)
+
+
+def no_longer_answering(item: Item, question: str) -> Item:
+    """Another answer has taken its place. Its words stay, since they may say more."""
+    return replace(item, about=(item.about or "").replace(question, "", 1).strip() or None)
 
 
 def reworded(item: Item, text: str) -> Item:
@@ -194,16 +208,19 @@ def edited(item: Item, status: Status, text: str, *, blocking: bool) -> Item:
 
 def asked_again(item: Item, question: str) -> Item:
     """An answer that was entered over REST becomes its question once more."""
-    return replace(item, kind="question", text=question, about=None)
+    blocking = item.blocking or bool(item.requirement and not item.requirement.optional)
+    return replace(item, status="unconfirmed", kind="question", text=question, about=None, blocking=blocking)
 
 
 def answered_by_hand(item: Item, question: str) -> Item:
-    return replace(item, kind="condition", about=question if item.text != question else None, met_by=None)
+    return replace(
+        item, kind="condition", about=question if item.text != question else None, met_by=None, answer=None, unfit=None
+    )
 
 
 def earlier_wording(seq: int, item: Item, cause: str) -> Item:
     """What stays on record when `item` is reworded."""
-    return replace(item, id=item_id(seq), status="withdrawn", cause=cause, replaced_by=item.id)
+    return replace(item, id=item_id(seq), status="withdrawn", cause=cause, replaced_by=item.id, requirement=None)
 
 
 def holding_from(item: Item, seq: int) -> Item:

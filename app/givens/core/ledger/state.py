@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import cast
 
 from givens.core.chat.messages import Message
-from givens.core.ledger.events import Addition, Decision, Pending, Reason, TurnRead, View
+from givens.core.ledger.events import Addition, ClockSet, Decision, Pending, Reason, TurnRead, View
 from givens.core.ledger.ids import goal_id
 from givens.core.ledger.items import Draft, Goal, Item, Shape
 from givens.core.ledger.table import Table
@@ -119,6 +119,7 @@ class Ledger:
     """As it would stand had the decisions of shadow mode been carried out."""
     revisions_in_a_row: int = 0
     language: str | None = None
+    clock: ClockSet = field(default_factory=ClockSet)
     assumptions_withdrawn: int = 0
     """Since the last reply."""
     amended: bool = False
@@ -187,6 +188,14 @@ class Ledger:
         """Of all goals, whether open, met or withdrawn."""
         return self._items("blocking")
 
+    def checked(self) -> list[Item]:
+        """Of the current items, those that have checks."""
+        return self._current("checked")
+
+    def fields(self) -> list[Item]:
+        """The declared prerequisites that have a name, whether open, met or waived."""
+        return self._items("fields")
+
     def prerequisites(self) -> list[Item]:
         """The declared ones come first."""
         return sorted((item for item in self.framing() if item.is_prerequisite), key=lambda item: not item.declared)
@@ -240,6 +249,8 @@ def _groups_of_item(item: Item) -> list[Hashable]:
         ("framing", goal): live and (item.blocking or item.kind in ("goal", "standing")),
         ("raised", goal): live and item.source.role != "user",
         ("stated", goal): item.is_stated,
+        ("checked", goal): live and bool(item.checks),
+        "fields": bool(item.requirement and item.requirement.name),
         "blocking": item.blocking,
         "withdrawn": item.status == "withdrawn",
     }

@@ -130,6 +130,8 @@ def _open(ledger: Ledger, decision: Decision) -> list[str]:
     def matters(item: Item) -> bool:
         if item.source.role == "analyst":
             return item.blocking and (decision.assume or item.id not in decision.released)
+        if item.requirement and item.requirement.optional:
+            return False
         return item.source.role in ("proxy", "profile", "rest") and item.id not in ledger.turn.reading.exempt
 
     return [item.text for item in ledger.raised() if item.status == "unconfirmed" and matters(item)]

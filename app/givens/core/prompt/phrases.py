@@ -48,6 +48,7 @@ class Phrases(BaseModel):
     ask: tuple[str, ...]
     noted: tuple[str, ...]
     hold: str
+    unfit: dict[str, str]
     goal: str
     confirmed: str
     unconfirmed: str

@@ -1,11 +1,12 @@
 """What the proxy says to the user in the model's place: the gate's questions, and the recap."""
 
 from collections.abc import Sequence
+from string import Template
 
 from givens.core.ledger.events import Decision
 from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger
-from givens.core.prompt.phrases import bullets, language_of, paragraphs, phrases_for, section, shipped
+from givens.core.prompt.phrases import Phrases, bullets, language_of, paragraphs, phrases_for, section, shipped
 from givens.core.text.matching import clip
 
 _MATERIAL_LENGTH = 120
@@ -15,13 +16,21 @@ def block_text(ledger: Ledger, decision: Decision) -> str:
     """A found question is not put twice in the same words. A declared one is, since nothing else will do."""
     phrases, progress = phrases_for(ledger), ledger.progress
     items = [ledger.items[item] for item in decision.items]
-    questions = [item.text for item in items if item.declared or item.text not in progress.asked]
+    questions = [_with_reason(item, phrases) for item in items if item.declared or item.text not in progress.asked]
     if not questions:
         return phrases.noted[(progress.blocks - 1) % len(phrases.noted)]
     if progress.blocks >= len(phrases.ask) and not any(item.declared for item in items):
         # By now the user should know the way out.
         return _asking(ledger, phrases.noted[0], questions)
     return _asking(ledger, phrases.ask[min(progress.blocks, len(phrases.ask) - 1)], questions)
+
+
+def _with_reason(question: Item, phrases: Phrases) -> str:
+    needs = question.requirement
+    if not (needs and question.unfit and (misfit := needs.misfit(question.unfit))):
+        return question.text
+    known = {"given": question.unfit, "min": needs.min, "max": needs.max, "values": ", ".join(needs.values)}
+    return f"{question.text} {Template(phrases.unfit[misfit]).substitute(known)}"
 
 
 def hold_text(ledger: Ledger, questions: Sequence[str]) -> str:

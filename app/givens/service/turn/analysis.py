@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import structlog
 from cachetools import LRUCache
@@ -107,9 +109,10 @@ class Analysis:
         ledger, policy = session.ledger, turn.request.policy
         if due.reply and not due.segments:
             return Proposal(reply=await self._analyst.read_reply(reply_excerpt(ledger, due.reply, policy), call))
+        today = ledger.clock.today or datetime.now(ZoneInfo(ledger.clock.timezone or policy.timezone)).date()
         system, tools = _system(turn), describe(turn.request.chat.tools)
         return await self._analyst.read_turn(
-            turn_excerpt(ledger, due, policy, system, tools, may_block=may_block), call
+            turn_excerpt(ledger, due, policy, system, tools, may_block=may_block, today=today), call
         )
 
     async def _enter(
@@ -138,7 +141,8 @@ def _apply(turn: Located, due: Due, proposal: Proposal, session: Session) -> lis
         apply_turn(session, due, proposal, turn.request.policy, _system(turn))
     breaches = None
     if due.reply and proposal.reply and not (reply := session.ledger.drafts[due.reply.id]).read:
-        breaches = apply_reply(session, reply, proposal.reply)
+        # A reply that was read only in part is never reported as clean.
+        breaches = apply_reply(session, reply, proposal.reply) or ([] if proposal.reply.whole else None)
     if session.ledger.goals[session.ledger.goal].shape:
         note_what_code_sees(session, (), has_tools=bool(turn.request.chat.tools))
     return breaches

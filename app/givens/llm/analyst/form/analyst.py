@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 from givens.core.analysis.excerpt import CallExcerpt, LedgerExcerpt, Line, ReplyExcerpt, TurnExcerpt
-from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.analysis.proposals import Proposal, ReplyProposal, Rule
 from givens.core.chat.messages import spoken_text
 from givens.core.ledger.items import Item
 from givens.core.resources import prompt_path
 from givens.core.text.jsontext import dumps, printable
 from givens.llm.analyst.client import AnalystClient
-from givens.llm.analyst.form.schema import CallForm, ReplyForm, TurnForm, read_form
+from givens.llm.analyst.form.schema import CallForm, ChecksForm, ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
 from givens.service.ports import Call
 
@@ -31,6 +31,7 @@ class FormAnalyst:
             # They matter only for whether something is missing, or what a first message is for.
             "system": reading.system if reading.may_block or reading.ledger.shape is None else "",
             "tools": reading.tools if reading.may_block else "",
+            "today": reading.today and f"{reading.today:%A}, {reading.today}",
             "other_goals": _lines(reading.other_goals),
             "other_items": _lines(reading.other_items),
             **_ledger(reading.ledger),
@@ -45,7 +46,20 @@ class FormAnalyst:
         form = read_form(TurnForm, text)
         if prose and not prose & {label.segment for label in form.labels}:
             raise AnalystError("invalid", "the reply labels none of the segments")
-        return replace(form.proposal(), reply=_checked(form, reading.reply) if reading.reply else None)
+        rules = await self._rules(reading, prose.intersection(form.countable), call)
+        return replace(form.proposal(), rules=rules, reply=_checked(form, reading.reply) if reading.reply else None)
+
+    async def _rules(self, reading: TurnExcerpt, countable: set[str], call: Call) -> tuple[Rule, ...]:
+        """A call of its own, since few turns need it and its instructions are long."""
+        if not countable:
+            return ()
+        shown = {"message": _lines(reading.segments), "rules": sorted(countable)}
+        try:
+            text = await self._ask(_prompt("checks.md"), shown, call, 2 * _FORM_TOKENS)
+            return tuple(read_form(ChecksForm, text).checks)
+        except AnalystError as error:
+            call.failure = f"Its checks were not read: {error}"
+            return ()
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         shown = {**_ledger(reading.ledger), "reply": reading.reply}
@@ -57,7 +71,7 @@ class FormAnalyst:
             {"n": n, "tool": doubt.tool, "argument": doubt.argument, "meaning": doubt.description, "value": doubt.value}
             for n, doubt in enumerate(reading.doubts)
         ]
-        text = await self._ask(_for_calls(), {"known": reading.known, "arguments": arguments}, call, _FORM_TOKENS)
+        text = await self._ask(_prompt("call.md"), {"known": reading.known, "arguments": arguments}, call, _FORM_TOKENS)
         return read_form(CallForm, text).invented
 
     async def _ask(self, instructions: str, shown: dict[str, Any], call: Call, limit: int) -> str:
@@ -81,6 +95,7 @@ def _about_the_turn(reading: TurnExcerpt) -> tuple[str, ...]:
         "problem": ledger.shape == "problem",
         "open": any(item.status != "confirmed" for item in items),
         "declared": any(item.requirement for item in items),
+        "checked": any(item.checks and not item.declared for item in items),
         "withdrawn": bool(ledger.withdrawn),
         "gate": reading.may_block,
         "asked": reading.may_block and any(item.source.role == "analyst" for item in items),
@@ -94,7 +109,7 @@ def _about_the_reply(reading: ReplyExcerpt) -> tuple[str, ...]:
 
 def _checked(form: ReplyForm, reading: ReplyExcerpt) -> ReplyProposal:
     """What is missing from a reply cannot be told from a part of it."""
-    return replace(form.about_the_reply(), unmet=tuple(form.unmet) if reading.whole else ())
+    return replace(form.about_the_reply(), unmet=tuple(form.unmet) if reading.whole else (), whole=reading.whole)
 
 
 def _ledger(excerpt: LedgerExcerpt) -> dict[str, Any]:
@@ -110,7 +125,10 @@ def _item(excerpt: LedgerExcerpt, item: Item) -> str | dict[str, Any]:
     text = excerpt.line(item)
     if needs := item.requirement:
         shown = {"question": text, "meaning": needs.description, "allowed": needs.values, "only_for": needs.topic}
-        return {name: value for name, value in shown.items() if value} | {"type": needs.type}
+        now = {"now": item.answer.value} if item.answer else {}
+        return {name: value for name, value in shown.items() if value} | {"type": needs.type} | now
+    if item.checks and not item.declared:
+        return f"[rule] {text}"
     if item.source.role == "analyst":
         return f"[your question] {text}"
     return text if item.kind in ("goal", "condition", "revision", "unsorted", "assent") else f"[{item.kind}] {text}"
@@ -135,5 +153,5 @@ def _instructions(parts: tuple[str, ...]) -> str:
 
 
 @cache
-def _for_calls() -> str:
-    return prompt_path("analyst/json/call.md").read_text("utf-8")
+def _prompt(name: str) -> str:
+    return prompt_path(f"analyst/json/{name}").read_text("utf-8")

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    PlainValidator,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -16,6 +17,7 @@ from pydantic import (
 from pydantic_core import PydanticUseDefault
 
 from givens.core.analysis import proposals
+from givens.core.checks.check import parse_check
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import SegmentKind, Shape
 from givens.service.errors import AnalystError
@@ -46,9 +48,13 @@ def _or_default(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         raise PydanticUseDefault from None
 
 
+def _as_text(value: Any) -> Any:
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else value
+
+
 Lenient = Annotated[T, WrapValidator(_or_default)]
 Entries = Annotated[list[T], WrapValidator(_sound_entries)]
-Text = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class _Form(BaseModel):
@@ -71,6 +77,7 @@ class Answer(_Form):
     segment: str
     item: str
     value: Text = ""
+    quote: Text = ""
 
 
 class Pick(_Form):
@@ -142,6 +149,8 @@ class TurnForm(ReplyForm):
     reinstates: Entries[Link] = []
     repeats: Entries[Link] = []
     refers_to: Entries[str] = []
+    countable: Entries[str] = []
+    binds: Entries[str] = []
     alone: Lenient[bool | None] = None
     missing: Entries[Annotated[Missing, BeforeValidator(lambda x: {"question": x} if isinstance(x, str) else x)]] = []
     language: Lenient[str] = ""
@@ -159,17 +168,28 @@ class TurnForm(ReplyForm):
                 proposals.Correction(x.segment, x.item, None if x.old == "*" else x.old, x.new or None)
                 for x in self.corrections
             ),
-            answers=tuple(proposals.Answer(x.segment, x.item, x.value) for x in self.answers),
+            answers=tuple(proposals.Answer(x.segment, x.item, x.value, x.quote) for x in self.answers),
             picks=tuple(proposals.Pick(x.segment, x.reply, x.quote) for x in self.picks),
             reinstates=tuple(proposals.Link(x.segment, x.target) for x in self.reinstates),
             repeats=tuple(proposals.Link(x.segment, x.target) for x in self.repeats),
             refers_to=tuple(self.refers_to),
             alone=self.alone,
+            binds=tuple(self.binds),
             missing=tuple(proposals.Missing(x.question, x.item or None) for x in self.missing),
             language=language if _LANGUAGE.fullmatch(language) else None,
             shape=self.shape,
             off_topic=tuple(self.off_topic),
         )
+
+
+def _rule(given: Any) -> proposals.Rule:
+    if not (isinstance(given, dict) and isinstance(segment := given.get("segment"), str)):
+        raise ValueError("a check names no segment")
+    return proposals.Rule(segment, parse_check({name: value for name, value in given.items() if name != "segment"}))
+
+
+class ChecksForm(_Form):
+    checks: Entries[Annotated[proposals.Rule, PlainValidator(_rule)]] = []
 
 
 class CallForm(_Form):
