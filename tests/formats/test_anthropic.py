@@ -55,7 +55,7 @@ async def test_text_beside_a_tool_result_is_kept_and_read_with_the_next_turn(sta
     shown = [json.loads(body["messages"][-1]["content"]) for body in upstream.analysed]
     assert any("It must be quiet." in each.get("segments", {}).values() for each in shown)
     await user.say("/restart")
-    assert "It must be quiet." in upstream.context[-1][1]
+    assert ("user", "It must be quiet.") in upstream.context
 
 
 async def test_a_moving_cache_mark_follows_the_end_of_the_view_and_does_not_pile_up(proxy, upstream):

@@ -82,7 +82,7 @@ class Turn:
 
 def conversation(seed):
     chance = Random(seed)
-    # The reminder of a correction may come a turn late, and the end of a block is a restart.
+    # The reminder of a breach comes a turn late, and the end of a block is a restart.
     stretches = [("correction", "talk"), ("block", "talk"), ("restart",), ("recap",), ("off",)]
     kinds = ["opening", *chain.from_iterable(chance.sample(stretches, len(stretches))), "talk"]
     extras = ("image", "name", "system", "effort", "marks", "screenshot", "chatty")
@@ -112,6 +112,17 @@ class Readings(deque):
         corrects = [("4 guests", "4", "6")] if "Sorry" in texts[-1] else []
         wants = "recap" if "know?" in texts[-1] else "answer"
         return turn(*kinds, corrects=corrects, wants=wants)(shown)
+
+
+class Breaches(Readings):
+    """The first reply after the correction goes against it."""
+
+    def _read(self, shown):
+        corrected = [id_ for id_, text in shown.get("items", {}).items() if "Sorry" in text]
+        if self.maxlen == len(self) or not corrected:
+            return {}
+        self.append(None)
+        return {"breaks": [{"item": corrected[0], "quote": shown["reply"]}]}
 
 
 async def play(user, turns, proxy=None):
@@ -156,13 +167,13 @@ async def test_what_a_provider_accepts_directly_it_accepts_through_givens(start_
         async for _ in play(own(there, key="eyJ.token", **options), turns):
             pass
 
-    upstream.turn_readings, settings = Readings(), {}
+    upstream.turn_readings, upstream.reply_readings, settings = Readings(), Breaches(maxlen=1), {}
     if provider is Anthropic:
         litellm_client._litellm()
         settings["models"] = dict.fromkeys(("model", "analyst"), {"provider": "anthropic", "url": upstream.url})  # noqa: RUF024
     elif provider is Azure:
         settings["upstream"] = f"{upstream.root}/openai/v1"
-    proxy = await start_proxy(shape=shape, policy={"tools": {"book": "off"}, "always_wait": True}, **settings)
+    proxy = await start_proxy(policy={"shape": shape, "tools": {"book": "off"}, "always_wait": True}, **settings)
     user = speaker(proxy, key="eyJ.token", headers={"x-session-id": "chat"}, **options)
     rules, decisions, abandoned = [], [], False
     async for step in play(user, turns, proxy):

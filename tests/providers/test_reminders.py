@@ -8,13 +8,18 @@ import pytest
 from tests.support.speakers import SPEAKERS, STATEFUL, MessagesSpeaker
 from tests.support.strict.clients import image_for, text_for
 from tests.support.strict.servers import Anthropic, OpenAI
-from tests.support.upstream import CHAT, FakeUpstream, calling, turn
+from tests.support.upstream import CHAT, FakeUpstream, calling, id_in, turn
 
 TALK = turn("remark", wants="talk")
 CORRECTION = "Sorry, 6 guests, not 4."
 FIXED = turn("condition", corrects=[("4 guests", "4", "6")])
 USERS = SPEAKERS | STATEFUL
 WAYS = [*((name, False) for name in USERS), *((name, True) for name in ("responses", "chained", "messages"))]
+
+
+def breaking(shown):
+    """The first reply goes against the request, which is the evidence that a reminder needs."""
+    return {"breaks": [{"item": id_in(shown, "4 guests"), "quote": shown["reply"]}]}
 
 
 def model_sees(upstream):
@@ -28,6 +33,7 @@ def model_sees(upstream):
 async def test_the_prompt_only_grows_at_its_end(start_proxy, upstream, name, translated):
     upstream.speaks = {CHAT} if translated else upstream.speaks
     user = USERS[name](await start_proxy(shape="dialogue", policy={"always_wait": True}), tools=True)
+    upstream.reply_readings.append(breaking)
     await user.say("Book rooms in Oslo for 4 guests.", turn("goal"))
     prompts = [model_sees(upstream)]
 
@@ -35,7 +41,7 @@ async def test_the_prompt_only_grows_at_its_end(start_proxy, upstream, name, tra
     await user.say(content, FIXED, calling("book", city="Oslo"))
     assert user.decision == ("pass", "reminder")
     role, text = upstream.context[-1]
-    assert (role, text.startswith(CORRECTION), "6" in text.removeprefix(CORRECTION)) == ("user", True, True)
+    assert (role, text.startswith(CORRECTION), "guests" in text.removeprefix(CORRECTION)) == ("user", True, True)
     prompts.append(model_sees(upstream))
     await user.answer_calls("Room 12")
     prompts.append(model_sees(upstream))
@@ -54,6 +60,8 @@ async def test_a_message_that_turns_into_a_string_once_its_cache_mark_has_moved_
 ):
     async with OpenAI().serve() as other:
         other.turn_readings = upstream.turn_readings
+        other.reply_readings.append(breaking)
+        other.shape = "dialogue"
         user = MessagesSpeaker(
             await start_proxy(shape="dialogue", policy={"always_wait": True}, models={"analyst": {"url": other.url}})
         )

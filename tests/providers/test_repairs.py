@@ -80,8 +80,8 @@ async def test_any_other_refusal_reaches_the_client_after_one_call(start_claude,
 
 
 @pytest.mark.parametrize("provider", [DeepSeek])
-async def test_a_recap_in_the_history_gets_the_reasoning_that_deepseek_wants(proxy, upstream):
-    user = EchoingChatSpeaker(proxy, tools=True)
+async def test_a_recap_in_the_history_gets_the_reasoning_that_deepseek_wants(start_proxy, upstream):
+    user = EchoingChatSpeaker(await start_proxy(policy={"always_wait": True}), tools=True)
     await user.say("I need a room.", turn("goal"))
     await user.say("What do you know?", turn("remark", wants="recap"))
     await user.say("Thanks.", turn("remark", wants="talk"))

@@ -36,4 +36,4 @@ async def tool_loop_then_restart(user, upstream):
     await user.say("/restart")
     assert user.decision == ("restart", "requested")
     assert upstream.context[2:4] == [("call", "book"), ("tool", "Room 12")]
-    assert "Book a room in Oslo." in upstream.context[-1][1]
+    assert "Book a room in Oslo." in upstream.context[1][1]

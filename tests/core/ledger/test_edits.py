@@ -22,7 +22,7 @@ async def test_edits_hold_when_the_client_changes_an_earlier_message(chat, seen)
     await change(chat, "meat", status="withdrawn")
     await change(chat, "six", text="We are two.")
     chat.messages[0]["content"] = "Plan a lunch."
-    assert (await chat.say("It is outdoors.", turn("goal", "condition"))).decision == ("restart", "edit")
+    assert (await chat.say("It is outdoors.", turn("goal", shape="problem"))).decision == ("restart", "edit")
     assert await chat.texts() == ["Plan a lunch.", "We are two.", "It is outdoors."]
     assert not any(old in seen() for old in ("dinner", "meat", "six"))
 

@@ -52,13 +52,7 @@ SHAPES = {
     "a page of Langfuse's": [
         {"data": [{"traceId": "t", "input": {"messages": asked}, "output": r["content"]} for asked, r in REQUESTS]}
     ],
-    "ShareGPT": [
-        {
-            "conversations": [
-                {"from": who, "value": m["content"]} for who, m in zip(WHO, SAID, strict=True)
-            ]
-        }
-    ],
+    "ShareGPT": [{"conversations": [{"from": who, "value": m["content"]} for who, m in zip(WHO, SAID, strict=True)]}],
     "ChatGPT": [{"current_node": "5", "mapping": TREE | {"abandoned": node(assistant("Other"), "2")}}],
 }
 

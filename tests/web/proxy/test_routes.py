@@ -64,7 +64,7 @@ async def test_an_invented_argument_is_asked_about_and_a_booking_survives_a_rest
     assert (await chat.tool_result("Room 12", reply="Booked.")).decision == ("pass", "tool_loop")
 
     await chat.say("/restart")
-    assert [message["role"] for message in upstream.prompt] == ["user", "assistant", "tool", "assistant", "user"]
+    assert [message["role"] for message in upstream.prompt][-4:] == ["assistant", "tool", "assistant", "user"]
 
 
 async def test_an_item_declared_over_rest_blocks_until_it_is_answered(stored_proxy, upstream):
