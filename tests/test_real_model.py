@@ -1,6 +1,6 @@
 """The whole path on a real model, through OpenAI's own package.
 
-The model is the smallest there is, and a poor analyst. So these tests assert what must hold whatever it proposes.
+The smallest model is a poor analyst, so its tests assert what must hold whatever it proposes.
 That includes a reply that is none of the labels, `analyst_invalid`: in a close call, the CPU's rounding decides.
 """
 
@@ -13,7 +13,7 @@ import pytest
 from openai import AsyncOpenAI
 
 from tests.support.command import GIVENS, environment
-from tests.support.local_model import SMALL_MODEL
+from tests.support.local_model import DEMO_MODEL, SMALL_MODEL
 
 pytestmark = pytest.mark.real_model
 
@@ -29,7 +29,9 @@ SAMPLING = {"model": SMALL_MODEL, "temperature": 0, "max_tokens": 12}
         ("json", 5, ("analyst_timeout", "analyst_invalid")),
     ],
 )
-async def test_block_answer_correction_restart(start_proxy, small_model_url, style, deadline, failures):
+async def test_block_edit_and_restart_whatever_the_analyst_does(
+    start_proxy, small_model_url, style, deadline, failures
+):
     # Under a strict gate, a declared prerequisite blocks even if the analyst takes the request for small talk.
     policy = {"gate": "strict", "prerequisites": [{"name": "customer", "question": QUESTION, "type": "integer"}]}
     analyst = {"analyst_model": SMALL_MODEL, "analyst_style": style, "analyst_timeout": deadline}
@@ -75,6 +77,19 @@ async def test_block_answer_correction_restart(start_proxy, small_model_url, sty
     said = {message["content"] for message in chat.messages if message["role"] == "user"}
     assert said <= {item["source"]["quote"] for item in items}
     assert {item["source"]["role"] for item in ledger["confirmed"]} <= {"user", "rest"}
+
+
+async def test_the_demos_model_reads_a_polite_correction(start_proxy, demo_model_url):
+    analyst = {"analyst_model": DEMO_MODEL, "analyst_style": "questions", "analyst_timeout": 400}
+    proxy = await start_proxy(upstream=demo_model_url, **analyst)
+    chat = proxy.conversation(**SAMPLING | {"model": DEMO_MODEL})
+    first = await chat.say("There are 20 children in the class. Each ticket costs 6 dollars. What is the total?")
+    second = await chat.say("Sorry, there are 30 children, not 20.")
+
+    assert (first.degraded, second.degraded, second.decision) == (None, None, ("restart", "conflict"))
+    assert await chat.texts("withdrawn") == ["There are 20 children in the class."]
+    [brief] = (await proxy.get(f"{chat.path}/turns"))["turns"][-1]["prompt"]
+    assert ("There are 30 children in the class." in brief["content"], "20" in brief["content"]) == (True, False)
 
 
 @pytest.mark.usefixtures("small_model_url")  # It downloads the model, or skips.

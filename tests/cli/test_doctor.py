@@ -1,12 +1,15 @@
 """`givens doctor` says what works and what to set."""
 
 import asyncio
+import tomllib
+from collections import deque
 
 import psycopg
 import pytest
 from typer.testing import CliRunner
 
 from givens.cli import app
+from givens.core.resources import prompt_path
 from tests.support.databases import free_port
 from tests.support.requests import failing
 from tests.support.upstream import ANALYST, calling, turn
@@ -30,17 +33,43 @@ def doctor(upstream, tmp_path, monkeypatch):
     return run
 
 
-def all_is_well(upstream):
+class Judge(deque):
+    """Reads by the text, since the trials run side by side."""
+
+    def __init__(self, stands_alone):
+        super().__init__([turn("condition", "condition", "goal"), CORRECTION])
+        self.stands_alone = stands_alone
+
+    def __bool__(self):
+        return True
+
+    def popleft(self):
+        return super().popleft() if len(self) else self._read
+
+    def _read(self, shown):
+        text = " ".join(shown["segments"].values())
+        return turn("condition" if "replies" in shown else "goal", alone=self.stands_alone(text))(shown)
+
+
+@pytest.mark.parametrize(
+    ("always", "verdict", "told"), [(True, "fail", "for 0 of 6 that need it"), (None, "warn", "restarted 0 of 6")]
+)
+async def test_an_analyst_that_cannot_tell_the_two_kinds_of_turn_apart_is_found_out(
+    doctor, upstream, always, verdict, told
+):
+    upstream.turn_readings = Judge(lambda text: always)
+    _, verdicts, printed = await doctor()
+    assert (verdicts["Judgement"], told in printed) == (verdict, True)
+
+
+async def test_a_sound_set_up_passes_and_leaves_no_file(doctor, upstream, tmp_path):
+    trials = tomllib.loads(prompt_path("doctor.toml").read_text())["trials"]
     upstream.replies.extend(["One, two, three.", calling("get_weather", city="Oslo"), "Rain.", "6000.", "4800."])
-    upstream.turn_readings.extend([turn("condition", "condition", "goal"), CORRECTION])
-
-
-async def test_a_sound_set_up_passes_in_five_calls_to_the_model_and_leaves_no_file(doctor, upstream, tmp_path):
-    all_is_well(upstream)
+    upstream.turn_readings = Judge(lambda text: any(text in trial["alone"] for trial in trials))
     status, verdicts, _ = await doctor()
-    assert (status, verdicts) == (0, dict.fromkeys(("Database", "Stream", "Tool call", "Analyst", "Restart"), "ok"))
-    assert len(upstream.answered) == 5
-    assert [message["role"] for message in upstream.prompt] == ["user"]
+    subjects = ("Database", "Stream", "Tool call", "Analyst", "Restart", "Judgement")
+    assert (status, verdicts, len(upstream.answered)) == (0, dict.fromkeys(subjects, "ok"), 5 + 12)
+    assert [message["role"] for message in upstream.answered[4]["messages"]] == ["user"]
     assert upstream.headers[0]["authorization"] == "Bearer sk-secret"
     assert list(tmp_path.iterdir()) == []
 

@@ -23,7 +23,7 @@ def doctor(
     database: DatabaseUrl = None,
     local: Local = False,
 ) -> None:
-    """Try your upstream, analyst and database in a few calls, and say what works and what to set."""
+    """Try your upstream, analyst and database in a few dozen small calls, and say what works and what to set."""
     from givens.cli.diagnosis.database import check_database
     from givens.cli.diagnosis.models import ModelChecks
     from givens.cli.terminal.hosting import on_own_proxy, settings_for
@@ -55,4 +55,4 @@ def _for_a_trial(settings: "Settings") -> "Settings":
         "analyst_timeout": max(settings.analyst_timeout, _PATIENT_SECONDS),
         "upstream_timeout": min(settings.upstream_timeout, _PATIENT_SECONDS),
     }
-    return settings.model_copy(update=enforced | waits | {"policy": Policy(gate="off", shape="problem")})
+    return settings.model_copy(update=enforced | waits | {"policy": Policy(gate="off", always_wait=True, repair="off")})

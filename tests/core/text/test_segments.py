@@ -96,3 +96,15 @@ def test_no_character_is_lost(text, times):
     assert "".join(segment.lead + segment.text for segment in segments) == (text * times).strip()
     assert len(segments) <= MAX_SEGMENTS
     assert not any(segment.lead.strip() for segment in segments)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["We leave at 9.", "The bus is full.", "Call Dr. Wu."],
+        ["The rest is b.", "Go to it."],
+        ["Wir kommen am 3. März.", "Es sind 9.", "Der Bus ist voll."],
+    ],
+)
+def test_a_number_or_a_short_word_can_end_a_sentence(sentences):
+    assert [segment.text for segment in cut(" ".join(sentences))] == sentences

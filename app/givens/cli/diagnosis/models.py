@@ -3,12 +3,14 @@
 import time
 import tomllib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 
 import structlog
 from structlog.typing import EventDict
 
 from givens.cli.common import ProxyError
 from givens.cli.diagnosis.findings import Finding
+from givens.cli.diagnosis.trials import tell_apart
 from givens.cli.terminal.client import Client, Conversation, Json, Reply
 from givens.core.resources import prompt_path
 from givens.formats import sse
@@ -38,7 +40,14 @@ class ModelChecks:
     async def run(self) -> AsyncIterator[Finding]:
         structlog.configure(processors=[self._collect], wrapper_class=structlog.make_filtering_bound_logger("warning"))
         yield (first := await _guarded("Stream", self._stream))
-        for subject, check in (("Tool call", self._tool_call), ("Analyst", self._analyst), ("Restart", self._restart)):
+        trials = partial(tell_apart, client=self._client, model=self._model, trials=self._script["trials"])
+        checks: dict[str, Callable[[str], Awaitable[Finding]]] = {
+            "Tool call": self._tool_call,
+            "Analyst": self._analyst,
+            "Restart": self._restart,
+            "Judgement": trials,
+        }
+        for subject, check in checks.items():
             if first.verdict == "fail":
                 yield Finding(subject, "skip", "It needs an upstream that answers.")
             else:

@@ -10,6 +10,7 @@ _REACH = 4000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ONE_SENTENCE = re.compile(r"[\w ,'-]*+[.!?\s]?\s*+")
 _LONE_LETTER = re.compile(r"(?<=[^\W\d_]{2} )([^\W\d_])\. +(?=[A-Z][^\W\d_])")
+_ORDINAL = re.compile(r"\b\d\d?\. ")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*(\d{1,3}|[a-z])\.\**\s*")
 
 
@@ -22,7 +23,11 @@ def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
     for offset, limit in windows:
         # The library takes only valid Unicode. Its English rules know the marks of every script.
         window = _SURROGATE.sub("\ufffd", line[offset:limit])
+        # A point can make an ordinal, as in "3. März". Only the German rules know that.
+        ends = _ORDINAL.search(window) and {found["end_index"] for found in get_sentence_boundaries("de", window)}
         for found in get_sentence_boundaries("en", window)[:-1]:
+            if ends and found["end_index"] not in ends and _ORDINAL.search(found["text"][-6:]):
+                continue
             number = _LIST_NUMBER.fullmatch(found["text"])
             # "25. I live in Oslo." opens with an answer, and "1. Buy milk." with a list's number.
             if number and (in_list or number[1] in "1a"):
