@@ -34,5 +34,5 @@ def test_a_part_of_a_name_is_a_new_name():
 
 @pytest.mark.parametrize("word", ["inf", "-inf", "NaN", "+Infinity"])
 def test_inf_is_a_word_and_no_number(word):
-    assert Requirement("a", type="text").allows(word)
+    assert Requirement("a", type="text").parse(word) == word
     assert Requirement("a", type="number").parse(word) is None
