@@ -19,7 +19,8 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.replaying import play_with
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import (
     Answer,
     Break,
@@ -33,6 +34,7 @@ from givens.core.analysis.proposals import (
     ReplyProposal,
     Result,
 )
+from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import SegmentKind, Shape
 from givens.evals.replay.conversations import Conversation
@@ -57,8 +59,8 @@ class NewFacts:
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return self.of_reply(reading)
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return []
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return CallProposal([])
 
     def of_turn(self, reading: TurnExcerpt) -> Proposal:
         labels = tuple(Label(line.id, "goal" if line.turn == 1 else "condition") for line in reading.segments)

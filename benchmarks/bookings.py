@@ -17,9 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Label, Proposal, ReplyProposal
 from givens.core.gate.policy import Policy, Prerequisite, ToolPolicy
+from givens.core.gate.tool_calls import CallProposal
 from givens.evals.rows import read_rows
 from givens.service.ports import Call, Caller
 from givens.service.turn.engine import Turns
@@ -74,8 +76,8 @@ class Oracle:
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal("talk")
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return [index for index, doubt in enumerate(reading.doubts) if doubt.argument not in self.state]
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return CallProposal([index for index, doubt in enumerate(reading.doubts) if doubt.argument not in self.state])
 
 
 def intents_of(schema: list[Row]) -> Iterator[Intent]:

@@ -10,8 +10,10 @@ from pathlib import Path
 import typer
 from rich.console import Console
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Correction, Label, Missing, Proposal, ReplyProposal
+from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.items import SegmentKind
 from givens.evals.harness import open_harness
 from givens.evals.log import Log
@@ -60,8 +62,8 @@ class OracleAnalyst:
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return ReplyProposal()
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return []
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return CallProposal([])
 
 
 def main(tasks: Path, upstream: str, model: str, out: Path, limit: int | None = None) -> None:

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.replaying import play_with
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Label, Proposal, ReplyProposal
 from givens.core.chat.messages import Message, is_system, spoken_text, text_of
 from givens.core.gate.policy import Policy
+from givens.core.gate.tool_calls import CallProposal
 from givens.evals.replay.conversations import Conversation, exchanges_of
 from givens.evals.rows import read_rows
 from givens.service.errors import AnalystError
@@ -45,8 +47,8 @@ class Scripted:
         attempt = any(text.startswith(start) and text.endswith(end) for text in self._attempts)
         return ReplyProposal("attempt" if attempt else "talk")
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return []
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return CallProposal([])
 
 
 class Failing(Scripted):

@@ -9,7 +9,7 @@ from givens.core.chat.messages import NATIVE, Message, Part
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.errors import openai_error
-from givens.formats.translation import Extras, Translation
+from givens.formats.translation import Extras, Translation, seal
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
@@ -36,11 +36,30 @@ NOTHING = Earlier()
 class Stream(Protocol):
     """Follows a streamed reply. No method raises, whatever the upstream sends."""
 
+    @property
+    def usage(self) -> Body:
+        """As the upstream has reported it so far."""
+
     def is_last(self, data: bytes, payload: Body) -> bool: ...
 
     def begins_call(self, payload: Body) -> bool: ...
 
+    def finishes(self, payload: Body) -> bool:
+        """Whether it says why the reply stopped."""
+
+    def text_in(self, payload: Body) -> str | None:
+        """What it adds to the reply's text. Empty if it opens a place for text, and None if it does neither."""
+
+    def split(self, payload: Body, at: int) -> tuple[Body, Body]:
+        """An event with text, as two."""
+
     def feed(self, payload: Body) -> None: ...
+
+    def write(self, text: str) -> bytes:
+        """Events that add to the text that is open, or else open one."""
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        """`calls` and `finish` are those of Chat Completions. The client is to send `sealed` back with the reply."""
 
     def reply(self) -> Reply: ...
 
@@ -55,8 +74,6 @@ class Stream(Protocol):
 class Writer(Stream, Protocol):
     """A stream that can also make up a whole reply, event by event."""
 
-    def write(self, text: str) -> bytes: ...
-
     def refuse(self, text: str) -> bytes:
         """As `write`, for the words of a refusal."""
 
@@ -65,9 +82,6 @@ class Writer(Stream, Protocol):
 
     def think(self, text: str, signature: str) -> bytes:
         """Empty if the client is not shown reasoning, or no longer."""
-
-    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
-        """`calls` and `finish` are those of Chat Completions. The client is to send `sealed` back with the reply."""
 
     def whole(self) -> Body:
         """The response that says the same as the events so far."""
@@ -108,6 +122,21 @@ class WireFormat(ABC):
     @abstractmethod
     def replace_calls(self, response: Body, text: str) -> Body: ...
 
+    @abstractmethod
+    def replace_reply(self, first: Body, second: Body) -> Body:
+        """The first response with the second's reply. The second's reasoning is about the first, and is left out."""
+
+    def sealed(self, reply: Message) -> str | None:
+        """What a bridge's server needs to see again with the calls of a second try."""
+        return None
+
+    def can_try_again(self, body: Body) -> bool:
+        """Whether the request is for one reply, in words, that a second call could replace."""
+        return not self.hides_history(body)
+
+    def without_tool_use(self, body: Body) -> Body:
+        return body | {"tool_choice": "none"}
+
     def hides_history(self, body: Body) -> bool:
         """Whether the provider holds the conversation in a way that the proxy cannot follow."""
         return False
@@ -143,6 +172,9 @@ class Translatable(WireFormat):
 
     @abstractmethod
     def extras_of(self, message: Message) -> Extras: ...
+
+    def sealed(self, reply: Message) -> str | None:
+        return seal(message={}, calls=calls) if (calls := self.extras_of(reply).calls) else None
 
 
 def say_with(writer: Writer, text: str, body: Body) -> tuple[bytes, Reply]:

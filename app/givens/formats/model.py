@@ -1,18 +1,22 @@
 """One request's way to its model, in the format that the client speaks."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from givens.core.chat.messages import Message
 from givens.core.chat.staged import put_back
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
 from givens.formats.base import EVENTS, JSON, Body, Translatable, WireFormat
 from givens.formats.bridge import Bridge
+from givens.formats.checks import as_dict, without
 from givens.formats.hold_back import HoldBack
 from givens.formats.openai_responses.conversation import with_stored_items
+from givens.formats.usage import summed
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
-from givens.service.turn.model import Stream
+from givens.service.turn.model import Answer, Stream
 from givens.service.turn.plan import Bypass, Forward, Plan, Reply
 from givens.service.upstream import FormatUnsupportedError, Incoming, Outgoing, Upstream, body_of
 
@@ -24,15 +28,31 @@ class WireAnswer:
     headers: Mapping[str, str]
     body: bytes
     reply: Reply
+    usage: Mapping[str, Any] = field(default_factory=dict)
 
     def asking(self, text: str) -> "WireAnswer":
-        response = self.wire.replace_calls(sse.payload_of(self.body.lstrip()), text)
+        return self._saying(self.wire.replace_calls(_payload(self), text))
+
+    def counting(self, other: Answer) -> "WireAnswer":
+        total = summed(self.usage, other.usage)
+        return replace(self, body=dumps(_payload(self) | {"usage": total})) if total else self
+
+    def replaced_by(self, second: Answer) -> "WireAnswer":
+        return self._saying(self.wire.replace_reply(_payload(self), _payload(second)))
+
+    def _saying(self, response: Body) -> "WireAnswer":
         return replace(self, body=dumps(response), reply=self.wire.read(response))
 
 
+def _payload(answer: Answer) -> Body:
+    return sse.payload_of(answer.body.lstrip())
+
+
 class WireStream(HoldBack, Stream):
-    def __init__(self, incoming: Incoming, wire: WireFormat, body: Body, *, holds_calls: bool) -> None:
-        super().__init__(wire, body, holds_calls=holds_calls)
+    def __init__(
+        self, incoming: Incoming, wire: WireFormat, body: Body, *, holds_calls: bool, holds_text: bool
+    ) -> None:
+        super().__init__(wire, body, holds_calls=holds_calls, holds_text=holds_text)
         self.headers = incoming.headers
         self._incoming, self._chunks, self._exhausted = incoming, incoming.chunks(), False
 
@@ -55,16 +75,38 @@ class WireModel:
     unchanged: Callable[[str, Call], Outgoing]
     """The client's request as it would go out for that model."""
 
-    async def ask(self, plan: Plan) -> WireAnswer | WireStream:
+    @property
+    def can_try_again(self) -> bool:
+        return self.wire.can_try_again(self.body)
+
+    async def ask(self, plan: Plan, *, holds_text: bool = False) -> WireAnswer | WireStream:
         incoming = await self._send(plan)
         if incoming.status == 200 and sse.is_stream(incoming.headers):
-            return WireStream(
-                incoming, self.wire, self.body, holds_calls=isinstance(plan, Forward) and plan.gates_calls
-            )
+            holds_calls = isinstance(plan, Forward) and plan.gates_calls
+            return WireStream(incoming, self.wire, self.body, holds_calls=holds_calls, holds_text=holds_text)
         content = await body_of(incoming)
-        read = incoming.status == 200 and not isinstance(plan, Bypass)
-        reply = self.wire.read(sse.payload_of(content.lstrip()) if read else {})
-        return WireAnswer(self.wire, incoming.status, incoming.headers, content, reply)
+        response = sse.payload_of(content.lstrip()) if incoming.status == 200 and not isinstance(plan, Bypass) else {}
+        usage = as_dict(response.get("usage"))
+        return WireAnswer(self.wire, incoming.status, incoming.headers, content, self.wire.read(response), usage)
+
+    async def ask_again(self, plan: Forward, added: Sequence[Message], *, tools: bool) -> WireAnswer:
+        view = [*(plan.prompt.messages or plan.request.chat.messages), *added]
+        body = self.body if tools else self.wire.without_tool_use(self.body)
+        again = replace(self, body=body, unchanged=self._without_idempotency_key)
+        answer = await again.ask(replace(plan, prompt=replace(plan.prompt, messages=view), gates_calls=False))
+        if isinstance(answer, WireAnswer):
+            return answer
+        try:
+            while not answer.ended and await answer.read() is not None:
+                pass
+        finally:
+            await answer.close()
+        return WireAnswer(self.wire, 200, answer.headers, b"", answer.reply, answer.usage)
+
+    def _without_idempotency_key(self, model: str, call: Call) -> Outgoing:
+        """Under the same key, a gateway would give the first reply again."""
+        outgoing = self.unchanged(model, call)
+        return replace(outgoing, headers=without(dict(outgoing.headers), ("idempotency-key",)))
 
     def say(self, text: str) -> WireAnswer:
         return WireAnswer(self.wire, 200, EVENTS if self.body.get("stream") else JSON, *self.wire.say(text, self.body))

@@ -67,6 +67,7 @@ class AsyncSession:
             standing=new.standing,
             version=version,
             topic=new.topic or "",
+            checks=new.checks,
         )
         return ItemOut.of(item)
 

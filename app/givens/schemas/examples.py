@@ -28,6 +28,7 @@ ITEM: Example = {
     "outdated": False,
     "removed": None,
     "cause": None,
+    "checks": [],
 }
 GOAL_CHANGE: Example = {"shape": "problem"}
 GOAL: Example = {"id": "g1", "text": None, "current": True, "shape": "problem", "shape_source": "person", "items": []}
@@ -69,6 +70,9 @@ TURN: Example = {
     "reminder": None,
     "waited": True,
     "breaches": None,
+    "checks": [],
+    "repaired": False,
+    "repair": None,
     "outcome": "complete",
     "ending": "open",
     "needless": False,

@@ -4,6 +4,8 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, Field, model_validator
 
+from givens.core.checks.check import MAX_CHECKS, Check
+from givens.core.gate.policy import DeclaredCheck
 from givens.core.ledger.items import Draft, Goal, Item, Shape, Status
 from givens.core.ledger.state import Ledger, in_order
 from givens.schemas import examples
@@ -20,11 +22,16 @@ class NewItem(Input):
     blocking: bool = Field(False, description="Makes an unconfirmed item a declared prerequisite.")
     standing: bool = Field(False, description="It holds for every goal of the session.")
     topic: Text | None = Field(None, description="The kind of request that a prerequisite is for. By default, all.")
+    checks: list[DeclaredCheck] = Field(
+        [], max_length=MAX_CHECKS, description="Of a confirmed item. They bind every reply."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.blocking and self.status != "unconfirmed":
             raise ValueError("only an unconfirmed item can block")
+        if self.checks and self.status != "confirmed":
+            raise ValueError("only a confirmed item has checks")
         if self.topic and not self.blocking:
             raise ValueError("only a blocking item has a topic")
         return self
@@ -74,6 +81,7 @@ class ItemOut(BaseModel):
     outdated: bool = Field(description="It only repeats a result that has gone stale.")
     removed: str | None = Field(description="The words that were withdrawn, if the rest lives on in `replaced_by`.")
     cause: str | None = Field(description="Why it was withdrawn.")
+    checks: list[Check] = Field(description="The tests that code runs on a reply for it.")
 
     @classmethod
     def of(cls, item: Item) -> Self:
@@ -93,6 +101,7 @@ class ItemOut(BaseModel):
             outdated=item.outdated,
             removed=item.removed,
             cause=item.cause,
+            checks=list(item.checks),
         )
 
 

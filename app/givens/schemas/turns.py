@@ -11,7 +11,7 @@ from givens.core.ledger.events import Action, Entry, Reason
 from givens.core.ledger.items import Shape
 from givens.schemas import examples
 from givens.schemas.common import example, timestamp
-from givens.service.records import Breach, Mode, Outcome, Tokens, TurnRecord
+from givens.service.records import Breach, CheckResult, Mode, Outcome, Repair, Tokens, TurnRecord
 from givens.service.reports.queries import Ending, Verdict
 
 MESSAGE_LISTS = ("received", "prompt", "shadow_prompt")
@@ -28,6 +28,9 @@ class RequestOut(BaseModel):
     reminder: str | None = Field(description="The note that followed the user's words.")
     waited: bool = Field(description="It waited for the analyst before it went out.")
     breaches: list[Breach] | None = Field(description="How the reply broke the ledger. Null until it is checked.")
+    checks: list[CheckResult] = Field(description="How the delivered reply fares against each live condition.")
+    repaired: bool = Field(description="The reply is a second try.")
+    repair: Repair | None = Field(description="Both tries, if there was a second.")
     outcome: Outcome
     model: str
     routed_to: str | None

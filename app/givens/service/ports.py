@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal
 from givens.core.chat.messages import Message
+from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.events import Entry
 from givens.core.ledger.session import Session
 from givens.service.records import LateReading, TurnRecord, Usage
@@ -133,8 +135,7 @@ class Analyst(Protocol):
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal: ...
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        """The positions in `reading.doubts` of the values that came from nowhere."""
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal: ...
 
 
 class Answerer(Protocol):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 from givens.core.chat.messages import Message
+from givens.core.checks.judge import Result
 from givens.core.ledger.events import Decision
 
 Mode: TypeAlias = Literal["enforce", "shadow", "off"]
@@ -40,6 +41,34 @@ class Breach:
     item: str
     quote: str
     """From the reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    item: str
+    """An item's id, or `policy-N` for the Nth check of the policy."""
+    result: Result
+    detail: str | None = None
+    """If it is unmet, what code measured, or the words of the reply that the analyst found at fault."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """Both tries at a reply."""
+
+    delivered: bool
+    """The client got the second."""
+    unmet: tuple[str, ...]
+    """The items whose checks the first failed."""
+    held: tuple[str, ...]
+    """The arguments for which its tool calls were held."""
+    first: Message
+    note: list[Message]
+    """What the model was told, after the prompt and its first try."""
+    second: Message | None
+    """None if the call failed."""
+    usage: Usage
+    """Of the second."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +162,17 @@ class TurnRecord:
     """How the reply broke the ledger. None until it has been checked."""
     payer: str = ""
     """Whose budget it drew on."""
+    checks: tuple[CheckResult, ...] = ()
+    """Of the reply that was delivered."""
+    repair: Repair | None = None
+
+    @property
+    def repaired(self) -> bool:
+        return self.repair is not None and self.repair.delivered
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        return tuple(each.item for each in self.checks if each.result == "unmet")
 
     def counts(self, mark: str) -> bool:
         """In either mode."""

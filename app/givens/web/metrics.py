@@ -54,6 +54,9 @@ class Metrics:
         self._waited = counter("waited_turns", "Enforced turns that waited for the analyst.")
         self._checked = counter("replies_checked", "Replies that were checked against the ledger.", "mode")
         self._broke = counter("replies_breaking_ledger", "Those of them that broke it.", "mode")
+        self._repairs = counter("repairs", "Second tries, by the try that was delivered.", "delivered")
+        self._unmet = counter("replies_unmet", "Replies that failed a check, before repair and after.", "stage")
+        self._repair_tokens = counter("repair_tokens", "Tokens of second tries.", "type")
         self._late = counter("analyst_late_failures", "Readings that failed after their response had ended.", "cause")
         self._usage = counter("model_tokens", "Tokens of both modes, as the bill counts them.", "role", "type")
         self._recaps = counter("recaps", "Recaps given in place of an answer.")
@@ -79,6 +82,10 @@ class Metrics:
                 self._late.labels(cause)
         for action in ("block", "restart", "reminder"):
             self._shadow.labels(action)
+        for delivered, stage, kind in (("first", "before", "input"), ("second", "after", "output")):
+            self._repairs.labels(delivered)
+            self._unmet.labels(stage)
+            self._repair_tokens.labels(kind)
         for mode in ("enforce", "shadow"):
             self._checked.labels(mode)
             self._broke.labels(mode)
@@ -110,6 +117,12 @@ class Metrics:
             self._tokens.labels("received").inc(record.tokens.received)
             self._tokens.labels("sent").inc(record.tokens.sent)
             self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
+        self._unmet.labels("before").inc(bool(record.repair.unmet if record.repair else record.unmet))
+        self._unmet.labels("after").inc(bool(record.unmet))
+        if repair := record.repair:
+            self._repairs.labels("second" if repair.delivered else "first").inc()
+            self._repair_tokens.labels("input").inc(repair.usage.prompt)
+            self._repair_tokens.labels("output").inc(repair.usage.completion)
         spent = spending_of(record)
         self._use("answerer", spent.answer)
         self._use("analyst", spent.analyst)

@@ -16,13 +16,14 @@ def tool(name, *required, **properties):
 
 TOOLS = [tool("book", "city", "day", "beds", beds={"default": 1}), tool("search", "query")]
 BOOKING = calling("book", city="Oslo", day="Monday", beds=1)
-STRICT = {"tools": {"book": "strict", "search": "off"}}
-HELD = "Before I go ahead, please confirm or correct:\n- book, day: Monday?"
+STRICT = {"tools": {"book": "strict", "search": "off"}, "repair": "off"}
+HELD = "Before I go ahead, please confirm or correct:\n- day: Monday?"
 
 
 @pytest.fixture
-async def agent(proxy):
-    return proxy.conversation(tools=TOOLS)
+async def agent(start_proxy):
+    """With no second try, a call that fails is held at once."""
+    return (await start_proxy(policy={"repair": "off"})).conversation(tools=TOOLS)
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ async def test_the_models_own_words_and_a_withdrawn_value_are_no_source(strict):
 
 
 async def test_strict_holds_until_the_user_accepts_and_asks_for_an_argument_left_out(strict):
-    assert (await strict.say("Book Oslo.", turn("goal"), calling("book", city="Oslo"))).text.endswith("- book, day?")
+    assert (await strict.say("Book Oslo.", turn("goal"), calling("book", city="Oslo"))).text.endswith("- day?")
     assert (await strict.say("Any day.", turn("condition"), BOOKING)).text == HELD
     assert not passed(await strict.say("Hm.", turn("remark"), BOOKING))
     assert passed(await strict.say("Yes.", turn("remark", answers=["Monday"]), BOOKING))
@@ -70,12 +71,117 @@ async def test_check_asks_the_analyst_about_a_value_that_is_not_written(agent, u
     assert passed(await agent.say("Book Oslo for tomorrow.", turn("goal"), BOOKING)) == passes
 
 
-async def test_check_asks_once_but_a_repeated_request_is_no_answer(agent, upstream):
-    upstream.call_readings.extend([{"invented": [0]}] * 3)
-    assert not passed(await agent.say("Book Oslo.", turn("goal"), BOOKING))
+async def test_no_means_no_until_the_user_says_otherwise(agent, upstream):
+    four, question = calling("book", city="Oslo", day="Monday", beds=4), "How many beds do you need?"
+    upstream.call_readings.append({"invented": [0], "questions": {"0": question}})
+    assert (await agent.say("Book Oslo on Monday.", turn("goal"), four)).text == question
     agent.messages.pop()
-    assert not passed(await agent.send(None, BOOKING))
-    assert passed(await agent.say("Fine.", turn("remark"), BOOKING))
+    assert (await agent.send(None, four)).text == question
+    assert (await agent.say("No, not sure yet.", turn("remark"), four)).text == question
+    assert question in str(upstream.prompt)
+    upstream.call_readings.extend([{"sources": {"0": "Book Oslo"}}, {"sources": {"0": "four of us"}}])
+    assert not passed(await agent.say("Hm.", turn("remark"), four))
+    assert passed(await agent.say("There are four of us.", turn("condition", answers=[question]), four))
+
+
+TRIP = [tool("book", "legs", legs={"items": {"required": ["to"]}}), tool("cancel", "date"), tool("search", "query")]
+
+
+async def changed_mind(chat, said, old, new, call):
+    """A search has returned the old value, and the correction is the newest message."""
+    chat.options["tools"] = TRIP
+    await chat.say(
+        f"Find a train. {said}",
+        turn("goal", "condition", language="de" if "März" in said else "en"),
+        calling("search", query="train"),
+    )
+    await chat.tool_result("Lyon, 2027-03-03, 19:00, train T17", reply="There is one.")
+    return await chat.say(f"Book it, but {new}, not {old}.", turn("condition", corrects=[(said, old, new)]), call)
+
+
+@pytest.mark.parametrize("analyst", [{}, {"withdrawn": [0]}, "Down."], ids=["silent", "sure", "down"])
+@pytest.mark.parametrize(
+    ("said", "old", "new", "leg"),
+    [
+        ("On 3 March.", "3", "5", {"date": "2027-03-03"}),
+        ("Am dritten März.", "März", "April", {"date": "2027-03-03T19:00"}),
+        ("At 7 pm.", "7", "8", {"time": "19:00"}),
+        ("For two people.", "two", "three", {"seats": 2}),
+        ("To Lyon.", "Lyon", "Paris", {}),
+    ],
+)
+async def test_a_withdrawn_value_is_held_in_any_place_and_spelling(agent, upstream, analyst, said, old, new, leg):
+    upstream.call_readings.append(analyst)
+    heard = await changed_mind(agent, said, old, new, calling("book", legs=[leg | {"to": "Lyon"}]))
+    assert heard.decision == ("block", "prerequisites")
+
+
+@pytest.mark.parametrize(
+    ("call", "analyst", "passes"),
+    [
+        (calling("book", legs=[{"to": "Lyon", "date": "2027-03-05"}]), {"sources": {"1": "5"}}, True),
+        (calling("book", legs=[{"to": "Lyon", "date": "2027-03-05"}]), "Down.", True),
+        (calling("cancel", date="2027-03-03"), {"fine": [0]}, True),
+        (calling("book", legs=[{"to": "T17"}]), {"withdrawn": [0]}, False),
+    ],
+    ids=["the new value", "the new value, analyst down", "cancelling the old", "a result for the old value"],
+)
+async def test_after_a_change_of_mind_the_analyst_says_what_still_holds(agent, upstream, call, analyst, passes):
+    upstream.call_readings.append(analyst)
+    assert passed(await changed_mind(agent, "On 3 March.", "3", "5", call)) == passes
+
+
+@pytest.mark.parametrize(
+    ("said", "analyst", "passes"),
+    [
+        ("on 3 March", {"invented": [0]}, False),
+        ("on 3 March", {"sources": {"0": "three of us"}}, False),
+        ("for the three of us", {"sources": {"0": "three of us"}}, True),
+        ("with 3 beds", {"invented": [0]}, True),
+    ],
+    ids=["another role", "a false quote", "a true quote", "beside its name"],
+)
+async def test_a_source_has_to_be_about_the_same_thing(agent, upstream, said, analyst, passes):
+    upstream.call_readings.append(analyst)
+    call = calling("book", city="Oslo", day="Monday", beds=3)
+    assert passed(await agent.say(f"Book Oslo on Monday {said}.", turn("goal"), call)) == passes
+
+
+@pytest.mark.parametrize(("beds", "passes"), [(2, True), (3, False)])
+async def test_a_field_is_compared_in_code(start_proxy, upstream, beds, passes):
+    policy = {"repair": "off", "prerequisites": [{"name": "beds", "question": "How many beds?", "type": "integer"}]}
+    chat = (await start_proxy(policy=policy)).conversation(tools=TOOLS)
+    upstream.call_readings.append({"invented": [0]} if passes else {"fine": [0]})
+    reading, call = turn("goal", answers=[("beds", "2")]), calling("book", city="Oslo", day="Monday", beds=beds)
+    assert passed(await chat.say("Book Oslo on Monday, 2 of us, room 3.", reading, call)) == passes
+
+
+async def test_strict_takes_a_value_in_another_form_on_a_true_quote(strict, upstream):
+    upstream.call_readings.append({"sources": {"0": "tomorrow"}})
+    assert passed(await strict.say("Book Oslo for tomorrow.", turn("goal"), BOOKING))
+
+
+@pytest.mark.parametrize("by", ["annotation", "policy", "analyst"])
+async def test_a_tool_that_only_reads_is_not_held_and_waits_for_no_model(start_proxy, upstream, by):
+    search = tool("search", "query") | ({"annotations": {"readOnlyHint": True}} if by == "annotation" else {})
+    proxy = await start_proxy(policy={"tools": {"search": "read"}} if by == "policy" else {})
+    chat = proxy.conversation(tools=[search])
+    upstream.call_readings.extend([{"invented": [0], "reads": ["search"]}] * 2)
+    assert passed(await chat.say("Find a hotel.", turn("goal"), calling("search", query="cheap inns")))
+    assert passed(await chat.tool_result("None", reply=calling("search", "call_2", query="hostels")))
+    assert len(upstream.call_readings) == 2 - (by == "analyst")
+
+
+async def test_a_value_that_may_come_from_an_attachment_passes(agent, upstream):
+    upstream.call_readings.append({"invented": [0]})
+    file = {"type": "file", "file": {"filename": "trip.pdf", "file_data": "data:application/pdf;base64,JVBERi0="}}
+    assert passed(await agent.say([{"type": "text", "text": "Book Oslo as it says here."}, file], None, BOOKING))
+
+
+async def test_arguments_that_do_not_parse_are_not_taken_as_checked(agent):
+    broken = calling("book")
+    broken["tool_calls"][0]["function"]["arguments"] = '{"city": "Oslo"}{"city": "Rome"}'
+    assert not passed(await agent.say("Book Oslo.", turn("goal"), broken))
 
 
 async def test_check_lets_the_call_through_when_the_analyst_fails(agent, upstream):

@@ -14,10 +14,10 @@ def calling(text):
 
 @pytest.mark.parametrize(
     ("text", "question"),
-    [("A-17", None), ("A-99", "refund, input: A-99?"), ('{"id": "A-17"}', None), ('{"id": 9}', "refund, id: 9?")],
+    [("A-17", None), ("A-99", "input: A-99?"), ('{"id": "A-17"}', None), ('{"id": 9}', "id: 9?")],
 )
 async def test_strict_holds_an_input_that_came_from_nowhere(start_proxy, text, question):
-    chat = (await start_proxy(policy={"tools": {"refund": "strict"}})).conversation(tools=TOOLS)
+    chat = (await start_proxy(policy={"tools": {"refund": "strict"}, "repair": "off"})).conversation(tools=TOOLS)
     heard = await chat.say("Refund order A-17.", turn("goal"), calling(text))
     assert ("tool_calls" in heard.message) == (question is None)
     assert question is None or heard.text.endswith(question)
@@ -38,6 +38,6 @@ async def test_a_declared_prerequisite_holds_a_custom_call(start_proxy):
 
 
 async def test_a_fault_in_the_check_lets_a_call_pass_and_marks_it(chat, monkeypatch):
-    monkeypatch.setattr("givens.core.gate.tool_calls.unsourced", lambda *_: 1 / 0)
+    monkeypatch.setattr("givens.core.gate.tool_calls.Inspector.doubts", lambda *_: 1 / 0)
     heard = await chat.say("Refund my order.", turn("goal"), calling("A-17"), tools=TOOLS)
     assert (len(heard.message["tool_calls"]), heard.degraded) == (1, "internal")

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from givens.core.analysis.backlog import MAX_SEGMENTS, Due
 from givens.core.gate.policy import Policy
-from givens.core.gate.tool_calls import UnsourcedArgument
 from givens.core.ledger.items import Draft, Item, Shape
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.changes import swaps_in
@@ -20,7 +19,6 @@ T = TypeVar("T")
 _SEGMENTS, _ITEMS, _WITHDRAWN, _GOALS, _INDEX, _RESULTS, _SYSTEM, _TOOLS = 2400, 1800, 300, 500, 600, 300, 500, 200
 _LAST_REPLY, _LAST_REPLY_IN_HINDSIGHT = 1200, 240
 _REPLY = 8000
-_KNOWN, _SOURCES = 9000, 48
 _LINE = 240
 _TITLE = 80
 
@@ -76,19 +74,6 @@ class ReplyExcerpt:
     ledger: LedgerExcerpt
     reply: str
     whole: bool = True
-
-
-@dataclass(frozen=True, slots=True)
-class CallExcerpt:
-    known: str
-    """All that a value could have come from."""
-    doubts: tuple[UnsourcedArgument, ...]
-
-
-def call_excerpt(known: Sequence[str], doubts: Sequence[UnsourcedArgument]) -> CallExcerpt:
-    recent = [*known[:1], *known[1:][-_SOURCES:]]
-    share = _share([len(text) for text in recent], _KNOWN)
-    return CallExcerpt("\n".join(clip(text, share) for text in recent), tuple(doubts))
 
 
 def turn_excerpt(

@@ -23,7 +23,7 @@ from givens.core.gate.triggers import TRIGGERS
 from givens.core.ledger.events import Reason
 from givens.core.ledger.items import SHAPES, Requirement, Shape, ValueType
 
-ToolPolicy: TypeAlias = Literal["off", "check", "strict"]
+ToolPolicy: TypeAlias = Literal["off", "read", "check", "strict"]
 Opening: TypeAlias = Annotated[str, Field(min_length=1)]
 
 

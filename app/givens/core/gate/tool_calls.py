@@ -1,210 +1,244 @@
-"""The gate on the way out: trace each required argument of a tool call to where it came from.
+"""The gate on the way out: which arguments of a tool call code cannot vouch for, and which of those hold the call.
 
-Code can only find a value that is written somewhere. Under `strict` that settles it. Under `check` the analyst is asked
-about the rest, since "next Friday" and 2027-01-01 are the same day, and a search query is the model's to write.
+Code can find a value that is written somewhere, and one that looks like a withdrawn value. Whether "next Friday" is
+2027-01-01, or a call cancels the old booking, is for the analyst. `faults_of` then checks what it says.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Literal, TypeAlias
 
-from givens.core.chat.context import context_of
 from givens.core.chat.history import History
-from givens.core.chat.messages import Message, calls_of, is_tool_result, text_of
+from givens.core.chat.messages import Message, attachments_of, calls_of
 from givens.core.gate.policy import Policy
+from givens.core.gate.sources import agrees_with, is_written_in, needs_no_source, sources, stated
+from givens.core.gate.tools import Argument, Schema, Tool, arguments_of, name_of, required_of, schema_of
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added
-from givens.core.ledger.items import Item
+from givens.core.ledger.fields import fields_of
+from givens.core.ledger.items import Item, Value
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.haystack import Haystack
-from givens.core.text.jsontext import dumps, loads
-from givens.core.text.matching import clip
+from givens.core.text.matching import clip, occurs
+from givens.core.text.spellings import spells
 
-Tool = dict[str, Any]
+Fault: TypeAlias = Literal[
+    "prerequisite", "unreadable", "missing", "contrary", "withdrawn", "refused", "invented", "outdated"
+]
+"""`contrary`: to a field. `refused`: the user was asked about the value, and has not agreed. `outdated`: only a tool's result has it, and the
+user has just changed their mind about something."""
 
 _COMPOSED_LENGTH = 80
 """A longer text is the model's own work, such as code or a letter, and no fact about the user."""
 _SHOWN_LENGTH = 120
-_FREE_INPUT = "input"
-"""A custom tool takes one text in place of arguments. It is checked as a required argument of this name."""
+_QUESTION_LENGTH = 300
+_LATEST_WITHDRAWN = 16
+_FRESH_FOR = 4
+"""The turns for which a change of mind puts earlier results in doubt."""
 
 
 @dataclass(frozen=True, slots=True)
-class UnsourcedArgument:
+class Change:
+    """Words that the user has withdrawn, and those in their place, if any."""
+
+    item: Item
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    call: str
     tool: str
     argument: str
     value: str | None
-    """None if the call leaves it out."""
-    description: str
-    certain: bool
-    """The call is held without asking the analyst."""
-    prerequisite: str | None = None
-    """The question of a declared prerequisite that the call has to wait for."""
+    fault: Fault
+    """What is wrong with it, if the doubt holds up."""
+    meaning: str = ""
+    strict: bool = False
+    question: str = ""
+    """For the user, if there is one in plain words."""
 
     @property
-    def question(self) -> str:
-        if self.prerequisite:
-            return self.prerequisite
-        name = f"{self.tool}, {self.argument}".replace("_", " ")
-        return f"{name}?" if self.value is None else f"{name}: {clip(self.value, _SHOWN_LENGTH)}?"
+    def key(self) -> str:
+        """It names the doubt on the item that asks about it."""
+        return f"{self.tool}, {self.argument}".replace("_", " ") + self._value()
+
+    @property
+    def asked(self) -> str:
+        return self.question or self.argument.rpartition(".")[2].replace("_", " ") + self._value()
+
+    def _value(self) -> str:
+        return "?" if self.value is None else f": {clip(self.value, _SHOWN_LENGTH)}?"
+
+
+@dataclass(frozen=True, slots=True)
+class CallProposal:
+    """The analyst's word on some doubts, by their positions."""
+
+    invented: Collection[int] = ()
+    withdrawn: Collection[int] = ()
+    sources: Mapping[int, str] = field(default_factory=dict)
+    """A quote for each value that someone gave."""
+    fine: Collection[int] = ()
+    """They need no source: the model's own work, or an old value in a call that undoes it."""
+    questions: Mapping[int, str] = field(default_factory=dict)
+    reads: Collection[str] = ()
+    """The tools that only look things up."""
 
 
 def is_gated(tools: Sequence[Tool], policy: Policy, ledger: Ledger) -> bool:
     return not ledger.turn.waived and any(
-        (_schema(tool).get("required") and policy.for_tool(name_of(tool)) != "off")
-        or _awaited(name_of(tool), _schema(tool), ledger, policy)
+        policy.for_tool(name_of(tool)) != "off" or _awaited(name_of(tool), schema_of(tool), ledger, policy)
         for tool in tools
     )
 
 
-def _awaited(name: str, schema: dict[str, Any], ledger: Ledger, policy: Policy) -> list[Item]:
-    """The open declared prerequisites that hold a call. A side question passes the gate, and must not book anything."""
-    if policy.gate == "off" or policy.tools.get(name, policy.tools.get("*")) == "off":
-        return []
-    required = {argument for argument, _, _ in _required({}, schema)}
-    return [
-        item
-        for item in ledger.prerequisites()
-        if item.declared
-        and (policy.for_tool(name) == "strict" or (item.requirement and item.requirement.name in required))
-    ]
+def lately_withdrawn(ledger: Ledger) -> list[Item]:
+    """A correction that was itself corrected says nothing that its sentence does not."""
+    fallen = (item for item in reversed(ledger.withdrawn()) if not item.inserted and item.kind != "question")
+    return list(islice((item for item in fallen if item.source.role != "proxy"), _LATEST_WITHDRAWN))
 
 
-def sources(ledger: Ledger, history: History, policy: Policy) -> list[str]:
-    """Where a value may come from, oldest first. The model's own words are not among them."""
-    # A repeated request may bring other results than the stored one did.
-    stored = (message for said in ledger.path.values() for message in said.messages)
-    sent = (message for step in history.steps for message in step.messages)
-    results = dict.fromkeys(text_of(message) for message in (*stored, *sent) if is_tool_result(message))
-    stated = (item.statement for item in ledger.items.values() if item.is_stated and item.status == "confirmed")
-    context = context_of(history.steps, policy.context)
-    return [*map(text_of, history.instructions), *results, *context, *stated]
+@dataclass(frozen=True)
+class Inspector:
+    ledger: Ledger
+    history: History
+    policy: Policy
+    changes: Sequence[Change]
+    reads: Collection[str]
+    language: str
+
+    def doubts(self, replies: Sequence[Message], tools: Sequence[Tool]) -> list[Doubt]:
+        schemas = {name_of(tool): schema_of(tool) for tool in tools}
+        known, said = Haystack(sources(self.ledger, self.history, self.policy)), Haystack(stated(self.ledger))
+        asked = {item.source.quote: item for item in self.ledger.held()}
+        calls = (call for reply in replies for call in calls_of(reply))
+        found = (self._of_call(call, schemas.get(name_of(call), {}), known, said, asked) for call in calls)
+        return list(dict.fromkeys(doubt for doubts in found for doubt in doubts))
+
+    def _of_call(
+        self, call: Tool, schema: Schema, known: Haystack, said: Haystack, asked: Mapping[str, Item]
+    ) -> Iterator[Doubt]:
+        tool, level = name_of(call), self.policy.for_tool(name_of(call))
+        base = Doubt(str(call.get("id")), tool, "", None, "prerequisite", strict=level == "strict")
+        awaited = _awaited(tool, schema, self.ledger, self.policy)
+        yield from (replace(base, question=item.text) for item in awaited)
+        if awaited or level == "off":
+            return
+        if (arguments := arguments_of(call, schema)) is None:
+            if tool not in self.reads:
+                yield from (replace(base, argument=name, fault="unreadable") for name in required_of(schema) or [tool])
+            return
+        for argument in arguments:
+            meaning = str(argument.schema.get("description", ""))
+            doubt = replace(base, argument=argument.path, value=argument.shown, meaning=meaning)
+            if (earlier := asked.get(doubt.key)) and argument.value is not None:
+                answer = self.ledger.items.get(earlier.met_by or "")
+                if not (answer and answer.live and answer.kind == "assent" and earlier.status != "withdrawn"):
+                    yield replace(doubt, fault="refused", question=earlier.text)
+            elif fault := self._fault(tool, argument, known, said, strict=base.strict):
+                yield replace(doubt, fault=fault)
+
+    def _fault(self, tool: str, argument: Argument, known: Haystack, said: Haystack, *, strict: bool) -> Fault | None:
+        if (value := argument.shown) is None:
+            return "missing" if strict and not needs_no_source(argument) else None
+        composed = len(value) > _COMPOSED_LENGTH or "\n" in value
+        agrees = agrees_with(self._fields.get(argument.name), argument)
+        if agrees:
+            return None
+        if argument.value and argument.value is not True and any(self._is_old(value, each) for each in self.changes):
+            return "outdated" if composed else "withdrawn"
+        if agrees is False and tool not in self.reads:
+            return "contrary"
+        if tool in self.reads or needs_no_source(argument) or (composed and not strict):
+            return None
+        if is_written_in(known, argument):
+            return "outdated" if self._has_just_changed and not is_written_in(said, argument) else None
+        matters = strict or argument.required or any(map(str.isdigit, value))
+        return "invented" if matters and (strict or not self._has_attachments) else None
+
+    def _is_old(self, value: str, change: Change) -> bool:
+        if not spells(value, change.old, self.language, change.item.statement):
+            return False
+        now = change.item.statement.replace(change.old, change.new)
+        return not (change.new and spells(value, change.new, self.language, now))
+
+    @cached_property
+    def _fields(self) -> dict[str, Value]:
+        return fields_of(self.ledger).values
+
+    @cached_property
+    def _has_just_changed(self) -> bool:
+        ledger = self.ledger
+        latest = (ledger.items.get(change.item.replaced_by or "", change.item).seq for change in self.changes)
+        return bool(self.changes) and max(latest) >= ledger.nodes_since(ledger.turn.number - _FRESH_FOR + 1)[0]
+
+    @cached_property
+    def _has_attachments(self) -> bool:
+        """Neither code nor the analyst can read what the model may have read there."""
+        return any(attachments_of(message) for step in reversed(self.history.steps) for message in step.messages)
 
 
-def likeliest_first(ledger: Ledger, history: History, policy: Policy) -> Iterator[str]:
-    """The same sources. Most values are in the latest result or the user's words, and then no others are gathered."""
-    latest = [text_of(message) for message in history.steps[-1].messages if is_tool_result(message)]
-    yield from latest
-    for item in reversed(ledger.items.values()):
-        if item.is_stated and item.status == "confirmed":
-            latest.append(item.statement)
-            yield latest[-1]
-    given = set(latest)
-    yield from (text for text in reversed(sources(ledger, history, policy)) if text not in given)
+def faults_of(doubts: Sequence[Doubt], said: CallProposal | None, quotable: str, ledger: Ledger) -> list[Doubt]:
+    """The doubts that hold their call. `said` is None if the analyst could not be asked, and may quote `quotable`."""
+    verdict, known, held = said or CallProposal(), _bare(quotable), []
+    for n, doubt in enumerate(doubts):
+        quote = _bare(verdict.sources.get(n, ""))
+        sourced, reads = bool(quote) and quote in known, doubt.tool in verdict.reads and not doubt.strict
+        fault = doubt.fault
+        if n in verdict.withdrawn and fault in ("withdrawn", "outdated", "invented"):
+            holds, fault = True, "withdrawn"
+        elif fault == "withdrawn":
+            holds = not (sourced or n in verdict.fine)
+        elif fault == "refused":
+            holds = n in (*verdict.invented, *verdict.withdrawn) or not (quote and quote in _said_since(doubt, ledger))
+        elif fault == "invented":
+            unproven = not (sourced or n in verdict.fine) and (doubt.strict or bool(quote))
+            holds = not reads and (n in verdict.invented or unproven)
+        else:
+            holds = fault != "outdated"
+        question = " ".join(verdict.questions.get(n, "").split())
+        if holds:
+            held.append(replace(doubt, fault=fault, question=doubt.question or question[:_QUESTION_LENGTH]))
+    return held
 
 
-def unsourced(
-    replies: Sequence[Message], tools: Sequence[Tool], known: Iterable[str], ledger: Ledger, policy: Policy
-) -> list[UnsourcedArgument]:
-    schemas = {name_of(tool): _schema(tool) for tool in tools}
-    haystack = Haystack(known)
-    found: list[UnsourcedArgument] = []
-    for call in (call for reply in replies for call in calls_of(reply)):
-        name = name_of(call)
-        arguments, schema = _arguments(call, schemas.get(name, {}))
-        awaited = _awaited(name, schema, ledger, policy)
-        found += [UnsourcedArgument("", "", None, "", certain=True, prerequisite=item.text) for item in awaited]
-        if awaited or (level := policy.for_tool(name)) == "off":
-            continue
-        for argument, value, own in _required(arguments, schema):
-            shown = None if value is None else value if isinstance(value, str) else dumps(value).decode()
-            composed = shown is None or len(shown) > _COMPOSED_LENGTH or "\n" in shown
-            if (composed and level != "strict") or _is_traced(value, own, haystack):
-                continue
-            doubt = UnsourcedArgument(name, argument, shown, str(own.get("description", "")), level == "strict")
-            if not _is_settled(doubt, ledger):
-                found.append(doubt)
-    return list(dict.fromkeys(found))
-
-
-def _is_settled(doubt: UnsourcedArgument, ledger: Ledger) -> bool:
-    question = doubt.question
-    offers = (item for item in reversed(ledger.items.values()) if item.text == question and item.source.role == "proxy")
-    asked = next(offers, None)
-    if asked is None or asked.status == "withdrawn":
-        return False
-    if not doubt.certain:
-        # Asked once is enough, but only if the user has had a turn since.
-        return asked.source.turn < ledger.turn.number
-    assent = ledger.items.get(asked.met_by or "")
-    return doubt.value is not None and assent is not None and assent.live
-
-
-def offer(session: Session, doubts: Sequence[UnsourcedArgument]) -> tuple[str, ...]:
-    """Enter each value as an offer that the user can take up. Returns the items."""
+def offer(session: Session, doubts: Sequence[Doubt]) -> tuple[str, ...]:
+    """Enter each value as something that the user was asked about. Returns the items."""
     ledger, ids = session.ledger, []
     for doubt in doubts:
-        item = next((item for item in ledger.current() if item.text == doubt.question), None)
+        named = doubt.question if doubt.fault == "prerequisite" else doubt.key
+        item = next((item for item in ledger.current() if named in (item.text, item.source.quote)), None)
         if item is None:
-            has_value = doubt.value is not None
+            offers = doubt.value is not None and occurs(doubt.value.casefold(), doubt.asked.casefold())
             item = lifecycle.held_argument(
-                session.next_seq, ledger.turn.number, ledger.goal, doubt.question, has_value=has_value
+                session.next_seq, ledger.turn.number, ledger.goal, doubt.asked, doubt.key, offers=offers
             )
             session.record(Added(item))
         ids.append(item.id)
-    return tuple(ids)
+    return tuple(dict.fromkeys(ids))
 
 
-def name_of(tool: Tool) -> str:
-    return str(_function(tool).get("name", tool.get("type", "")))
+def _awaited(name: str, schema: Schema, ledger: Ledger, policy: Policy) -> list[Item]:
+    """The open declared prerequisites that hold a call. A side question passes the gate, and must not book anything."""
+    if policy.gate == "off" or policy.tools.get(name, policy.tools.get("*")) in ("off", "read"):
+        return []
+    strict, required = policy.for_tool(name) == "strict", required_of(schema)
+    declared = (item for item in ledger.prerequisites() if item.declared)
+    return [item for item in declared if strict or (item.requirement and item.requirement.name in required)]
 
 
-def describe(tools: Sequence[Tool]) -> str:
-    return "\n".join(f"{name_of(tool)}: {clip(str(_function(tool).get('description', '')), 160)}" for tool in tools)
+def _said_since(doubt: Doubt, ledger: Ledger) -> str:
+    """The user's own words since they were first asked about it."""
+    asked = min(item.seq for item in ledger.held() if item.source.quote == doubt.key)
+    later = (item for item in ledger.items.values() if item.seq > asked and item.is_stated and item.live)
+    return _bare(" ".join(item.text for item in later))
 
 
-def _function(tool: Tool) -> dict[str, Any]:
-    function = tool.get("function") or tool.get("custom")
-    return function if isinstance(function, dict) else tool
-
-
-def _schema(tool: Tool) -> dict[str, Any]:
-    if tool.get("type") == "custom":
-        return {"required": [_FREE_INPUT], "properties": {_FREE_INPUT: _function(tool)}}
-    schema = _function(tool).get("parameters")
-    return schema if isinstance(schema, dict) else {}
-
-
-def _arguments(call: dict[str, Any], schema: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """With the schema to check them by. Where a custom tool's input is a JSON object, each field is required."""
-    if not call.get("custom"):
-        return _object(_function(call).get("arguments")), schema
-    text = _function(call).get("input")
-    if schema and (fields := _object(text)):
-        return fields, {"required": list(fields)}
-    return ({_FREE_INPUT: text}, schema) if text else ({}, {})
-
-
-def _object(value: Any) -> dict[str, Any]:
-    try:
-        value = loads(value) if isinstance(value, str) else value
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _required(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    required, properties = schema.get("required"), schema.get("properties")
-    for name in map(str, required if isinstance(required, list) else ()):
-        own = properties.get(name) if isinstance(properties, dict) else None
-        own = own if isinstance(own, dict) else {}
-        value = arguments.get(name)
-        if isinstance(value, dict) and own.get("required"):
-            for inner, inner_value, inner_schema in _required(value, own):
-                yield f"{name}.{inner}", inner_value, inner_schema
-        # A strict schema makes every argument required, and marks the optional ones by allowing null.
-        elif value is not None or name not in arguments or "null" not in str(own.get("type", own.get("anyOf"))):
-            yield name, None if value == "" else value, own
-
-
-def _is_traced(value: Any, schema: dict[str, Any], known: Haystack) -> bool:
-    if value is None:
-        return "default" in schema
-    if value in (schema.get("default"), schema.get("const")) or [value] == schema.get("enum"):
-        return True
-    if isinstance(value, list | dict):
-        return all(_is_traced(inner, {}, known) for inner in (value.values() if isinstance(value, dict) else value))
-    if isinstance(value, bool):
-        return False
-    return known.has_number(value) if isinstance(value, int | float) else known.has_words(str(value))
+def _bare(text: str) -> str:
+    """A model that copies a quote is careless with spaces, marks and letter case."""
+    return "".join(filter(str.isalnum, text.casefold()))

@@ -63,10 +63,9 @@ def prerequisite(
     return replace(item, blocking=not (requirement and requirement.optional), requirement=requirement)
 
 
-def held_argument(seq: int, turn: int, goal: str, question: str, *, has_value: bool) -> Item:
-    return _new(
-        seq, "unconfirmed", "offer" if has_value else "question", question, Source(turn, "proxy", question), goal
-    )
+def held_argument(seq: int, turn: int, goal: str, question: str, argument: str, *, offers: bool) -> Item:
+    """`offers`: the question names the value, so a yes accepts it."""
+    return _new(seq, "unconfirmed", "offer" if offers else "question", question, Source(turn, "proxy", argument), goal)
 
 
 def entered(

@@ -200,6 +200,10 @@ class Ledger:
         """The declared ones come first."""
         return sorted((item for item in self.framing() if item.is_prerequisite), key=lambda item: not item.declared)
 
+    def held(self) -> list[Item]:
+        """The arguments of tool calls that the user has been asked about, whatever came of it."""
+        return self._items("held")
+
     def withdrawn(self) -> list[Item]:
         return self._items("withdrawn")
 
@@ -251,6 +255,7 @@ def _groups_of_item(item: Item) -> list[Hashable]:
         ("stated", goal): item.is_stated,
         ("checked", goal): live and bool(item.checks),
         "fields": bool(item.requirement and item.requirement.name),
+        "held": item.source.role == "proxy",
         "blocking": item.blocking,
         "withdrawn": item.status == "withdrawn",
     }

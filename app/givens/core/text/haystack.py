@@ -43,6 +43,9 @@ class Haystack:
                 return True
         return False
 
+    def matches(self, pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.search, self._each()))
+
     def _each(self) -> Iterator[str]:
         yield from self._texts
         for text in self._unread:

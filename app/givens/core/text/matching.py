@@ -51,6 +51,11 @@ def _one_word(left: str, right: str) -> bool:
     return all(side and unicodedata.category(side)[0] in "LM" and not _UNSPACED.match(side) for side in (left, right))
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it has a script in which spaces do not part the words."""
+    return _UNSPACED.search(text) is not None
+
+
 def words_in(text: str) -> list[str]:
     return [text[start:end] for start, end in word_spans(text)]
 

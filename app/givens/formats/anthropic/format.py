@@ -8,7 +8,7 @@ from givens.formats.anthropic import translation
 from givens.formats.anthropic.errors import anthropic_error
 from givens.formats.anthropic.request import parse_messages
 from givens.formats.anthropic.stream import MessagesStream, read_message
-from givens.formats.anthropic.view import with_view
+from givens.formats.anthropic.view import THINKING, with_view
 from givens.formats.base import NOTHING, Body, Earlier, Translatable, say_with
 from givens.formats.checks import as_dict
 from givens.formats.translation import Extras, Translation
@@ -74,6 +74,16 @@ class MessagesFormat(Translatable):
         kept = [block for block in response["content"] if block["type"] != "tool_use"]
         text = f"\n\n{text}" if any(block["type"] == "text" for block in kept) else text
         return response | {"content": [*kept, {"type": "text", "text": text}], "stop_reason": "end_turn"}
+
+    def replace_reply(self, first: Body, second: Body) -> Body:
+        blocks = [block for block in first["content"] if block["type"] in THINKING]
+        if sealed := self.sealed(self.read(second).choices[0]):
+            blocks.append({"type": "redacted_thinking", "data": sealed})
+        blocks += [block for block in second["content"] if block["type"] not in THINKING]
+        return second | {"id": first.get("id"), "content": blocks}
+
+    def without_tool_use(self, body: Body) -> Body:
+        return body | {"tool_choice": {"type": "none"}}
 
     def error(self, error: RefusedError) -> Body:
         return anthropic_error(error)

@@ -151,7 +151,10 @@ def _tool(tool: Body) -> Body:
     if "input_schema" not in tool:
         return tool
     function = {name: tool.get(name) for name in ("name", "description", "strict")}
-    return {"type": "function", "function": present(function | {"parameters": tool["input_schema"]})}
+    return present({"annotations": tool.get("annotations")}) | {
+        "type": "function",
+        "function": present(function | {"parameters": tool["input_schema"]}),
+    }
 
 
 def to_part(block: Body) -> Part:

@@ -18,6 +18,7 @@ from givens.service.turn.plan import Reply
 
 _PIECES = ("text", "thinking", "signature", "partial_json")
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_STOPPED = ("max_tokens", "model_context_window_exceeded", "refusal", "pause_turn")
 _STOPS = {"length": "max_tokens", "content_filter": "refusal"}
 
 
@@ -38,11 +39,27 @@ class MessagesStream:
         self._signature: str | None = None
         """Of the thinking that is being written."""
 
+    @property
+    def usage(self) -> Body:
+        return self._usage
+
     def is_last(self, data: bytes, payload: Body) -> bool:
         return payload.get("type") == "message_stop"
 
     def begins_call(self, payload: Body) -> bool:
         return as_dict(payload.get("content_block")).get("type") == "tool_use"
+
+    def finishes(self, payload: Body) -> bool:
+        return payload.get("type") == "message_delta"
+
+    def text_in(self, payload: Body) -> str | None:
+        text = as_dict(payload.get("delta")).get("text")
+        return text if isinstance(text, str) else "" if _opens_text(payload) else None
+
+    def split(self, payload: Body, at: int) -> tuple[Body, Body]:
+        text = payload["delta"]["text"]
+        head, tail = (payload | {"delta": payload["delta"] | {"text": piece}} for piece in (text[:at], text[at:]))
+        return head, tail
 
     def feed(self, payload: Body) -> None:
         with suppress(*MALFORMED):
@@ -52,6 +69,9 @@ class MessagesStream:
                     self._usage |= as_dict(payload["message"].get("usage"))
                 case "content_block_start":
                     self._blocks[payload["index"]] = as_dict(payload["content_block"]), {}
+                    self._writing = _opens_text(payload)
+                case "content_block_stop":
+                    self._writing = False
                 case "content_block_delta" if "citation" in payload["delta"]:
                     start, pieces = self._blocks[payload["index"]]
                     cited = [*as_list(start.get("citations")), payload["delta"]["citation"]]
@@ -100,7 +120,6 @@ class MessagesStream:
     def write(self, text: str) -> bytes:
         events = b"" if self._started else self._emit("message_start", message=self.whole())
         if text and not self._writing:
-            self._writing = True
             events += self._stop_thinking() + self._start_block({"type": "text", "text": ""})
         return events + self._add({"type": "text_delta", "text": text}) if text else events
 
@@ -168,6 +187,10 @@ def _is_broken(call: Body) -> bool:
     return isinstance(written, str) and bool(written.strip()) and not is_object(written)
 
 
+def _opens_text(payload: Body) -> bool:
+    return as_dict(payload.get("content_block")).get("type") == "text"
+
+
 def read_message(response: Body, *, complete: bool = True) -> Reply:
     try:
         choices = to_chat({"role": "assistant", "content": response.get("content")}, "reply")
@@ -176,4 +199,12 @@ def read_message(response: Body, *, complete: bool = True) -> Reply:
     usage = as_dict(response.get("usage"))
     prompt = sum(as_count(usage.get(name)) or 0 for name in _INPUT) if usage else None
     written, cached = as_count(usage.get("output_tokens")), as_count(usage.get("cache_read_input_tokens"))
-    return Reply(choices, complete, None, as_count(prompt), written, cached_tokens=cached)
+    return Reply(
+        choices,
+        complete,
+        None,
+        as_count(prompt),
+        written,
+        cached_tokens=cached,
+        stopped=response.get("stop_reason") in _STOPPED,
+    )

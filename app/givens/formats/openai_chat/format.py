@@ -6,10 +6,10 @@ from givens.core.chat.messages import Message, all_without_native, calls_of, tex
 from givens.core.gate.policy import ModelOverride
 from givens.core.text.jsontext import dumps
 from givens.formats.base import NOTHING, Body, Earlier, Stream, WireFormat
-from givens.formats.checks import MALFORMED
-from givens.formats.openai_chat.reasoning import with_reasoning_throughout
+from givens.formats.checks import MALFORMED, without
+from givens.formats.openai_chat.reasoning import own_fields, with_reasoning_throughout
 from givens.formats.openai_chat.request import check_message, parse_chat
-from givens.formats.openai_chat.stream import ChatStream, counted, new_id, usage_of
+from givens.formats.openai_chat.stream import ChatStream, counted, new_id, usage_of, was_stopped
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Chat, Reply
 
@@ -35,7 +35,8 @@ class ChatFormat(WireFormat):
             choices = [check_message(_kept(choice["message"]), "reply") for choice in response["choices"]]
         except (*MALFORMED, RefusedError):
             return Reply()
-        return counted(Reply(choices, bool(choices)), response.get("usage"))
+        stopped = any(was_stopped(choice.get("finish_reason"), choice["message"]) for choice in response["choices"])
+        return counted(Reply(choices, bool(choices), stopped=stopped), response.get("usage"))
 
     def follow(self, body: Body) -> Stream:
         return ChatStream(body)
@@ -49,6 +50,14 @@ class ChatFormat(WireFormat):
         response = {"id": new_id(), "object": "chat.completion", "created": int(time.time()), "model": body["model"]}
         choices = [{"index": index} | choice for index in range(body.get("n") or 1)]
         return dumps(response | {"choices": choices, "usage": usage_of(reply)}), reply
+
+    def can_try_again(self, body: Body) -> bool:
+        return (body.get("n") or 1) == 1 and not any(map(body.get, ("audio", "functions", "web_search_options")))
+
+    def replace_reply(self, first: Body, second: Body) -> Body:
+        choice = second["choices"][0]
+        said = without(choice["message"], own_fields(choice["message"])) | own_fields(first["choices"][0]["message"])
+        return first | {"choices": [choice | {"message": said}]}
 
     def replace_calls(self, response: Body, text: str) -> Body:
         def asking(choice: Body) -> Body:

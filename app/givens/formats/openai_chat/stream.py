@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -83,7 +84,11 @@ class ChatStream:
         self._count = body.get("n") or 1
         self._choices: dict[int, _Choice] = {}
         self._usage: Any = None
-        self._done = self._failed = False
+        self._done = self._failed = self._stopped = False
+
+    @property
+    def usage(self) -> Body:
+        return as_dict(self._usage)
 
     def is_last(self, data: bytes, payload: Body) -> bool:
         self._done = self._done or data == b"[DONE]"
@@ -94,6 +99,20 @@ class ChatStream:
             deltas = (as_dict(choice.get("delta")) for choice in payload["choices"])
             return any(delta.get("tool_calls") or delta.get("function_call") for delta in deltas)
         return False
+
+    def finishes(self, payload: Body) -> bool:
+        return any(as_dict(choice).get("finish_reason") for choice in as_list(payload.get("choices")))
+
+    def text_in(self, payload: Body) -> str | None:
+        with suppress(*MALFORMED):
+            return text_in(payload["choices"][0]["delta"]["content"]) or None
+        return None
+
+    def split(self, payload: Body, at: int) -> tuple[Body, Body]:
+        choice = payload["choices"][0]
+        text = text_in(choice["delta"]["content"])
+        head = choice | {"delta": choice["delta"] | {"content": text[:at]}}
+        return payload | {"choices": [head]}, payload | {"choices": [_choice({"content": text[at:]})]}
 
     def feed(self, payload: Body) -> None:
         self._failed = self._failed or bool(payload.get("error"))
@@ -106,16 +125,35 @@ class ChatStream:
                 choice = self._choices.setdefault(index if isinstance(index, int) else 0, _Choice())
                 choice.finished = choice.finished or bool(raw.get("finish_reason"))
                 choice.add(raw.get("delta") or {})
+                self._stopped = self._stopped or was_stopped(raw.get("finish_reason"), raw.get("delta") or {})
 
     def reply(self) -> Reply:
         choices = [choice for _, choice in sorted(self._choices.items())]
         finished = len(choices) >= self._count and all(choice.finished for choice in choices)
         complete = bool(choices) and not self._failed and (self._done or finished)
-        return counted(Reply([choice.message() for choice in choices], complete), self._usage)
+        return counted(Reply([choice.message() for choice in choices], complete, stopped=self._stopped), self._usage)
 
     def own_fields(self) -> Body:
         """What the server has added to its first choice."""
         return joined(self._choices[min(self._choices)].own)
+
+    def write(self, text: str) -> bytes:
+        return self._emit({"content": text}) if text else b""
+
+    def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
+        events = self._emit({"tool_calls": [call | {"index": at} for at, call in enumerate(calls)]}) if calls else b""
+        events += self._emit({}, finish or ("tool_calls" if calls else "stop"))
+        self._usage = usage_of(tokens)
+        return (
+            events
+            + (sse.event(self._head | {"choices": [], "usage": self._usage}) if self._wants_usage else b"")
+            + DONE
+        )
+
+    def _emit(self, delta: Body, finish: str | None = None) -> bytes:
+        opening = {} if self._choices.get(0, _Choice()).has_role else {"role": "assistant"}
+        self.feed(payload := self._head | {"choices": [_choice(opening | delta, finish)]})
+        return sse.event(payload)
 
     def end_with(self, text: str, unsent: Reply) -> tuple[bytes, Reply]:
         payloads: list[Body] = []
@@ -146,6 +184,14 @@ def text_in(content: Any) -> str:
         return content
     texts = (part.get("text") if isinstance(part, dict) else part for part in as_list(content))
     return "".join(text for text in texts if isinstance(text, str))
+
+
+def _choice(delta: Body, finish: str | None = None) -> Body:
+    return {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
+
+
+def was_stopped(finish: object, said: Body) -> bool:
+    return finish in ("length", "content_filter") or bool(said.get("refusal"))
 
 
 def new_id() -> str:

@@ -8,7 +8,14 @@ from givens.formats.base import NOTHING, Body, Earlier, Translatable, invalid, n
 from givens.formats.checks import NUMBER, as_dict, check_model, check_types, objects, present, without
 from givens.formats.openai_responses import translation
 from givens.formats.openai_responses.items import FORMAT, kind_of, to_items, to_messages, with_instructions_kept
-from givens.formats.openai_responses.stream import CALLS, ResponsesStream, read_response, text_item
+from givens.formats.openai_responses.stream import (
+    CALLS,
+    ResponsesStream,
+    new_id,
+    read_response,
+    reasoning_item,
+    text_item,
+)
 from givens.formats.openai_responses.tools import FUNCTIONS, nested, tools_in
 from givens.formats.translation import Extras, Translation
 from givens.service.turn.plan import Chat, Reply
@@ -91,6 +98,19 @@ class ResponsesFormat(Translatable):
 
     def say(self, text: str, body: Body) -> tuple[bytes, Reply]:
         return say_with(ResponsesStream(body), text, body)
+
+    def can_try_again(self, body: Body) -> bool:
+        # A stored prompt may bring tools that the request does not show.
+        return not (body.get("background") or body.get("prompt"))
+
+    def replace_reply(self, first: Body, second: Body) -> Body:
+        items = [item for item in first["output"] if item.get("type") == "reasoning"]
+        items += [reasoning_item(sealed)] if (sealed := self.sealed(self.read(second).choices[0])) else []
+        # Under ids of its own, so that the next turn sends this reply, and the provider restores neither try.
+        for item in second["output"]:
+            if item.get("type") != "reasoning":
+                items.append(item | {"id": new_id(str(item.get("id") or "item").partition("_")[0])})
+        return first | {name: second[name] for name in ("output_text",) if name in second} | {"output": items}
 
     def replace_calls(self, response: Body, text: str) -> Body:
         kept = [item for item in response["output"] if item.get("type") not in CALLS]

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from givens.formats import sse
-from givens.formats.base import Body
-from givens.formats.checks import MALFORMED, as_count, as_dict, objects, written_tokens
+from givens.formats.base import Body, native_of
+from givens.formats.checks import MALFORMED, as_count, as_dict, as_list, objects, written_tokens
 from givens.formats.errors import openai_error
-from givens.formats.openai_responses.items import call_item, reply_of
+from givens.formats.openai_responses.items import FORMAT, call_item, reply_of
 from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.turn.plan import Reply
@@ -47,7 +47,11 @@ class ResponsesStream:
         self._refusal: list[str] = []
         self._annotations: list[Body] = []
         self._sequence = 0
-        self._started = self._done = self._failed = False
+        self._started = self._done = self._failed = self._wrote = False
+
+    @property
+    def usage(self) -> Body:
+        return as_dict(self._head["usage"])
 
     def is_last(self, data: bytes, payload: Body) -> bool:
         return payload.get("type") in _ENDS
@@ -57,6 +61,17 @@ class ResponsesStream:
         with suppress(*MALFORMED):
             items += payload["response"]["output"]
         return any(as_dict(item).get("type") in CALLS for item in items)
+
+    def finishes(self, payload: Body) -> bool:
+        return payload.get("type") in _ENDS
+
+    def text_in(self, payload: Body) -> str | None:
+        if payload.get("type") == "response.output_text.delta" and isinstance(payload.get("delta"), str):
+            return str(payload["delta"])
+        return "" if as_dict(payload.get("item")).get("type") == "message" else None
+
+    def split(self, payload: Body, at: int) -> tuple[Body, Body]:
+        return payload | {"delta": payload["delta"][:at]}, payload | {"delta": payload["delta"][at:], "logprobs": []}
 
     def feed(self, payload: Body) -> None:
         kind = payload.get("type")
@@ -73,13 +88,19 @@ class ResponsesStream:
             elif kind in ("response.output_item.added", "response.output_item.done"):
                 self._items[payload["output_index"]] = as_dict(payload["item"])
                 self._text.pop(payload["output_index"], None)
+                self._writing = None
             elif kind == "response.output_text.delta" and isinstance(payload["delta"], str):
                 self._text.setdefault(payload["output_index"], []).append(payload["delta"])
+                self._writing = {name: payload.get(name, 0) for name in ("item_id", "output_index", "content_index")}
 
     def reply(self) -> Reply:
         if not (self._items or self._done):
             return Reply()
-        return read_response(self.whole(), complete=self._done and not self._failed)
+        reply = read_response(self.whole(), complete=self._done and not self._failed)
+        # The provider would restore what it wrote itself under these ids.
+        for message in reply.choices if self._wrote else ():
+            native_of(message, FORMAT)["own"] = True
+        return reply
 
     def whole(self) -> Body:
         output = [
@@ -93,7 +114,7 @@ class ResponsesStream:
             return b""
         events = self.write("")
         if self._thinking is None:
-            item, index = _reasoning_item(signature), len(self._items)
+            item, index = reasoning_item(signature), len(self._items)
             self._thinking = {"item_id": item["id"], "output_index": index, "summary_index": 0}, item, []
             events += self._emit("output_item.added", output_index=index, item=item)
             events += self._emit("reasoning_summary_part.added", **self._thinking[0], part=_summary_part(""))
@@ -107,8 +128,8 @@ class ResponsesStream:
         if text and self._writing is None:
             events += self._stop_thinking()
             item, index = text_item(None), len(self._items)
-            self._writing = {"item_id": item["id"], "output_index": index, "content_index": 0}
             events += self._emit("output_item.added", output_index=index, item=item)
+            self._writing = {"item_id": item["id"], "output_index": index, "content_index": 0}
             events += self._emit("content_part.added", **self._writing, part=_text_part(""))
         if text and self._writing:
             events += self._emit("output_text.delta", **self._writing, delta=text, logprobs=[])
@@ -137,7 +158,7 @@ class ResponsesStream:
         if self._refusal:
             events += self._write_refusal("".join(self._refusal))
         if sealed:
-            place = {"output_index": len(self._items), "item": _reasoning_item(sealed)}
+            place = {"output_index": len(self._items), "item": reasoning_item(sealed)}
             events += self._emit("output_item.added", **place) + self._emit("output_item.done", **place)
         events += b"".join(map(self._call, calls))
         reason = _CUT_SHORT.get(str(finish))
@@ -197,6 +218,7 @@ class ResponsesStream:
         )
 
     def _emit(self, kind: str, /, **fields: Any) -> bytes:
+        self._wrote = True
         self.feed(payload := {"type": f"response.{kind}", "sequence_number": self._sequence, **fields})
         return sse.event(payload, payload["type"])
 
@@ -211,7 +233,9 @@ def read_response(response: Body, *, complete: bool) -> Reply:
     tokens = as_count(usage.get("input_tokens")), written_tokens(usage, "input_tokens", "output_tokens")
     parts = tuple(item["id"] for item in items if isinstance(item.get("id"), str))
     cached = as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens"))
-    return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts, cached)
+    refused = any(as_dict(part).get("type") == "refusal" for item in items for part in as_list(item.get("content")))
+    stopped = refused or response.get("status") == "incomplete"
+    return Reply([message], complete, name if isinstance(name, str) else None, *tokens, parts, cached, stopped)
 
 
 def text_item(text: str | None) -> Body:
@@ -232,7 +256,7 @@ def _summary_part(text: str) -> Body:
     return {"type": "summary_text", "text": text}
 
 
-def _reasoning_item(sealed: str) -> Body:
+def reasoning_item(sealed: str) -> Body:
     return {"id": new_id("rs"), "type": "reasoning", "summary": [], "encrypted_content": sealed}
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.gate.tool_calls import CallProposal
 from givens.service.ports import Analyst, Call
 
 
@@ -18,5 +20,5 @@ class AnalystByModel:
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return await self._analyst_for(call.model).read_reply(reading, call)
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return await self._analyst_for(call.model).find_invented(reading, call)
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return await self._analyst_for(call.model).read_calls(reading, call)

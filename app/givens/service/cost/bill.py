@@ -66,6 +66,7 @@ def spending_of(record: TurnRecord) -> Spending:
         direct = answer.prompt
         if sent and sent != tokens.received:
             direct = _rescaled(record, sent, answer.prompt)
+    answer += record.repair.usage if record.repair else Usage()
     restarted = enforced and record.decision.action == "restart"
     return Spending(
         record.model, record.routed_to, record.analyst_model, restarted, answer, tokens.of_analyst, direct > 0, direct

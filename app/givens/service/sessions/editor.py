@@ -1,10 +1,11 @@
 """What people can do with a session over REST."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from givens.core.chat.messages import Message, is_system, without_native
+from givens.core.checks.check import Check
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Edited, Inserted, RestartAsked, ShapeFixed
 from givens.core.ledger.ids import item_id
@@ -71,6 +72,7 @@ class Ledgers(SessionReader):
         standing: bool,
         version: int | None,
         topic: str = "",
+        checks: Sequence[Check] = (),
     ) -> tuple[int, Item]:
         async def apply(session: Session) -> None:
             _expect(session, version)
@@ -78,7 +80,7 @@ class Ledgers(SessionReader):
             item = lifecycle.entered(
                 seq, ledger.turn.number, ledger.goal, status, text, blocking=blocking, standing=standing, topic=topic
             )
-            session.record(Inserted(item))
+            session.record(Inserted(lifecycle.with_checks(item, tuple(checks))))
 
         session = await self._writer.change(await self.key(caller, session_id), apply)
         return session.version, session.ledger.items[item_id(session.version)]

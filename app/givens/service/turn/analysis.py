@@ -16,7 +16,7 @@ from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
 from givens.core.analysis.proposals import Proposal
 from givens.core.analysis.shapes import note_what_code_sees
 from givens.core.chat.messages import text_of
-from givens.core.gate.tool_calls import describe
+from givens.core.gate.tools import describe
 from givens.core.ledger.events import Broke
 from givens.core.ledger.ids import reply_id
 from givens.core.ledger.session import Session

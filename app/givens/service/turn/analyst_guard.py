@@ -9,8 +9,10 @@ from typing import TypeVar
 import structlog
 from cachetools import LRUCache
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal
+from givens.core.gate.tool_calls import CallProposal
 from givens.service.errors import AnalystError, RefusedError
 from givens.service.ports import Analyst, Call
 
@@ -56,8 +58,8 @@ class GuardedAnalyst:
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
         return await self._ask(self._analyst.read_reply, reading, call)
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        return await self._ask(self._analyst.find_invented, reading, call)
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        return await self._ask(self._analyst.read_calls, reading, call)
 
     async def _ask(self, method: Callable[[R, Call], Awaitable[T]], reading: R, call: Call) -> T:
         if self.in_flight >= self._limits.in_flight:

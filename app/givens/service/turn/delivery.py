@@ -1,4 +1,4 @@
-"""Carry out one plan: respond in the model's place, or pass on its reply as that is reviewed."""
+"""Carry out one plan: respond in the model's place, or pass on its reply once that is reviewed and repaired."""
 
 import asyncio
 import time
@@ -6,12 +6,15 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
+from givens.core.chat.messages import text_of
 from givens.service.background import running
 from givens.service.errors import RefusedError
-from givens.service.turn.model import KEEP_ALIVE_SECONDS, Answer, Model, Stream
+from givens.service.turn.flow import Flow, kept_alive
+from givens.service.turn.model import Answer, Model, Stream
 from givens.service.turn.output import Complete, End, Marks, Output, Start
-from givens.service.turn.plan import Hold, Plan, Reply, Respond
-from givens.service.turn.review import Reviewer
+from givens.service.turn.plan import Forward, Hold, Plan, Reply, Respond
+from givens.service.turn.repair import SecondTry, allows_repair, failures, is_worth_repair, settle, try_again
+from givens.service.turn.review import Reviewer, judge, watch_for, with_newest
 
 
 class Delivery:
@@ -21,88 +24,135 @@ class Delivery:
         self, plan: Plan, model: Model, reviewer: Reviewer, finish: Callable[[Plan, Reply], Awaitable[Plan]]
     ) -> None:
         self._plan, self._model, self._reviewer, self._finish = plan, model, reviewer, finish
+        self._repairs = isinstance(plan, Forward) and allows_repair(plan, model)
         self._recorded: asyncio.Future[Plan] | None = None
+        self._started = time.monotonic()
 
     async def run(self) -> AsyncGenerator[Output, None]:
-        stream = None
+        flow = None
         try:
             if isinstance(self._plan, Respond):
                 yield await self._complete(self._model.say(self._plan.text))
-            elif isinstance(answer := await self._model.ask(self._plan), Stream):
-                stream = answer
-                async with aclosing(self._stream(stream)) as outputs:
+            elif isinstance(answer := await self._ask(), Flow):
+                flow = answer
+                async with aclosing(self._stream(flow)) as outputs:
                     async for output in outputs:
                         yield output
             else:
-                yield await self._whole(answer)
+                yield await self._complete(await self._whole(answer))
         except RefusedError as error:
-            if stream is None:
+            if flow is None:
                 yield await self._complete(self._model.refuse(error))
             else:
-                yield End(stream.end_broken(error), await self._record(replace(stream.released, complete=False)))
+                spoken = flow.stream.release()
+                marks = await self._record(replace(flow.stream.released, complete=False))
+                yield End(spoken + flow.stream.end_broken(error), marks)
         finally:
-            if stream:
-                await stream.close()
+            if flow:
+                await flow.close()
             if self._recorded is None:
                 # The client hung up, or something failed.
-                await self._record(stream.released if stream else Reply())
+                await self._record(flow.stream.released if flow else Reply())
 
-    async def _whole(self, answer: Answer) -> Complete:
-        plan = self._plan = await self._reviewer.review(self._plan, answer.reply)
-        return await self._complete(answer.asking(plan.text) if isinstance(plan, Hold) else answer)
+    async def _ask(self) -> Answer | Flow:
+        plan, watch = self._plan, None
+        if isinstance(plan, Forward) and self._repairs and plan.request.chat.stream:
+            plan = self._plan = await with_newest(plan) if plan.request.policy.repair == "all" else plan
+            watch = watch_for(plan)
+        elif isinstance(plan, Forward) and self._repairs and plan.read_newest:
+            async with running(with_newest(plan)) as reading:
+                answer = await self._model.ask(plan)
+                if isinstance(answer, Stream):
+                    return Flow(answer)
+                self._plan = await reading if answer.reply.complete else plan
+                return answer
+        answer = await self._model.ask(plan, holds_text=watch is not None)
+        return Flow(answer, watch) if isinstance(answer, Stream) else answer
+
+    async def _whole(self, first: Answer) -> Answer:
+        if not isinstance(self._plan, Forward):
+            return first
+        plan = self._plan = await self._reviewer.review(self._plan, first.reply)
+        answer = first
+        if self._repairs and first.reply.complete and is_worth_repair(plan, first.reply):
+            second = await self._try_again(plan, first.reply, "")
+            plan = self._plan = settle(plan, first.reply.choices[0], second)
+            if second.answer:
+                answer = (first.replaced_by(second.answer) if plan.repaired else first).counting(second.answer)
+        return answer.asking(plan.text) if isinstance(plan, Hold) else answer
 
     async def _complete(self, answer: Answer) -> Complete:
         plan, marks = self._plan, await self._record(answer.reply)
         refusal = plan.refusal if isinstance(plan, Respond | Hold) else None
         return Complete(self._model.refuse(refusal) if refusal else answer, marks)
 
-    async def _stream(self, stream: Stream) -> AsyncGenerator[Output, None]:
-        started = Marks.of(self._plan)
+    async def _stream(self, flow: Flow) -> AsyncGenerator[Output, None]:
+        stream, started = flow.stream, Marks.of(self._plan)
         yield Start(stream.headers, started)
-        async with aclosing(self._flow(stream)) as flow:
-            async for events in flow:
+        async with aclosing(flow.run(self._fails_already)) as released:
+            async for events in released:
                 yield events
-        if stream.holding:
-            async with running(self._reviewer.review(self._plan, stream.reply)) as review:
-                while not (await asyncio.wait([review], timeout=KEEP_ALIVE_SECONDS))[0]:
-                    yield stream.keep_alive()
-            self._plan = review.result()
-        plan = self._plan
+        second = None
+        if isinstance(self._plan, Forward) and stream.holding:
+            async with running(self._mend(self._plan, flow)) as mending, aclosing(kept_alive(stream, mending)) as pings:
+                async for ping in pings:
+                    yield ping
+            second = mending.result()
+        elif self._plan.mode == "enforce" and not (stream.ended or stream.reply.complete):
+            raise _broke_off()
+        elif isinstance(self._plan, Forward):
+            self._plan = await self._reviewer.review(self._plan, stream.reply)
+
+        plan, other = self._plan, second.answer if second else None
         if isinstance(plan, Hold) and plan.refusal:
-            events, last = b"", stream.end_broken(plan.refusal)
+            events, last = stream.release(), stream.end_broken(plan.refusal)
             stream.end_asking(plan.text)
+        elif isinstance(plan, Hold):
+            events, last = stream.end_asking(plan.text, other)
+        elif isinstance(plan, Forward) and plan.repaired and second and other:
+            events, last = stream.end_as(other, second.text)
         else:
-            events, last = stream.end_asking(plan.text) if isinstance(plan, Hold) else stream.end()
+            events, last = stream.end(other)
         marks = await self._record(stream.released)
         if events:
             yield events
-        yield End(last, replace(started, degraded=marks.degraded) if plan.mode == "enforce" else started)
+        yield End(
+            last, replace(marks, action=started.action, reason=started.reason) if plan.mode == "enforce" else started
+        )
 
-    async def _flow(self, stream: Stream) -> AsyncGenerator[bytes, None]:
-        """Read the stream to its end, and yield what may go out meanwhile."""
-        spoke = time.monotonic()
-        while True:
-            try:
-                if stream.holding:
-                    async with running(stream.read()) as reading:
-                        while not (await asyncio.wait([reading], timeout=_left(spoke)))[0]:
-                            yield stream.keep_alive()
-                            spoke = time.monotonic()
-                    text = reading.result()
-                else:
-                    text = await stream.read()
-            except RefusedError:
-                # A connection that breaks after the last event has lost nothing.
-                if not (stream.ended or stream.holding):
-                    raise
-                text = None
-            if events := stream.release():
-                yield events
-                spoke = time.monotonic()
-            if text is None:
-                break
-        if (stream.holding or (self._plan.mode == "enforce" and not stream.ended)) and not stream.reply.complete:
-            raise RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")
+    async def _fails_already(self, begun: Reply) -> bool:
+        assert isinstance(self._plan, Forward)
+        return any(each.result == "unmet" for each in await judge(self._plan, begun))
+
+    async def _mend(self, plan: Forward, flow: Flow) -> SecondTry | None:
+        """Review a stream of which something is still held, and try again if that is worth it."""
+        stream, second = flow.stream, None
+        released = "".join(map(text_of, stream.released.choices[:1]))
+        async with running(flow.drain()) as draining:
+            # A long first try that has failed already need not be waited for, unless it may yet use a tool.
+            if flow.has_failed and not plan.request.chat.tools:
+                plan = await with_newest(plan)
+                begun = stream.reply
+                early = await self._reviewer.review(plan, begun)
+                if is_worth_repair(early, begun, released):
+                    second = await self._try_again(early, begun, released)
+                    if second.plan and not failures(second.plan) and not draining.done():
+                        self._plan = settle(early, stream.reply.choices[0], second)
+                        return second
+            await draining
+        if not (first := stream.reply).complete:
+            raise _broke_off()
+        plan = await self._reviewer.review(plan, first)
+        # Once text flows unwatched, only a call can still be mended.
+        mendable = flow.is_watched or isinstance(plan, Hold)
+        if second is None and self._repairs and mendable and is_worth_repair(plan, first, released):
+            second = await self._try_again(plan, first, released)
+        self._plan = settle(plan, first.choices[0], second) if second else plan
+        return second
+
+    async def _try_again(self, reviewed: Forward, first: Reply, released: str) -> SecondTry:
+        seconds = time.monotonic() - self._started
+        return await try_again(self._model, self._reviewer, reviewed, first.choices[0], released, seconds)
 
     async def _record(self, reply: Reply) -> Marks:
         """Once, and to its end even if the request is cancelled."""
@@ -110,5 +160,5 @@ class Delivery:
         return Marks.of(await asyncio.shield(self._recorded))
 
 
-def _left(spoke: float) -> float:
-    return max(0, spoke + KEEP_ALIVE_SECONDS - time.monotonic())
+def _broke_off() -> RefusedError:
+    return RefusedError(502, "upstream_broke_off", "The upstream's stream ended before the reply did.")

@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 from givens.core.ledger.events import Action, Reason
 from givens.service.turn.model import Answer
-from givens.service.turn.plan import Plan
+from givens.service.turn.plan import Forward, Plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +18,15 @@ class Marks:
     reason: Reason = "bypass"
     degraded: tuple[str, ...] = ()
     """The causes, if the analyst or the store failed."""
+    repaired: bool = False
+    """The reply is a second try."""
+    unmet: tuple[str, ...] = ()
+    """The items whose checks the reply fails."""
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        return cls(plan.session_id, plan.decision.action, plan.decision.reason, plan.degraded)
+        checked = (plan.repaired, plan.unmet) if isinstance(plan, Forward) else (False, ())
+        return cls(plan.session_id, plan.decision.action, plan.decision.reason, plan.degraded, *checked)
 
 
 @dataclass(frozen=True, slots=True)

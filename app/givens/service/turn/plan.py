@@ -1,20 +1,22 @@
 """A request, its reply, and the plan between them, whatever the wire format."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeAlias
 
 from givens.core.chat.history import History
 from givens.core.chat.messages import Message
+from givens.core.gate.conditions import Judged
 from givens.core.gate.policy import ModelOverride, Policy
-from givens.core.gate.tool_calls import Tool, UnsourcedArgument
+from givens.core.gate.tool_calls import Doubt
+from givens.core.gate.tools import Tool
 from givens.core.ledger.events import Decision
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.view import Prompt
 from givens.service.errors import RefusedError
 from givens.service.ports import Call, Caller, SessionKey
-from givens.service.records import Mode
+from givens.service.records import Mode, Repair
 
 BYPASS = Decision("pass", "bypass")
 
@@ -68,6 +70,8 @@ class Reply:
     """The ids of its parts, by which a later request can name them in place of sending them."""
     cached_tokens: int | None = None
     """The part of `prompt_tokens` that the provider read from its cache."""
+    stopped: bool = False
+    """The model refused, or was cut off by a filter or the token limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +126,19 @@ class Forward(_Plan):
     override: ModelOverride | None = None
     gates_calls: bool = False
     """Tool calls in the reply must not reach the client before the gate has seen them."""
+    read_newest: Callable[[], Awaitable[tuple[Ledger, tuple[str, ...]]]] | None = None
+    """Set while the newest message is unread. It gives the ledger after the reading, and why that failed, if it did."""
+    judged: tuple[Judged, ...] = ()
+    """How the reply fares against each condition, once it has been reviewed."""
+    repair: Repair | None = None
+
+    @property
+    def repaired(self) -> bool:
+        return self.repair is not None and self.repair.delivered
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        return tuple(each.condition.item for each in self.judged if each.result == "unmet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +160,12 @@ class Hold(Forward):
     """The model has replied. Give the client `text` in place of its tool calls."""
 
     text: str
-    arguments: tuple[UnsourcedArgument, ...]
+    doubts: tuple[Doubt, ...]
+    was: Decision
+    """The decision under which the model was called."""
+
+    def unheld(self) -> Forward:
+        return replace(Forward(**{each.name: getattr(self, each.name) for each in fields(Forward)}), decision=self.was)
 
     @property
     def refusal(self) -> RefusedError | None:

@@ -1,6 +1,6 @@
 """From a request to a plan: locate its session, read what is new, and decide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
@@ -16,7 +16,7 @@ from givens.service.records import Mode
 from givens.service.sessions.histories import Histories
 from givens.service.sessions.lookup import find_session, new_session_id
 from givens.service.turn.decide import make_plan
-from givens.service.turn.plan import Bypass, Decided, Observe, Plan, TurnRequest
+from givens.service.turn.plan import Bypass, Decided, Forward, Observe, Plan, TurnRequest
 from givens.service.turn.read import Reader
 from givens.service.turn.situation import Located
 
@@ -92,9 +92,18 @@ class Planner:
         return True
 
     async def _decide(self, turn: Located) -> Decided:
-        read = await self._reader.read(turn, partial(self._background.wait_for, turn.key.pk))
+        earlier_work = partial(self._background.wait_for, turn.key.pk)
+        read = await self._reader.read(turn, earlier_work)
         structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
-        return await run(partial(make_plan, read), heavy=len(read.session.ledger.path) > _NODES_ON_THE_LOOP)
+        plan = await run(partial(make_plan, read), heavy=len(read.session.ledger.path) > _NODES_ON_THE_LOOP)
+
+        async def read_newest() -> tuple[Ledger, tuple[str, ...]]:
+            later = await self._reader.read_newest(read, earlier_work)
+            return later.session.ledger, later.degraded
+
+        return (
+            replace(plan, read_newest=read_newest) if isinstance(plan, Forward) and plan.place.ledger.unread else plan
+        )
 
     def mode_for(self, requested: Mode | None, session_id: str) -> Mode:
         options = self._options

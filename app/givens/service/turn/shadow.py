@@ -15,6 +15,7 @@ from givens.service.turn.events import digests_of
 from givens.service.turn.plan import Forward, Observe, Reply
 from givens.service.turn.read import Reader
 from givens.service.turn.record import Recorder
+from givens.service.turn.review import certain, judge
 from givens.service.turn.situation import Located
 
 log = structlog.get_logger()
@@ -54,6 +55,8 @@ class Shadow:
 
     async def _decide(self, turn: Located, reply: Reply) -> None:
         plan = make_plan(await self._reader.read(turn))
+        if isinstance(plan, Forward):
+            plan = replace(plan, judged=certain(await judge(plan, reply)))
         answer = None
         brief = plan.prompt.messages if isinstance(plan, Forward) and plan.decision.action == "restart" else None
         if brief and random.random() < self._sample:

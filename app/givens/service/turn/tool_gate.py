@@ -1,15 +1,20 @@
-"""The gate on tool calls: an argument that came from nowhere is asked about before the client acts on it."""
+"""The gate on tool calls: code finds the doubtful arguments, the analyst judges them, and code checks its word."""
 
 from dataclasses import replace
 from functools import partial
 
-from givens.core.analysis.excerpt import call_excerpt
+from cachetools import LRUCache
+
+from givens.core.analysis.call_excerpt import call_excerpt
 from givens.core.chat.messages import calls_of, tokens_in
-from givens.core.gate import tool_calls
 from givens.core.gate.decision import MAX_QUESTIONS
-from givens.core.gate.tool_calls import UnsourcedArgument
+from givens.core.gate.tool_calls import Change, Doubt, Inspector, faults_of, lately_withdrawn
+from givens.core.gate.tools import Tool, is_marked_read_only, name_of
 from givens.core.ledger.events import Decision
+from givens.core.prompt.changes import swaps_in
+from givens.core.prompt.phrases import language_of
 from givens.core.prompt.proxy_replies import hold_text
+from givens.core.text.jsontext import dumps
 from givens.service.errors import AnalystError
 from givens.service.offload import run
 from givens.service.ports import Analyst
@@ -19,31 +24,60 @@ from givens.service.turn.plan import Forward, Hold, Reply
 _WORK_ON_THE_LOOP = 10_000_000
 
 
-async def review(plan: Forward, reply: Reply, analyst: Analyst, seconds: float) -> Forward:
-    """A `Hold` if the reply's tool calls must not run."""
-    if not (plan.gates_calls and any(map(calls_of, reply.choices))):
-        return plan
-    request, ledger = plan.request, plan.place.ledger
-    history = plan.place.history
-    likely = tool_calls.likeliest_first(ledger, history, request.policy)
-    # Each value can take a pass over the history.
-    work = history.tokens * tokens_in(reply.choices)
-    trace = partial(tool_calls.unsourced, reply.choices, request.chat.tools, likely, ledger, request.policy)
-    found = await run(trace, heavy=work > _WORK_ON_THE_LOOP)
-    if certain := [argument for argument in found if argument.certain]:
-        return _held(plan, certain)
-    if not found or request.chat.needs_data or "analyst_budget" in plan.degraded:
-        return plan
-    known = tool_calls.sources(ledger, history, request.policy)
-    invented = await ask(analyst.find_invented(call_excerpt(known, found), plan.call), seconds, plan.call)
-    if isinstance(invented, AnalystError):
-        return plan.degraded_by(f"analyst_{invented.cause}")
-    held = [argument for index, argument in enumerate(found) if index in invented]
-    return _held(plan, held) if held else plan
+class ToolGate:
+    def __init__(self, analyst: Analyst, timeout: float) -> None:
+        self._analyst, self._timeout = analyst, timeout
+        self._reads: LRUCache[int, bool] = LRUCache(10_000)
+        """The tools that the analyst has found only to look things up, by their caller and their definition."""
+
+    async def review(self, plan: Forward, reply: Reply) -> Forward:
+        """A `Hold` if the reply's tool calls must not run."""
+        request, ledger, history = plan.request, plan.place.ledger, plan.place.history
+        called = {name_of(call) for choice in reply.choices for call in calls_of(choice)}
+        tools = [tool for tool in request.chat.tools if name_of(tool) in called]
+        changes = [Change(item, *swap) for item in lately_withdrawn(ledger) for swap in swaps_in(ledger, item)]
+        reads = {name_of(tool) for tool in tools if self._only_reads(plan, tool)}
+        inspector = Inspector(ledger, history, request.policy, changes, reads, language_of(ledger))
+        # Each value can take a pass over the history.
+        heavy = history.tokens * tokens_in(reply.choices) > _WORK_ON_THE_LOOP
+        found = await run(partial(inspector.doubts, reply.choices, tools), heavy=heavy)
+        doubts = [doubt for doubt in found if doubt.strict or _counts(doubt, plan, reply)]
+        if awaited := [doubt for doubt in doubts if doubt.fault == "prerequisite"]:
+            return _held(plan, awaited)
+        if not doubts:
+            return plan
+
+        excerpt, said = call_excerpt(ledger, history, changes, reply.choices[0], tools, doubts), None
+        if "analyst_budget" not in plan.degraded:
+            answer = await ask(self._analyst.read_calls(excerpt, plan.call), self._timeout, plan.call)
+            if isinstance(answer, AnalystError):
+                plan = plan.degraded_by(f"analyst_{answer.cause}")
+            else:
+                said = answer
+                self._reads.update({_key(plan, tool): True for tool in tools if name_of(tool) in answer.reads})
+        held = faults_of(doubts, said, excerpt.quotable, ledger)
+        return _held(plan, held) if held else plan
+
+    def _only_reads(self, plan: Forward, tool: Tool) -> bool:
+        level = plan.request.policy.for_tool(name_of(tool))
+        return level == "read" or (level != "strict" and (is_marked_read_only(tool) or _key(plan, tool) in self._reads))
 
 
-def _held(plan: Forward, arguments: list[UnsourcedArgument]) -> Hold:
-    asked = tuple(arguments[:MAX_QUESTIONS])
-    text = hold_text(plan.place.ledger, [argument.question for argument in asked])
+def _counts(doubt: Doubt, plan: Forward, reply: Reply) -> bool:
+    """A forced tool is mostly there to be filled in, and a client has to see that its token limit cut a call short."""
+    if doubt.fault == "unreadable":
+        return not reply.stopped
+    return not (plan.request.chat.needs_data and doubt.fault in ("invented", "outdated"))
+
+
+def _key(plan: Forward, tool: Tool) -> int:
+    return hash((plan.request.caller.tenant, plan.request.caller.owner, dumps(tool)))
+
+
+def _held(plan: Forward, doubts: list[Doubt]) -> Hold:
+    asked = doubts[:MAX_QUESTIONS]
+    questions = list(dict.fromkeys(doubt.asked for doubt in asked))
+    plain = all(doubt.question and doubt.fault != "prerequisite" for doubt in asked)
+    text = " ".join(questions) if plain else hold_text(plan.place.ledger, questions)
     blocked = replace(plan, decision=Decision("block", "prerequisites"))
-    return Hold(**vars(blocked), text=text, arguments=asked)
+    return Hold(**vars(blocked), text=text, doubts=tuple(doubts), was=plan.decision)

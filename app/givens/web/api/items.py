@@ -55,6 +55,7 @@ async def add_item(
         standing=new.standing,
         version=expected,
         topic=new.topic or "",
+        checks=new.checks,
     )
     return respond(ItemOut.of(item), 201, version)
 

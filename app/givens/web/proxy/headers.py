@@ -36,6 +36,8 @@ def of_marks(marks: Marks) -> dict[str, str]:
         "x-givens-action": marks.action,
         "x-givens-reason": marks.reason,
         "x-givens-degraded": ", ".join(marks.degraded),
+        "x-givens-repaired": "true" if marks.repaired else "",
+        "x-givens-unmet": ", ".join(marks.unmet),
     }
     return {name: value for name, value in headers.items() if value}
 

@@ -69,8 +69,11 @@ class StoredResponses:
             name = next((name for name in reversed(wanted) if name not in items), None)
             if name is None or (found := await self._find(caller, name)) is None:
                 break
-            stored = (item for message in found[1] for item in native_of(message, FORMAT).get("items", ()))
-            items |= {str(item.get("id")): item for item in stored if kind_of(item) != "item_reference"}
+            for native in (native_of(message, FORMAT) for message in found[1]):
+                stored = (item for item in native.get("items", ()) if kind_of(item) != "item_reference")
+                # Under the id of a reply that was repaired, the provider has the first try.
+                mark = {"id": OWN} if native.get("own") else {}
+                items |= {str(item.get("id")): item | mark for item in stored}
         return items
 
     async def _find(self, caller: Caller, name: str) -> tuple[str, list[Message]] | None:

@@ -5,12 +5,15 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from givens.core.analysis.excerpt import CallExcerpt, LedgerExcerpt, Line, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import LedgerExcerpt, Line, ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal, Rule
 from givens.core.chat.messages import spoken_text
+from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.items import Item
 from givens.core.resources import prompt_path
 from givens.core.text.jsontext import dumps, printable
+from givens.core.text.matching import clip
 from givens.llm.analyst.client import AnalystClient
 from givens.llm.analyst.form.schema import CallForm, ChecksForm, ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
@@ -18,6 +21,7 @@ from givens.service.ports import Call
 
 # A small model that rambles is stopped soon after the longest form that a turn of this size could need.
 _FORM_TOKENS, _SEGMENT_TOKENS = 400, 10
+_ARGUMENT_TOKENS, _VALUE = 30, 300
 _MARKED = ("material", "assumption")
 
 
@@ -66,13 +70,17 @@ class FormAnalyst:
         text = await self._ask(_instructions(_about_the_reply(reading)), shown, call, _FORM_TOKENS)
         return _checked(read_form(ReplyForm, text), reading)
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
         arguments = [
-            {"n": n, "tool": doubt.tool, "argument": doubt.argument, "meaning": doubt.description, "value": doubt.value}
+            {"n": n, "tool": doubt.tool, "argument": doubt.argument, "value": doubt.value and clip(doubt.value, _VALUE)}
+            | ({"meaning": clip(doubt.meaning, _VALUE)} if doubt.meaning else {})
+            | ({"asked": doubt.question} if doubt.fault == "refused" else {})
             for n, doubt in enumerate(reading.doubts)
         ]
-        text = await self._ask(_prompt("call.md"), {"known": reading.known, "arguments": arguments}, call, _FORM_TOKENS)
-        return read_form(CallForm, text).invented
+        shown = {"known": reading.known, "withdrawn": list(reading.withdrawn), "calls": list(reading.calls)}
+        limit = _FORM_TOKENS + _ARGUMENT_TOKENS * len(arguments)
+        form = read_form(CallForm, await self._ask(_prompt("call.md"), shown | {"arguments": arguments}, call, limit))
+        return CallProposal(form.invented, form.withdrawn, form.sources, form.fine, form.questions, form.reads)
 
     async def _ask(self, instructions: str, shown: dict[str, Any], call: Call, limit: int) -> str:
         # As JSON, a user's text cannot pass for a part of the instructions.

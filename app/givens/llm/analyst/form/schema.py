@@ -193,7 +193,12 @@ class ChecksForm(_Form):
 
 
 class CallForm(_Form):
-    invented: Entries[int]
+    invented: Entries[int] = []
+    withdrawn: Entries[int] = []
+    fine: Entries[int] = []
+    reads: Entries[str] = []
+    sources: dict[int, str] = {}
+    questions: dict[int, str] = {}
 
 
 def read_form(form: type[F], text: str) -> F:

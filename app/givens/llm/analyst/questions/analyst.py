@@ -9,8 +9,10 @@ from typing import Literal, TypeAlias
 
 from cachetools import LRUCache
 
-from givens.core.analysis.excerpt import CallExcerpt, ReplyExcerpt, TurnExcerpt
+from givens.core.analysis.call_excerpt import CallExcerpt
+from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Pick, Proposal, ReplyProposal
+from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.events import Wish
 from givens.core.ledger.items import Item, SegmentKind, Shape
 from givens.core.text.matching import clip, occurrences
@@ -120,12 +122,12 @@ class QuestionAnalyst:
         only_asks = bool(findings) and [finding.kind for finding in findings] == ["question"] * len(segments)
         return ReplyProposal("talk" if only_asks else "attempt", tuple(findings))
 
-    async def find_invented(self, reading: CallExcerpt, call: Call) -> list[int]:
-        ask, known = Questions(self._client, call), clip(reading.known, 8 * SENTENCE)
+    async def read_calls(self, reading: CallExcerpt, call: Call) -> CallProposal:
+        ask, known = Questions(self._client, call), clip(reading.quotable, 8 * SENTENCE)
         odds = [
             await ask.odds("invented", known=known, argument=d.argument, value=d.value or "") for d in reading.doubts
         ]
-        return [index for index, odd in enumerate(odds) if odd["invented"] >= _SURE]
+        return CallProposal([index for index, odd in enumerate(odds) if odd["invented"] >= _SURE])
 
     async def _job(self, ask: Questions, instructions: str, call: Call) -> Job:
         key = call.model, clip(instructions, 2 * SENTENCE)

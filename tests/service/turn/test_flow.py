@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from givens.formats import bridge
-from givens.service.turn import delivery
+from givens.service.turn import flow
 from tests.support.operations import Held
 from tests.support.requests import PATHS, TOOLS, asking
 from tests.support.upstream import CHAT, calling
@@ -14,7 +14,7 @@ from tests.support.upstream import CHAT, calling
 
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
-    for module in (delivery, bridge):
+    for module in (flow, bridge):
         monkeypatch.setattr(module, "KEEP_ALIVE_SECONDS", 0.01)
 
 
