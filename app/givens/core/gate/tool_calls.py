@@ -28,8 +28,8 @@ from givens.core.text.spellings import spells
 Fault: TypeAlias = Literal[
     "prerequisite", "unreadable", "missing", "contrary", "withdrawn", "refused", "invented", "outdated"
 ]
-"""`contrary`: to a field. `refused`: the user was asked about the value, and has not agreed. `outdated`: only a tool's result has it, and the
-user has just changed their mind about something."""
+"""`contrary`: it goes against a field. `refused`: the user was asked about it, and has not agreed. `outdated`: only a
+tool's result has it, and the user has just changed their mind about something."""
 
 _COMPOSED_LENGTH = 80
 """A longer text is the model's own work, such as code or a letter, and no fact about the user."""
