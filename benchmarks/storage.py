@@ -23,8 +23,6 @@ from benchmarks.gateway.report import Report
 from benchmarks.growth import Client, assistant, capped, main, result, user, watched
 from tests.support.upstream import calling
 
-_MOST_READ = 10**9
-"""Version 1 of the larger export has several gigabytes."""
 _TURNS = 20
 _WORDS = re.findall(r"\b[a-z]+\b", " ".join(topics.values()))
 _TOOLS = [{"type": "function", "function": {"name": "read", "parameters": {"type": "object", "required": ["page"]}}}]
@@ -95,7 +93,7 @@ async def exports(report: Report, client: Client, scale: int, file: Path) -> Non
         size, started = 0, time.perf_counter()
         async with client.http.get(f"{client.server.url}/api/sessions/{client.session}/{path}") as response:
             response.raise_for_status()
-            while size < _MOST_READ and (chunk := await response.content.readany()):
+            while chunk := await response.content.readany():
                 size += len(chunk)
         return size, time.perf_counter() - started
 
@@ -113,12 +111,9 @@ async def exports(report: Report, client: Client, scale: int, file: Path) -> Non
     report.note(f"A loop of {steps:,} tool calls: the conversation", conversation / 1e6, "MB")
     report.at_most("  stored / the conversation", stored(file) / conversation, 1.5, "×")
     async with watched(report, client.server):
-        size, seconds = await fetch("export?version=2")
-        report.at_most("  `export?version=2` / the conversation", size / conversation, 2, "×")
-        report.note("  its time", seconds * 1000, "ms")
         size, seconds = await fetch("export")
-        report.note("  `export`, read to its end or to 1 GB", size / 1e6, "MB")
-        report.note("  its time", seconds, "s")
+        report.at_most("  `export` / the conversation", size / conversation, 2, "×")
+        report.note("  its time", seconds * 1000, "ms")
         size, seconds = await fetch("turns")
         report.note("  the first page of `turns`", size / 1e6, "MB")
         report.note("  its time", seconds * 1000, "ms")

@@ -105,7 +105,6 @@ def _turn_options(settings: Settings) -> TurnOptions:
 def _analyst_limits(settings: Settings) -> AnalystLimits:
     return AnalystLimits(
         in_flight=settings.max_analyst_calls,
-        refuse=settings.when_analyst_busy == "refuse",
         failures=settings.analyst_failures,
         slow=settings.analyst_timeout / 4,
     )

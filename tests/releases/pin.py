@@ -21,7 +21,7 @@ from openai import AsyncOpenAI
 from givens.core.ledger.events import Action, Event, Reason
 from givens.settings import load_settings
 from givens.web.server import embedded_proxy
-from tests.releases import sessions, surface
+from tests.releases import sessions
 from tests.releases.pinned import Release
 from tests.support.command import givens
 from tests.support.databases import running_postgres
@@ -112,17 +112,11 @@ async def _pin(release, scratch, postgres):
     for database in (f"sqlite:///{scratch}/givens.db", await postgres.new_database()):
         release.save(database, await _fill(database))
     _check_tables(f"{scratch}/givens.db")
-    facts = {topic: probe() for topic, probe in surface.INSTALLED.items()}
-    for topic, probe in surface.SERVED.items():
-        async with _proxy(f"sqlite:///{scratch}/{topic}.db", surface.SETTINGS) as proxy:
-            facts[topic] = await probe(proxy)
-    # The tests find a release by this file, so it comes last.
-    release.save_surface(facts)
 
 
 def main(name):
     folder = Path(__file__).parent / name
-    if (folder / "surface.json").exists():
+    if (folder / "postgres.json.xz").exists():
         raise SystemExit(f"{name} is pinned already.")
     folder.mkdir(exist_ok=True)
     with TemporaryDirectory() as scratch, running_postgres() as postgres:

@@ -1,7 +1,7 @@
 """A release's folder, which `pin.py` writes and the tests read.
 
-`surface.json` has the release's public names. For each kind of database, `KIND.xz` is one that the release wrote, and
-`KIND.json.xz` has its access keys, what the release answered about it, and the next request of each session.
+For each kind of database, `KIND.xz` is one that the release wrote, and `KIND.json.xz` has its access keys,
+what the release answered about it, and the next request of each session.
 """
 
 import json
@@ -29,14 +29,6 @@ class Release:
     def __str__(self):
         return self.folder.name
 
-    @property
-    def surface(self):
-        return json.loads((self.folder / "surface.json").read_text("utf-8"))
-
-    def save_surface(self, surface):
-        facts = {topic: sorted(found) for topic, found in surface.items()}
-        (self.folder / "surface.json").write_text(json.dumps(facts, indent=1) + "\n", "utf-8")
-
     def save(self, url, record):
         self._write(f"{_kind(url)}.xz", _dump(url))
         self._write(f"{_kind(url)}.json.xz", json.dumps(record, indent=1).encode())
@@ -61,7 +53,7 @@ class Release:
         (self.folder / name).write_bytes(lzma.compress(content))
 
 
-RELEASES = [Release(path.parent) for path in sorted(Path(__file__).parent.glob("*/surface.json"))]
+RELEASES = [Release(path.parent) for path in sorted(Path(__file__).parent.glob("*/postgres.json.xz"))]
 
 
 def differences(released, now, at=""):

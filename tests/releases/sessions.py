@@ -1,11 +1,12 @@
 """The conversations that fill a release's databases. Each ends by noting the request that would carry it on."""
 
 import asyncio
+from functools import partial
 
 from aiohttp import web
 
 from tests.support.speakers import SPEAKERS, STATEFUL, SYSTEM
-from tests.support.upstream import CHAT, calling, completion, events, turn
+from tests.support.upstream import CHAT, calling, completion, events, id_in, turn
 
 NEXT = {"role": "user", "content": "Go on, please."}
 PROVIDER_KEY = {"Authorization": "Bearer sk-test"}
@@ -16,10 +17,12 @@ _SEATS = {"name": "seats", "question": "How many seats?", "type": "integer", "de
 _AREA = {"name": "area", "question": "Inside or outside?", "values": ["inside", "outside"]}
 SETTINGS = {
     "shadow_sample": 1,
+    "policy": {"shape": "problem"},
     "models": {"chat-only": {"formats": ["chat"]}},
     "profiles": {
         **{name: {"triggers": _NO_TRIGGERS | {name: limit}} for name, limit in _LIMITS.items()},
         "conflicts": {"triggers": _NO_TRIGGERS | {"conflicts": 1}, "restart_at_once": []},
+        "drafts": {"shape": "draft", "always_wait": True},
         "table": {"prerequisites": [_SEATS, _AREA]},
         "agent": {"tools": {"book": "strict"}, "routing": {"restart": {"model": "strong"}}},
         "retrieval": {"context": [["<context>", "</context>"]]},
@@ -37,11 +40,8 @@ class _ReplyReadings(dict):
         return self._read
 
     def _read(self, shown):
-        def id_of(text):
-            return next(line["id"] for line in shown["items"] if text in line["text"])
-
         form = self.get(shown["reply"], {})
-        return {"kind": "attempt"} | (form(id_of) if callable(form) else form)
+        return {"kind": "attempt"} | (form(partial(id_in, shown)) if callable(form) else form)
 
 
 class Stage:
@@ -272,6 +272,17 @@ async def long_session(stage):
     stage.leave(chat)
 
 
+async def reminders(stage):
+    chat = stage.chat("menu", profile="drafts")
+    stage.readings["Soup, then roast beef."] = lambda id_of: {
+        "breaks": [{"item": id_of("no meat"), "quote": "roast beef"}]
+    }
+    await chat.say("Write a menu with no meat.", turn("condition", shape="draft"), "Soup, then roast beef.")
+    await chat.say("Add a dessert.", turn("revision"), "Soup, risotto, figs.")
+    await stage.rest("PATCH", f"{chat.path}/goals/current", {"shape": "dialogue"})
+    stage.leave(chat)
+
+
 async def another_tenant(stage):
     chat = stage.chat("dinner", key="other tenant")
     await chat.say("Plan a dinner for the board.", turn("goal"))
@@ -300,5 +311,5 @@ async def wire_formats(stage):
 
 STORIES = (
     gate_and_corrections, counted_restarts, declared_prerequisites, edits_over_rest, changed_histories, failures,
-    shadow, tools, material, long_session, another_tenant, wire_formats,
+    shadow, tools, material, long_session, reminders, another_tenant, wire_formats,
 )  # fmt: skip

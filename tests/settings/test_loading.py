@@ -51,7 +51,7 @@ def test_a_list_in_the_environment_is_json_or_has_commas(monkeypatch, value):
 
 
 def test_the_local_model_changes_defaults_but_not_choices(monkeypatch):
-    assert (load_settings().analyst_style, load_settings(local=True).analyst_style) == ("json", "questions")
+    assert (load_settings().analyst_style, load_settings(local=True).analyst_style) == (None, "questions")
     monkeypatch.setenv("GIVENS_ANALYST_STYLE", "json")
     assert load_settings(local=True).analyst_style == "json"
 
@@ -92,7 +92,7 @@ def test_a_bad_value_gets_one_sentence_that_names_it(file, text, sentence):
         (
             "POLICY__MAX_BLOCKS",
             "-1",
-            "policy.max_blocks.problem is not valid: it should be greater than or equal to 0.",
+            "The setting policy.max_blocks.problem is not valid: it should be greater than or equal to 0.",
         ),
         ("POLICY__CONTEXT", "<a>", "A list or a table in GIVENS_POLICY should be JSON."),
     ],
@@ -111,3 +111,15 @@ def test_a_file_that_cannot_be_read_says_why(file, tmp_path):
 async def test_serve_reports_the_setting_that_wins_in_one_line(file, tmp_path):
     run = await givens("serve", "--config", file("port = 0"), "--mode", "on", cwd=tmp_path, GIVENS_MODE="off")
     assert run.complaint == "Error: The setting mode is not valid: it should be 'enforce', 'shadow' or 'off'."
+
+
+def test_a_removed_setting_is_named_wherever_it_is_set(file, monkeypatch):
+    assert "The setting speculate has been removed" in complaint(file("speculate = false"))
+    monkeypatch.setenv("GIVENS_MAX_NESTING", "50")
+    assert "The setting max_nesting has been removed" in complaint()
+
+
+def test_the_variables_that_kubernetes_sets_for_a_service_named_givens_are_no_settings(monkeypatch):
+    for name in ("PORT", "PORT_8400_TCP", "SERVICE_HOST", "DATABASE_PORT"):
+        monkeypatch.setenv(f"GIVENS_{name}", "tcp://10.0.0.7:8400")
+    assert load_settings().port == 8400

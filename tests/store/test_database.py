@@ -16,6 +16,7 @@ from givens.core.ledger.session import replay
 from givens.service.keys import new_key
 from givens.service.ports import Caller
 from givens.settings import load_settings
+from givens.store.database import Database
 from givens.store.keys import SqlKeys
 from givens.store.sql import SqlStore
 from tests.support.databases import Cable, running_postgres
@@ -140,3 +141,8 @@ async def test_nothing_acknowledged_is_lost_when_a_replica_is_killed_and_postgre
         outcome = await survive(direct, postgres, clients=4, seconds=1)
     assert outcome.wrong == []
     assert all((outcome.turns, outcome.edits, outcome.degraded, outcome.failed))
+
+
+async def test_sqlite_has_synced_a_commit_before_it_is_acknowledged(tmp_path):
+    async with Database(f"sqlite:///{tmp_path}/givens.db") as database, database.reading() as connection:
+        assert (await connection.exec_driver_sql("PRAGMA synchronous")).scalar() == 2

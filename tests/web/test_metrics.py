@@ -49,8 +49,9 @@ async def ready(http, url):
     await eventually(answers, 120)
 
 
-async def test_clients_cannot_add_labels_without_bound(start_proxy, upstream):
-    proxy = await start_proxy(metrics_models=2)
+async def test_clients_cannot_add_labels_without_bound(start_proxy, upstream, monkeypatch):
+    monkeypatch.setattr("givens.web.metrics._MODELS", 2)
+    proxy = await start_proxy()
 
     async def unknown_model(request, body):
         return web.json_response({"error": {"message": "No such model."}}, status=404)

@@ -13,8 +13,9 @@ otlp = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service
 TRACE, PARENT = "ab" * 16, "cd" * 8
 
 
-@pytest.mark.parametrize("mode", ["enforce", "shadow"])
-async def test_a_turn_is_a_span_in_the_clients_trace_and_holds_none_of_its_text(upstream, mode):
+@pytest.mark.parametrize(("mode", "service"), [("enforce", ""), ("shadow", "gateway")])
+async def test_a_turn_is_a_span_in_the_clients_trace_and_holds_none_of_its_text(upstream, monkeypatch, mode, service):
+    monkeypatch.setenv("OTEL_SERVICE_NAME", service)
     exported = []
 
     async def collect(request):
@@ -30,7 +31,10 @@ async def test_a_turn_is_a_span_in_the_clients_trace_and_holds_none_of_its_text(
         await (await http.post(f"{url}/v1/chat/completions", json=body, headers=headers)).read()
 
     [raw] = exported
-    [span] = otlp.ExportTraceServiceRequest.FromString(raw).resource_spans[0].scope_spans[0].spans
+    [spans] = otlp.ExportTraceServiceRequest.FromString(raw).resource_spans
+    [span] = spans.scope_spans[0].spans
+    resource = {pair.key: pair.value.string_value for pair in spans.resource.attributes}
+    assert resource["service.name"] == (service or "givens")
     values = {pair.key: pair.value.string_value or pair.value.int_value for pair in span.attributes}
     assert (span.name, span.trace_id.hex(), span.parent_span_id.hex()) == ("chat model", TRACE, PARENT)
     expected = {

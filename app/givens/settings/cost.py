@@ -15,7 +15,9 @@ class ModelPrice(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     input: NonNegativeFloat
+    """The prompt."""
     output: NonNegativeFloat
+    """The reply."""
     cached_input: NonNegativeFloat | None = None
     """By default, as `input`."""
 
@@ -30,6 +32,7 @@ class CostSettings(ProviderSettings):
     analyst_budget_tokens: NonNegativeInt | None = None
     """For each key and day. Past it, turns pass unread."""
     analyst_budget_usd: NonNegativeFloat | None = None
+    """The same, in US dollars."""
 
     def price_list(self) -> Prices:
         aliases = {name: named.listed_as(name) for name, named in self.models.items()}

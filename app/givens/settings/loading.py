@@ -25,6 +25,12 @@ LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LOCAL_DEFAULTS = {"analyst_style": "questions", "analyst_timeout": 300, "context_window": 8192}
 _LISTS = ("allowed_hosts", "allowed_origins", "upstream_formats", "open_routes")
 """In the environment these take commas as well as JSON."""
+_REMOVED = {
+    "speculate": "a turn waits for the analyst only if the reading could change it",
+    "max_nesting": "a request's JSON may have 100 levels",
+    "metrics_models": "20 models get a label, besides those in `models`",
+    "when_analyst_busy": "a turn that finds the analyst busy is answered unread",
+}
 _SHAPES = {
     **dict.fromkeys(("tuple_type", "list_type", "frozen_set_type"), "it should be a list"),
     **dict.fromkeys(("dict_type", "model_type"), "it should be a table"),
@@ -50,19 +56,29 @@ class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, 
     )
 
     local: bool = False
+    """Run a small model on this machine as the upstream."""
     local_model: str = LOCAL_MODEL
+    """By its name on Hugging Face."""
 
     analyst_model: str | None = None
-    analyst_style: AnalystStyle = "json"
-    """Unless it is set, `style_for` chooses by the model."""
+    """The model that reads each turn. Unset, the request's own."""
+    analyst_style: AnalystStyle | None = None
+    """One form a turn, or closed questions for a small model. Unset, it goes by the model's name."""
     analyst_reasoning_effort: str | None = None
+    """Unset, the lowest that its server takes."""
     analyst_timeout: PositiveFloat = 20
+    """Seconds, after which the turn is answered unread. 300 with `local`."""
 
     mode: Literal["enforce", "shadow", "off"] = "enforce"
+    """For requests without `X-Givens-Mode`."""
     enforce_share: Share = 1
+    """The share of sessions that `enforce` applies to. The others run in shadow."""
     shadow_sample: Share = 0
+    """In shadow, the share of would-be restarts whose brief is also answered, for comparison."""
     policy: Policy = Policy()
+    """For requests with no profile."""
     profiles: dict[str, Policy] = {}
+    """Named policies. Each takes the keys that it lacks from `policy`."""
     default_profile: str | None = None
     """For requests that name none."""
 
@@ -79,7 +95,7 @@ class Settings(BaseSettings, OperationSettings, CostSettings, ProviderSettings, 
 
     def style_for(self, requested_model: str) -> AnalystStyle:
         """How the analyst is asked about a request for that model."""
-        if "analyst_style" in self.model_fields_set:
+        if self.analyst_style:
             return self.analyst_style
         model = self.analyst_model or requested_model
         named = self.models.get(model)
@@ -103,6 +119,7 @@ def load_settings(config: Path | None = None, **options: Any) -> Settings:
     config = config or (Path(path) if (path := os.environ.get("GIVENS_CONFIG")) else None)
     try:
         values = _merged(read_toml(config) if config else {}, _Environment(Settings)())
+        values |= {name: value for name in _REMOVED if (value := os.environ.get(f"GIVENS_{name.upper()}"))}
         values |= {name: value for name, value in options.items() if value is not None}
         if isinstance(profiles := values.get("profiles"), dict):
             values["profiles"] = {name: _merged(values.get("policy", {}), own) for name, own in profiles.items()}
@@ -131,6 +148,8 @@ class _Environment(EnvSettingsSource):
 def _sentence(error: ErrorDetails) -> str:
     """It never repeats the value, which may be a key."""
     name = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"]).lstrip(".")
+    if name in _REMOVED:
+        return f"The setting {name} has been removed: {_REMOVED[name]}. Delete it."
     if error["type"] == "extra_forbidden":
         return f"There is no setting named {name}{_hint(error['loc'])}."
     if error["type"] == "missing":

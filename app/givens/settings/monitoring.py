@@ -2,14 +2,12 @@
 
 from importlib import import_module
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, field_validator
 
 from givens.settings.providers import BaseUrl
 
 
 class MonitoringSettings(BaseModel):
-    metrics_models: int = Field(20, ge=0, le=1000)
-    """How many model names each worker uses as labels, besides those in `models`. The rest count as `other`."""
     otlp_endpoint: BaseUrl | None = None
     """An OpenTelemetry collector that takes OTLP over HTTP, such as http://localhost:4318."""
 

@@ -7,14 +7,20 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveIn
 
 class OperationSettings(BaseModel):
     host: str = "127.0.0.1"
+    """The address to listen on."""
     port: int = Field(8400, ge=0, le=65535)
+    """0 picks a free one."""
     workers: PositiveInt = 1
+    """Processes."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least that is logged."""
     shutdown_timeout: PositiveInt = 60
     """Seconds that open requests get to finish after SIGTERM."""
 
     database: str = "sqlite:///givens.db"
+    """`sqlite:///PATH`, or `postgresql://…`."""
     database_timeout: PositiveFloat = 5
+    """Seconds to wait for the database."""
     database_connections: PositiveInt = 10
     """For each worker."""
     retention_days: PositiveFloat | None = None
@@ -28,7 +34,7 @@ class OperationSettings(BaseModel):
     """Web apps that may call the proxy from a browser, such as https://chat.example.com."""
 
     max_body_bytes: PositiveInt = 32 * 2**20
-    max_nesting: int = Field(100, ge=10, le=200)
+    """Of one request."""
     max_messages: PositiveInt = 10_000
     """In one request."""
     max_items: PositiveInt = 50_000
@@ -37,7 +43,5 @@ class OperationSettings(BaseModel):
     """For each key and worker. 0 lifts the limit."""
     max_analyst_calls: PositiveInt = 500
     """In flight in one worker."""
-    when_analyst_busy: Literal["degrade", "refuse"] = "degrade"
-    """Past `max_analyst_calls`, a turn is answered unread, or refused with 429."""
     analyst_failures: NonNegativeInt = 5
     """After this many in a row, the analyst is left alone for a while. 0 switches the breaker off."""

@@ -45,13 +45,17 @@ class NamedModel(BaseModel):
     model: str | None = None
     """Its name at the provider, if that differs."""
     url: BaseUrl | None = None
+    """Its base URL, if that is not the upstream."""
     provider: str | None = None
     """LiteLLM's name for a provider that is not OpenAI-compatible."""
     formats: Formats | None = None
     """The wire formats that its server speaks. By default they are found out."""
     key: SecretStr | None = None
+    """Its key."""
     key_env: str | None = None
+    """The variable that holds its key."""
     context_window: PositiveInt | None = None
+    """Its window, in tokens."""
     region: str | None = None
     """At Bedrock or Vertex AI."""
     project: str | None = None
@@ -82,14 +86,23 @@ class NamedModel(BaseModel):
 
 class ProviderSettings(BaseModel):
     upstream: BaseUrl | None = None
+    """An OpenAI-compatible base URL. Unset: OpenAI, or the provider in a name such as `gemini/…`."""
     upstream_key: SecretStr | None = None
+    """The proxy's own key for the upstream. Unset, each client's key is passed on."""
     open_routes: tuple[str, ...] = ()
+    """Routes such as `files`, or `*`, that any access key may use on the proxy's own provider key."""
     upstream_formats: Formats | None = None
+    """Those that the upstream speaks. Unset, they are found out."""
     upstream_timeout: PositiveFloat = 600
+    """Seconds that the upstream may stay silent."""
     retries: int = Field(2, ge=0, le=10)
+    """When the upstream is busy or unreachable, and the client has seen nothing yet."""
     context_window: PositiveInt | None = None
+    """In tokens. Unset, it is taken from LiteLLM's table."""
     models: dict[str, NamedModel] = {}
+    """Models with an address or a key of their own."""
     tag_upstream_calls: bool = False
+    """Send each call's session and role upstream, in `X-Givens-Session` and `X-Givens-Role`."""
 
     def window(self, model: str) -> int | None:
         named = self.models.get(model)

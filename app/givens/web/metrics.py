@@ -37,12 +37,14 @@ _CAUSES = (
     "over_budget",
     "internal",
 )
+_MODELS = 20
+"""How many models' names a worker uses as labels, besides the configured ones. The rest count as `other`."""
 
 
 class Metrics:
     def __init__(self, settings: Settings) -> None:
         self._registry = registry = CollectorRegistry()
-        self._models, self._room = set(settings.models), settings.metrics_models
+        self._models, self._room = set(settings.models), _MODELS
 
         def counter(name: str, about: str, *labels: str) -> Counter:
             return Counter(f"givens_{name}", about, labels, registry=registry)

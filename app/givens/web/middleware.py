@@ -22,6 +22,7 @@ from givens.web.security.limits import Allowance, nests_deeper, read_body
 
 PUBLIC = frozenset({"/healthz", "/readyz", "/sign-in", "/sign-out", "/docs", "/openapi.json"})
 _PUBLIC_BODY_BYTES = 4096
+_MAX_NESTING = 100
 _MARKS = (
     "x-session-id",
     "x-givens-action",
@@ -93,9 +94,9 @@ class Guard:
             kept = [header for header in scope["headers"] if header[0] not in (b"content-encoding", b"content-length")]
             scope["headers"] = [*kept, (b"content-length", b"%d" % len(body))]
         # An upload starts with its boundary, and can hold any bytes at all.
-        too_deep = partial(nests_deeper, body, settings.max_nesting)
+        too_deep = partial(nests_deeper, body, _MAX_NESTING)
         if not body.startswith(b"--") and await run(too_deep, heavy=len(body) > LARGE_JSON):
-            raise RefusedError(422, "too_deep", f"The request's JSON has more than {settings.max_nesting} levels.")
+            raise RefusedError(422, "too_deep", f"The request's JSON has more than {_MAX_NESTING} levels.")
         return body
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from inline_snapshot import snapshot
 
-from givens.core.chat.history import digest, read_history
+from givens.core.chat.history import read_history
 from givens.core.ledger.locate import locate
 from givens.core.ledger.session import Node
 from tests.support.upstream import turn
@@ -258,12 +258,9 @@ def test_a_window_on_equal_exchanges_goes_on_from_the_newest():
     assert locate(read_history([*messages[:400], user("Go on.")]).steps, nodes).node == 602
 
 
-def test_text_after_an_unclosed_delimiter_is_hashed_and_a_released_session_still_matches():
+def test_text_after_an_unclosed_delimiter_is_hashed():
     def steps(request):
         return read_history([user(f"<doc>\n{request}"), assistant("Done."), user("Thanks.")], delimiters).steps
 
     delimiters = [("<doc>", "</doc>")]
     assert steps("Sum it up.")[0].digest != steps("Translate it.")[0].digest
-    # As release 33153c9 hashed it.
-    nodes = {1: Node(None, (digest("input", [[""]]),)), 2: Node(1, (steps("")[1].digest,))}
-    assert locate(steps("Sum it up."), nodes).known == 2

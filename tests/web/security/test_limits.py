@@ -3,7 +3,6 @@
 import asyncio
 import json
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -84,16 +83,13 @@ def test_an_allowance_refills_and_never_holds_more_than_a_minutes_worth():
     assert [round(allowance.spend("key")) for _ in range(8)] == [0, 0, 30, 15, 0, 0, 0, 30]
 
 
-@pytest.mark.parametrize(
-    ("choice", "expected"), [("degrade", (200, "analyst_busy")), ("refuse", (429, None))], ids=["degrade", "refuse"]
-)
-async def test_a_turn_does_not_wait_for_a_busy_analyst(start_proxy, upstream, choice, expected):
-    proxy, reading = await start_proxy(max_analyst_calls=1, when_analyst_busy=choice), Held('{"labels": []}')
+async def test_a_turn_does_not_wait_for_a_busy_analyst(start_proxy, upstream):
+    proxy, reading = await start_proxy(max_analyst_calls=1), Held('{"labels": []}')
     first = asyncio.create_task(proxy.conversation().say("Hello.", reading.answer))
     await until(lambda: reading.asked)
 
     answer = await proxy.request("POST", CHAT, HELLO)
-    assert (answer.status, answer.headers.get("x-givens-degraded")) == expected
+    assert (answer.status, answer.headers.get("x-givens-degraded")) == (200, "analyst_busy")
     assert len(upstream.analysed) == 1
     reading.released.set()
     await first

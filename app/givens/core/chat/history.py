@@ -32,8 +32,6 @@ class Step:
     digest: str
     last_digest: str
     """Of the last message alone: a client that summarises puts its summary in front of it."""
-    former_digest: str | None = None
-    """What version 0.1 stored, where that differs: it left out all that follows an unclosed context delimiter."""
 
     @property
     def said(self) -> tuple[Message, ...]:
@@ -114,20 +112,11 @@ def _input_step(messages: Sequence[Message], delimiters: Delimiters) -> Step:
     keys = [_input_key(message, take_context(text_of(message), delimiters)[0]) for message in said]
     whole = digest("input", keys)
     last = whole if len(keys) == 1 else digest("input", keys[-1:])
-    if not delimiters:
-        return Step(False, tuple(messages), whole, last)
-    former = [_input_key(message, _before_unclosed(text_of(message), delimiters)) for message in said]
-    return Step(False, tuple(messages), whole, last, None if former == keys else digest("input", former))
+    return Step(False, tuple(messages), whole, last)
 
 
 def _input_key(message: Message, own_words: str) -> list[Any] | None:
     return None if is_tool_result(message) else [own_words.strip(), *attachments_of(message)]
-
-
-def _before_unclosed(text: str, delimiters: Delimiters) -> str:
-    for opening, closing in delimiters:
-        text = take_context(text, [(opening, closing)])[0].partition(opening)[0]
-    return text
 
 
 def _call_key(call: dict[str, Any]) -> list[Any]:

@@ -33,10 +33,15 @@ class _Section(BaseModel):
 
 class Prerequisite(_Section):
     name: str = Field(min_length=1)
+    """Unique in the policy."""
     question: str = Field(min_length=1)
+    """As the user is asked."""
     description: str = ""
+    """What counts as an answer."""
     type: ValueType = "text"
+    """An answer of another type leaves it open."""
     values: tuple[str, ...] = ()
+    """The allowed answers."""
     topic: str = ""
     """The kind of request that it is for. Empty for all."""
     min: int | FiniteFloat | date | None = None
@@ -99,15 +104,20 @@ class ModelOverride(_Section):
 
 class Routing(_Section):
     restart: ModelOverride | None = None
+    """For a turn that restarts."""
     revisions: ModelOverride | None = None
+    """Once a draft has been sent back `after_revisions` times in a row."""
     after_revisions: PositiveInt = 3
+    """How many times that takes."""
 
 
 class Policy(_Section):
     gate: Literal["off", "declared", "normal", "strict"] = "normal"
+    """Which prerequisites block: none, the declared, all, or the declared even after `/proceed`."""
     max_blocks: Blocks = Blocks()
     """How often in a row a found prerequisite may block, by shape. One number stands for all three."""
     prerequisites: tuple[Prerequisite, ...] = ()
+    """What must be known before an answer."""
     timezone: TimeZone = "UTC"
     """For a date such as "tomorrow", unless the session has its own."""
     tools: dict[str, ToolPolicy] = {}
@@ -115,9 +125,11 @@ class Policy(_Section):
     shape: Shape | None = None
     """For every goal. Unset, each goal's is found."""
     restarts: bool = True
+    """Without them, only a person's request or edit restarts."""
     restart_at_once: frozenset[Literal["conflict", "new_condition"]] | None = None
     """For every shape. Unset, both restart a problem, and neither restarts the others."""
     reminders: bool = True
+    """Notes after the user's words, on evidence that one is needed."""
     repair: Literal["off", "checks", "all"] = "checks"
     """What a reply is checked for before it is delivered."""
     checks: tuple[DeclaredCheck, ...] = ()
@@ -125,7 +137,9 @@ class Policy(_Section):
     always_wait: bool = False
     """Every turn is read before it goes out."""
     triggers: Triggers = Triggers()
+    """The counts since the last restart that cause one. 0 switches a count off."""
     routing: Routing = Routing()
+    """Where some turns go in place of the client's model."""
     context: tuple[tuple[str, str], ...] = ()
     """The delimiters around text that the app, not the user, puts into a message."""
     staged: tuple[Opening, ...] = ()

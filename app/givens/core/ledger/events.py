@@ -63,8 +63,6 @@ class View:
     messages: tuple[Message, ...]
     shows: tuple[str, ...]
     """The goals, items and drafts that are in it whole."""
-    with_context: Message | None = None
-    """Only in older logs. Context is taken from each request."""
     nodes: tuple[int, ...] = ()
     """The node that each of `messages` stands for. Empty if they all stand for `node`."""
     kept: tuple[int, ...] = ()

@@ -68,12 +68,7 @@ class _Search:
             self._depths[number] = self._depths[node.parent] + 1
             for value in node.digests:
                 self._by_digest[value].append(number)
-        self.steps = [*map(self._as_stored, steps[:-1]), *steps[-1:]]
-
-    def _as_stored(self, step: Step) -> Step:
-        if step.former_digest and step.former_digest in self._by_digest and step.digest not in self._by_digest:
-            return replace(step, digest=step.former_digest)
-        return step
+        self.steps = steps
 
     def run(self) -> Position:
         steps, opening = self.steps, self._shared_opening()

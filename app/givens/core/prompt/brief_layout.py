@@ -83,7 +83,7 @@ def lay_out(
     merged_goal = ledger.goal if choice.merged else None
     unseen = (node for node, step in ledger.path.items() if node not in scene.copies and step.goal != merged_goal)
     kept = (*unseen, *layout.kept)
-    view = View(scene.head, messages, _shown(layout, staying, remarks.shows), None, nodes, kept, gone)
+    view = View(scene.head, messages, _shown(layout, staying, remarks.shows), nodes, kept, gone)
     return view, addition
 
 

@@ -48,9 +48,6 @@ async def find_session(store: Store, caller: Caller, steps: Sequence[Step]) -> S
     digests = [step.digest for step in steps]
     # The last reply nearly always settles it, and each further one is another hash of the whole history.
     key = await _by_history(store, caller, steps, digests, replies[:1])
-    if key is None and any(step.former_digest for step in steps):
-        former = [step.former_digest or step.digest for step in steps]
-        key = await _by_history(store, caller, steps, former, replies[:1])
     if key is None and replies:
         key = await _by_exchange(store, caller, steps[: replies[0] + 1])
     key = key or await _by_history(store, caller, steps, digests, replies[1:])

@@ -26,8 +26,6 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 @dataclass(frozen=True, slots=True)
 class AnalystLimits:
     in_flight: int = 500
-    refuse: bool = False
-    """A turn that finds the analyst busy gets a 429, and is not answered unread."""
     failures: int = 5
     """In a row, before the breaker opens. 0 for never."""
     slow: float = 5
@@ -51,8 +49,6 @@ class GuardedAnalyst:
         self.in_flight = 0
 
     async def read_turn(self, reading: TurnExcerpt, call: Call) -> Proposal:
-        if self._limits.refuse and self.in_flight >= self._limits.in_flight:
-            raise RefusedError(429, "analyst_busy", "Too many turns are being read at once. Try again shortly.")
         return await self._ask(self._analyst.read_turn, reading, call)
 
     async def read_reply(self, reading: ReplyExcerpt, call: Call) -> ReplyProposal:
