@@ -4,6 +4,7 @@ import pytest
 
 from givens.core.analysis.rules import follows_from
 from givens.core.checks.check import Check
+from tests.support.scenarios import Paced
 from tests.support.upstream import turn
 
 SHORT, NO_PLEASE = {"kind": "words", "max": 100}, {"kind": "text", "value": "please", "max": 0}
@@ -64,3 +65,24 @@ async def test_a_reply_that_was_read_in_part_is_not_reported_as_clean(chat, upst
     turns = (await chat.proxy.get(f"{chat.path}/turns"))["turns"]
     assert [record["breaches"] for record in turns[:2]] == [[], None]
     assert any("word " * 299 in body["messages"][-1]["content"] for body in upstream.analysed)
+
+
+@pytest.mark.parametrize(("reply", "broke"), [("Dear Sam, thank you.", 0), ("word " * 120, 1)], ids=["met", "unmet"])
+async def test_a_reply_that_went_out_unchecked_is_checked_afterwards(start_proxy, upstream, reply, broke):
+    chat = Paced(await start_proxy(shape="draft", policy={"repair": "off"}), "chat", None, {}, {})
+    upstream.replies.append(reply)
+    await rule(chat, "A letter in 100 words.", SHORT)
+    assert len((await chat.turns())[0]["breaches"]) == broke
+
+
+@pytest.mark.parametrize(("binds", "later", "bound"), [(True, None, 100), (False, None, None), (True, 200, 200)])
+async def test_a_rule_binds_the_replies_that_it_is_about_until_a_later_one_overrules_it(talk, binds, later, bound):
+    await rule(talk, "A letter in 100 words.", SHORT)
+    named = {"binds": lambda id_of: [id_of("A letter")] * binds}
+    if later:
+        await rule(talk, "Up to 200 is fine.", {"kind": "words", "max": later}, kind="revision", **named)
+    else:
+        await talk.say("Again.", turn("remark", **named))
+    limits = {item["id"]: check["max"] for item in (await talk.ledger())["confirmed"] for check in item["checks"]}
+    met = [limits[each["item"]] for each in (await talk.turns())[-1]["checks"] if each["result"] == "met"]
+    assert met == [bound] * bool(bound)

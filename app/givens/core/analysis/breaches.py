@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from givens.core.analysis.proposals import ReplyProposal
+from givens.core.gate.conditions import Condition, judge_reply
 from givens.core.ledger.events import Broke
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.state import Ledger
@@ -26,7 +27,20 @@ def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list
         # A request that is repeated out of its place would be answered again.
         if item.status == "confirmed" and item.kind != "goal" and proposal.kind != "talk" and _bound(item, reply):
             found.setdefault(item.id, Broke(reply.id, item.id, None))
+    # Where code has measured, its word stands.
+    for judged in judge_reply(_binding(ledger, reply), reply.text):
+        if judged.result == "unmet":
+            found.setdefault(judged.condition.item, Broke(reply.id, judged.condition.item, None))
+        elif judged.result == "met" and (claimed := found.get(judged.condition.item)) and claimed.quote is None:
+            del found[claimed.item]
     return list(found.values())[:MAX_BREACHES]
+
+
+def _binding(ledger: Ledger, reply: Draft) -> list[Condition]:
+    """Which checks bind is known only for the latest turn."""
+    binds = ledger.turn.reading.binds if reply.turn == ledger.turn.number else ()
+    items = (item for item in ledger.checked() if (item.declared or item.id in binds) and _bound(item, reply))
+    return [Condition(item.id, item.statement, item.checks) for item in items]
 
 
 def _bound(item: Item, reply: Draft) -> bool:

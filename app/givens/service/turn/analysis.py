@@ -65,7 +65,9 @@ class Analysis:
             if due.reply:
                 given_up.add(due.reply.id)
             if due.reply and due.reply.id == reply_id(record.seq) and outcome.breaches is not None:
-                breaches = tuple(Breach(found.item, found.quote) for found in outcome.breaches if found.quote)
+                # With neither a quote nor a measure, it is only the analyst's opinion.
+                shown = (found for found in outcome.breaches if found.quote or session.ledger.items[found.item].checks)
+                breaches = tuple(Breach(found.item, found.quote or "") for found in shown)
             if outcome.failed and due.segments and due.still_due(session.ledger):
                 failed = self._failures[key.pk] = outcome.failed
                 break
