@@ -158,3 +158,17 @@ async def test_with_no_proxy_running_it_says_how_to_start_one():
     port = free_port()
     run = await givens("chat", "--model", "model", GIVENS_PORT=str(port))
     assert run.complaint.startswith(f"Error: Cannot reach a proxy at http://127.0.0.1:{port}. Start one with")
+
+
+async def test_a_repair_is_shown_and_each_check_is_ticked_off(start_proxy, upstream):
+    proxy = await start_proxy(policy={"checks": [{"kind": "words", "max": 3}, {"kind": "text", "value": "Oslo"}]})
+    upstream.replies.extend(["One two three four.", "Go north."])
+
+    async def typed():
+        yield "Plan a trip."
+
+    async with connect(proxy.url) as client:
+        console = Console(file=io.StringIO(), width=200)
+        await Chat(Conversation(client, "model"), console, attended=False).run(typed())
+    for line in ("repaired. The first try: The reply has 4 words", "✓ policy-1", "✗ text “Oslo”"):
+        assert line in console.file.getvalue()

@@ -50,6 +50,8 @@ class CheckResult:
     result: Result
     detail: str | None = None
     """If it is unmet, what code measured, or the words of the reply that the analyst found at fault."""
+    condition: str | None = None
+    """If it is unmet, what was asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +60,8 @@ class Repair:
 
     delivered: bool
     """The client got the second."""
-    unmet: tuple[str, ...]
-    """The items whose checks the first failed."""
+    unmet: tuple[CheckResult, ...]
+    """What the first failed."""
     held: tuple[str, ...]
     """The arguments for which its tool calls were held."""
     first: Message
@@ -171,8 +173,12 @@ class TurnRecord:
         return self.repair is not None and self.repair.delivered
 
     @property
-    def unmet(self) -> tuple[str, ...]:
-        return tuple(each.item for each in self.checks if each.result == "unmet")
+    def unmet(self) -> tuple[CheckResult, ...]:
+        return tuple(each for each in self.checks if each.result == "unmet")
+
+    @property
+    def unmet_at_first(self) -> tuple[CheckResult, ...]:
+        return self.repair.unmet if self.repair else self.unmet
 
     def counts(self, mark: str) -> bool:
         """In either mode."""

@@ -23,36 +23,58 @@ _MOST_TOKENS = 10**8
 
 
 def report_columns(record: TurnRecord) -> dict[str, Any]:
-    lines = (printable(clip(" ".join(question.split()), _QUESTION_LENGTH)) for question in record.questions)
     spent, counted = spending_of(record), record.counted
     reading = LateReading(spent.analyst, record.analyst_model, record.breaches, record.degraded, record.failure)
-    return reading_columns(reading) | {
-        "seq": record.seq,
-        "node": record.node,
-        "at": record.at,
-        "mode": record.mode,
-        "action": record.decision.action,
-        "reason": record.decision.reason,
-        "model": printable(record.model),
-        "routed_to": record.routed_to and printable(record.routed_to),
-        "profile": record.profile,
-        "counts_turn": "turn" in counted,
-        "counts_action": record.counts(record.decision.action) or record.counts("reminder"),
-        "counts_degraded": "degraded" in counted,
-        "reminded": record.counts("reminder"),
-        "waited": record.waited and "turn" in counted,
-        "tokens_received": record.tokens.received,
-        "tokens_sent": record.tokens.sent,
-        "answer_prompt": _bounded(spent.answer.prompt),
-        "answer_cached": _bounded(spent.answer.cached),
-        "answer_completion": _bounded(spent.answer.completion),
-        "direct_prompt": _bounded(spent.direct_prompt),
-        "added_ms": record.added_ms,
-        "questions": "\n".join(lines) or None,
-        "settles": record.settles,
-        "assumptions_withdrawn": record.assumptions_withdrawn,
-        "sampled": record.shadow_answer is not None,
+    return (
+        reading_columns(reading)
+        | _repair_columns(record)
+        | {
+            "seq": record.seq,
+            "node": record.node,
+            "at": record.at,
+            "mode": record.mode,
+            "action": record.decision.action,
+            "reason": record.decision.reason,
+            "model": printable(record.model),
+            "routed_to": record.routed_to and printable(record.routed_to),
+            "profile": record.profile,
+            "counts_turn": "turn" in counted,
+            "counts_action": record.counts(record.decision.action) or record.counts("reminder"),
+            "counts_degraded": "degraded" in counted,
+            "reminded": record.counts("reminder"),
+            "waited": record.waited and "turn" in counted,
+            "tokens_received": record.tokens.received,
+            "tokens_sent": record.tokens.sent,
+            "answer_prompt": _bounded(spent.answer.prompt),
+            "answer_cached": _bounded(spent.answer.cached),
+            "answer_completion": _bounded(spent.answer.completion),
+            "direct_prompt": _bounded(spent.direct_prompt),
+            "added_ms": record.added_ms,
+            "questions": _lines(record.questions),
+            "settles": record.settles,
+            "assumptions_withdrawn": record.assumptions_withdrawn,
+            "sampled": record.shadow_answer is not None,
+        }
+    )
+
+
+def _repair_columns(record: TurnRecord) -> dict[str, Any]:
+    usage, before = record.repair.usage if record.repair else Usage(), record.unmet_at_first
+    return {
+        "measured": int(bool(before) or any(each.result != "unchecked" for each in record.checks)),
+        "unmet_before": int(bool(before)),
+        "unmet_after": int(bool(record.unmet)),
+        "second_tries": int(record.repair is not None),
+        "repaired": int(record.repaired),
+        "repair_prompt": _bounded(usage.prompt),
+        "repair_cached": _bounded(usage.cached),
+        "repair_completion": _bounded(usage.completion),
+        "unmet": _lines([each.condition for each in before if each.condition]),
     }
+
+
+def _lines(texts: Sequence[str]) -> str | None:
+    return "\n".join(printable(clip(" ".join(text.split()), _QUESTION_LENGTH)) for text in texts) or None
 
 
 def reading_columns(reading: LateReading) -> dict[str, Any]:

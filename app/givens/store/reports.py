@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, func, select, text, tuple_, update
 
 from givens.core.text.jsontext import loads, printable
-from givens.service.cost.bill import Bill, Spending, add_up
+from givens.service.cost.bill import Bill, Spending, add_up, bill_of
 from givens.service.cost.prices import Prices
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import Caller, SessionKey
@@ -21,7 +21,17 @@ from givens.store.database import Database
 from givens.store.records import StoredRecords, read_records
 from givens.store.report_columns import analyst_usage
 from givens.store.searching import BLOCK, ending_of, of_kind, requests_in, sessions_matching, visible
-from givens.store.tables import BILL_COUNTS, COUNTS, FITS_INDEX, IS_ASKING, IS_FAILURE, IS_SAMPLE, sessions, turns
+from givens.store.tables import (
+    BILL_COUNTS,
+    COUNTS,
+    FITS_INDEX,
+    IS_ASKING,
+    IS_FAILURE,
+    IS_SAMPLE,
+    IS_UNMET,
+    sessions,
+    turns,
+)
 from givens.store.tallies import DAY, HOUR, Tallies, bucket
 
 __all__ = ["SqlReports", "visible"]
@@ -68,10 +78,11 @@ class SqlReports:
 
         whole = self._tallies.within(since, until, ready, (DAY, HOUR), COUNTS)
         timed = self._tallies.within(since, until, ready, [span for span in (DAY, HOUR) if span <= step], _SERIES)
-        totals, series, asked, count, failure = await asyncio.gather(
+        totals, series, asked, unmet, count, failure = await asyncio.gather(
             self._all(grouped(whole, COUNTS, whole.c.profile, *whole.c[_MODELS])),
             self._all(grouped(timed, _SERIES, bucket(timed.c.start, step))),
             self._all(_questions(caller, scope, self._database.is_sqlite)),
+            self._all(_unmet(caller, scope)),
             self._count_sessions(caller, scope),
             self._last_failure(caller, scope),
         )
@@ -83,6 +94,8 @@ class SqlReports:
             [Question(lines or "", blocks, needless) for lines, blocks, needless in asked],
             self._bill(totals),
             failure,
+            [Question(lines, replies, 0) for lines, replies in unmet],
+            self._repair_bill(totals).answerer,
         )
 
     async def bill(self, key: SessionKey) -> Bill:
@@ -133,6 +146,16 @@ class SqlReports:
     def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
         return add_up([_spending(row) for row in rows], self._prices)
 
+    def _repair_bill(self, rows: Sequence[Row[Any]]) -> Bill:
+        used = (
+            (
+                row.routed_to or row.model,
+                (row.second_tries, row.repair_prompt, row.repair_cached, row.repair_completion),
+            )
+            for row in rows
+        )
+        return bill_of([(model, Usage(*map(round, usage))) for model, usage in used], [], [], self._prices)
+
     async def _last_failure(self, caller: Caller, scope: Scope) -> AnalystFailure | None:
         query = select(sessions.c.pk, sessions.c.id, *turns.c["at", "degraded", "failure", "analyst_model"])
         query = query.join_from(turns, sessions).where(*requests_in(caller, scope), text(IS_FAILURE))
@@ -175,6 +198,12 @@ def _questions(caller: Caller, scope: Scope, is_sqlite: bool) -> Executable:
     blocks = blocks if is_sqlite else blocks.where(text(FITS_INDEX))
     latest = blocks.order_by(turns.c.at.desc()).limit(BLOCKS_FOR_QUESTIONS).subquery()
     return select(latest.c.questions, func.count(), func.count().filter(latest.c.needless)).group_by(latest.c.questions)
+
+
+def _unmet(caller: Caller, scope: Scope) -> Executable:
+    replies = select(turns.c.unmet).where(*requests_in(caller, scope), text(IS_UNMET))
+    latest = replies.order_by(turns.c.at.desc()).limit(BLOCKS_FOR_QUESTIONS).subquery()
+    return select(latest.c.unmet, func.count()).group_by(latest.c.unmet)
 
 
 def _group(row: Row[Any], counts: Sequence[str], **more: Any) -> Group:

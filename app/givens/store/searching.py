@@ -10,7 +10,7 @@ from givens.service.refs import number_in
 from givens.service.reports.queries import Ending, Scope, Search
 from givens.service.reports.statistics import ABANDONED_AFTER
 from givens.store.listing import folded
-from givens.store.tables import IS_BLOCK, IS_BREACH, IS_RARE, sessions, turns
+from givens.store.tables import IS_BLOCK, IS_BREACH, IS_RARE, IS_UNMET, sessions, turns
 
 Conditions = list[ColumnElement[bool]]
 
@@ -96,7 +96,8 @@ def _request_matching(search: Search) -> Conditions:
             "sampled": c.sampled,
             "reminded": c.reminded,
             "breach": and_(text(IS_BREACH)),
+            "unmet": and_(text(IS_UNMET)),
         }
         found.append(marks[search.mark])
-    rare = search.mark not in (None, "reminded", "breach") or search.action == "recap"
+    rare = search.mark not in (None, "reminded", "breach", "unmet") or search.action == "recap"
     return [*found, RARE] if rare else found

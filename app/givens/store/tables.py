@@ -35,11 +35,16 @@ IS_BLOCK = "action = 'block'"
 IS_RARE = "(counts_degraded OR sampled OR needless OR assumptions_withdrawn > 0 OR action = 'recap')"
 IS_SAMPLE = "sampled"
 IS_BREACH = "broke"
+IS_UNMET = "unmet IS NOT NULL"
 IS_FAILURE = "failure IS NOT NULL"
 IS_ASKING = "action = 'block' AND mode = 'enforce' AND counts_action"
 # Postgres refuses a row that would not fit in one of its indexes.
 FITS_INDEX = "octet_length(coalesce(questions, '') || model || coalesce(profile, '') || tenant) < 2500"
 
+_REPAIRS = (
+    "measured", "unmet_before", "unmet_after", "second_tries", "repaired",
+    "repair_prompt", "repair_cached", "repair_completion",
+)  # fmt: skip
 _BILLED = (
     "answer_prompt", "answer_cached", "answer_completion", "direct_prompt",
     "analyst_calls", "analyst_cached", "analyst_completion",
@@ -119,7 +124,9 @@ turns = Table(
     Column("assumptions_withdrawn", Integer, nullable=False, server_default="0"),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in ("sampled", "needless")),
     *(Column(name, Boolean, nullable=False, server_default=false()) for name in ("reminded", "waited")),
-    *(Column(name, Integer, nullable=False, server_default="0") for name in _BILLED),
+    *(Column(name, Integer, nullable=False, server_default="0") for name in (*_BILLED, *_REPAIRS)),
+    # The conditions that the first try failed, as `questions` are kept.
+    Column("unmet", Text),
     # Null until the reply has been checked.
     Column("broke", Boolean),
     *(Column(name, Text) for name in ("routed_to", "analyst_model", "breaches", "degraded", "failure")),
@@ -128,6 +135,7 @@ turns = Table(
     _partial("turns_rare", IS_RARE),
     _partial("turns_sampled", IS_SAMPLE),
     _partial("turns_broke", IS_BREACH),
+    _partial("turns_unmet", IS_UNMET),
     _partial("turns_failed", IS_FAILURE),
     # The commonest questions are counted from this alone, in place of a page of the table for each block.
     Index(
@@ -143,7 +151,7 @@ LATENCY_BOUNDS = (2, 5, 10, 25, 50, 100, 250, 500, 750, 1000, 1500, 2500, 5000, 
 BILL_COUNTS = ("answers", "direct_calls", "tokens_analyst", *_BILLED)
 COUNTS = (
     "requests", "turns", "actions", "degraded", "answered", "waived", "abandoned", "needless", "assumptions_withdrawn",
-    "reminded", "waited", "checked", "broke", "tokens_received", "tokens_sent", *BILL_COUNTS,
+    "reminded", "waited", "checked", "broke", "tokens_received", "tokens_sent", *BILL_COUNTS, *_REPAIRS,
     "added_us", *(f"within_{bound}" for bound in LATENCY_BOUNDS),
 )  # fmt: skip
 

@@ -119,7 +119,7 @@ class Metrics:
             self._tokens.labels("received").inc(record.tokens.received)
             self._tokens.labels("sent").inc(record.tokens.sent)
             self._tokens.labels("analyst").inc(max(0, record.tokens.analyst))
-        self._unmet.labels("before").inc(bool(record.repair.unmet if record.repair else record.unmet))
+        self._unmet.labels("before").inc(bool(record.unmet_at_first))
         self._unmet.labels("after").inc(bool(record.unmet))
         if repair := record.repair:
             self._repairs.labels("second" if repair.delivered else "first").inc()

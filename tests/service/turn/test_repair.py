@@ -115,7 +115,7 @@ async def test_the_turn_has_both_tries_and_the_bill_counts_both(start_library, u
     assert "Asked: “Keep it short.” The reply has 5 words; the limit is 3." in upstream.prompt[-1]["content"]
     [recorded] = await g.session("s").turns()
     assert [(each.item, each.result) for each in recorded.checks] == [(item.id, "met")]
-    assert (recorded.repair.first["content"], recorded.repair.unmet) == (LONG, (item.id,))
+    assert (recorded.repair.first["content"], recorded.repair.unmet[0].item) == (LONG, item.id)
     assert (recorded.reply["content"], (await g.session("s").bill()).answerer.completion) == ("Go north.", 14)
 
     await g.session("s").edit(item.id, status="withdrawn")

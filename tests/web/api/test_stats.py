@@ -110,3 +110,32 @@ async def test_how_a_block_ends_follows_from_what_settled_it(proxy):
     assert await ending(chat) == "open"
     await chat.say("Well?", turn("remark", missing=[PEOPLE]), headers={"X-Givens-Proceed": "true"})
     assert await ending(chat) == "waived"
+
+
+async def test_repairs_are_counted_and_both_tries_are_shown(start_proxy, upstream, database_url):
+    prices = {"model": {"input": 1000, "output": 2000}}
+    proxy = await start_proxy(database=database_url, prices=prices)
+    await proxy.request("PUT", "/api/sessions/chat", {})
+    rule = {"status": "confirmed", "text": "Be <b>short</b>.", "standing": True}
+    refused = await proxy.request("POST", "/api/sessions/chat/items", rule | {"checks": [{"kind": "words"}]})
+    assert (refused.status, "needs a min or a max" in refused.json["error"]["message"]) == (422, True)
+    await proxy.request("POST", "/api/sessions/chat/items", rule | {"checks": [{"kind": "words", "max": 2}]})
+    chat = proxy.conversation()
+    upstream.replies.extend(["Far too long.", "Short.", "Far too long.", "Still too long.", "Fine."])
+    for said in ("One.", "Two.", "Three."):
+        await chat.say(said)
+
+    assert (await proxy.get("/api/stats"))["repairs"] == {
+        "checked": 3,
+        "unmet_before": 2,
+        "unmet_after": 1,
+        "repaired": 1,
+        "second_tries": {"calls": 2, "prompt": 22, "cached": 0, "completion": 14, "cost": 0.05},
+        "conditions": [{"text": "Be <b>short</b>.", "count": 2}],
+    }
+    assert len((await proxy.get("/api/sessions?mark=unmet"))["sessions"]) == 1
+    overview, session = await text(proxy, "/"), await text(proxy, "/sessions/chat")
+    assert ('data-figure="unmet_before">2' in overview, "Be &lt;b&gt;short" in overview) == (True, True)
+    assert [session.count(words) for words in ("this is the second try", "did no better", "✓ met")] == [1, 1, 2]
+    node = (await proxy.get("/api/sessions/chat/turns"))["turns"][0]["node"]
+    assert "Far too long." in await text(proxy, f"/sessions/chat/turns/{node}")

@@ -14,6 +14,7 @@ from rich.text import Text
 from givens.cli.common import visible
 from givens.cli.terminal.client import Json, Reply
 from givens.core.gate.triggers import TRIGGERS
+from givens.core.text.matching import clip
 
 _ACTIONS = {"pass": "green", "block": "yellow", "restart": "cyan", "recap": "blue"}
 _REASONS = {
@@ -83,6 +84,21 @@ def ending(reply: Reply) -> Text | None:
     if reply.finish == "length":
         return Text("(cut off at the token limit)", "dim")
     return Text("(an empty reply)", "dim") if reply.finish and not reply.text.strip() else None
+
+
+def checks(turn: Json, ledger: Json) -> Text | None:
+    """Each condition that was checked, ticked off."""
+    words = {item["id"]: item["text"] for _, item in _entries(ledger)}
+    repair = turn.get("repair") or {}
+    faults = " ".join(each["detail"] or "" for each in repair.get("unmet", ()))
+    lines = [plain(f"repaired. The first try: {faults}", "cyan")] if turn.get("repaired") else []
+    for each in turn.get("checks", ()):
+        asked = clip(each["condition"] or words.get(each["item"], each["item"]), _GLIMPSE)
+        if each["result"] == "met":
+            lines.append(plain(f"✓ {asked}", "green"))
+        elif each["result"] == "unmet":
+            lines.append(plain(f"✗ {asked} ({each['detail'] or 'not met'})", "red"))
+    return Text("\n").join(lines) if lines else None
 
 
 def whole_ledger(ledger: Json) -> Table | Text:

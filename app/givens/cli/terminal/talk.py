@@ -46,6 +46,7 @@ class Chat:
         """With nobody attending, an error ends the chat, since the next message would make no sense."""
         self._conversation, self._console, self._attended = conversation, console, attended
         self._ledger: Json = {}
+        self._node = 0
 
     async def run(self, messages: AsyncIterator[str]) -> None:
         while (text := await self._next(messages)) not in (None, "/quit", "/exit"):
@@ -87,7 +88,7 @@ class Chat:
             brief = (await self._conversation.read("brief")).get("messages")
             self._aside(display.messages(brief) if brief else Text("There is no brief yet.", "dim"))
         elif text == "/new":
-            self._conversation, self._ledger = replace(self._conversation), {}
+            self._conversation, self._ledger, self._node = replace(self._conversation), {}, 0
             self._aside(Text("A new conversation, with an empty ledger.", "dim"))
         elif text == "/help":
             self._aside(_help())
@@ -115,6 +116,10 @@ class Chat:
                 self._write(line)
         self._aside(display.ending(reply))
         self._aside(await self._changes())
+        with suppress(ProxyError):
+            if turns := (await self._conversation.read(f"turns?after={self._node}")).get("turns"):
+                self._node = turns[-1]["node"]
+                self._aside(display.checks(turns[-1], self._ledger))
 
     async def _changes(self) -> Table | None:
         # A key that may only chat, or a database that is down, costs the ledger and not the reply.

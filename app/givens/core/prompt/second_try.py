@@ -7,7 +7,7 @@ from string import Template
 from typing import Any
 
 from givens.core.chat.messages import Message, calls_of, spoken_text
-from givens.core.checks.judge import Measured, Swap
+from givens.core.checks.judge import Measured, Swap, Test
 from givens.core.prompt.phrases import bullets
 from givens.core.resources import prompt_path
 from givens.core.text.matching import clip
@@ -52,6 +52,14 @@ def describe(found: Measured) -> str:
         name = "too_many" if test.kind != "text" else "too_often" if test.max else "forbidden"
     fields = {"count": found.count, "kind": test.kind, "min": test.least, "max": test.max, "value": test.value}
     return Template(faults[name]).substitute(fields)
+
+
+def name_of(test: Test) -> str:
+    """For an operator, where no user's words stand behind a test: `words, max 100`."""
+    if isinstance(test, Swap):
+        return f"{test.old} → {test.new}"
+    bounds = (f"{name} {bound}" for name, bound in (("min", test.min), ("max", test.max)) if bound is not None)
+    return ", ".join((f"{test.kind} “{test.value}”" if test.value else test.kind, *bounds))
 
 
 def going_on(released: str, written: str, first: str) -> str:

@@ -121,6 +121,12 @@ EFFECT = (
         lambda r: bool(r.outcome.record.breaches),
         lambda r: r.outcome.record.breaches is not None,
     ),
+    Measure(
+        "failed_checks",
+        "Recorded replies that fail a check, of those that one binds",
+        lambda r: bool(r.outcome.record.unmet_at_first),
+        lambda r: any(each.result != "unchecked" for each in r.outcome.record.checks),
+    ),
 )
 COST = (
     Measure("analyst_calls", "Analyst calls a turn", lambda r: r.analyst.calls, _turn, "rate"),

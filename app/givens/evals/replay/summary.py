@@ -116,6 +116,7 @@ def _turn_row(request: Metered, prices: Prices) -> dict[str, Any]:
         "needed_and_lost": outcome.needed_and_lost,
         "left_out": list(map(asdict, request.newly_left_out)),
         "breaches": record.breaches and list(map(asdict, record.breaches)),
+        "checks": list(map(asdict, record.checks)),
         "bill": asdict(bill([request], prices)),
         "prompt": {"repeated": request.repeated, "new": (outcome.sent or [])[request.repeated :]}
         if outcome.changed

@@ -11,7 +11,7 @@ from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.statistics import Stats
 
 Ending: TypeAlias = Literal["answered", "waived", "abandoned", "open"]
-Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled", "reminded", "breach"]
+Mark: TypeAlias = Literal["degraded", "needless", "assumption_withdrawn", "sampled", "reminded", "breach", "unmet"]
 
 
 @dataclass(frozen=True, slots=True)

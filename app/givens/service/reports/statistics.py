@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TypeVar
 
-from givens.service.cost.bill import Bill
+from givens.service.cost.bill import Bill, Charge
 
 K = TypeVar("K")
 
@@ -94,6 +94,26 @@ class Breaches:
 
 
 @dataclass(frozen=True, slots=True)
+class BrokenCondition:
+    text: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Repairs:
+    """In enforce mode. Of the replies that were `checked` before delivery, how many failed before repair and after."""
+
+    checked: int
+    unmet_before: int
+    unmet_after: int
+    repaired: int
+    """The second tries that were delivered, tool calls among them."""
+    second_tries: Charge
+    conditions: list[BrokenCondition]
+    """Those that first tries failed most, in either mode."""
+
+
+@dataclass(frozen=True, slots=True)
 class AnalystFailure:
     at: float
     cause: str | None
@@ -125,6 +145,7 @@ class Stats(Counts):
     """The turns that waited for the analyst."""
     breaches: Breaches
     shadow_breaches: Breaches
+    repairs: Repairs
     analyst_failure: AnalystFailure | None
     bill: Bill
 
@@ -137,8 +158,10 @@ def summarise(
     asked: Sequence[Question],
     bill: Bill,
     failure: AnalystFailure | None,
+    unmet: Sequence[Question],
+    second_tries: Charge,
 ) -> Stats:
-    """Each of `asked` holds all the questions of a block, one to a line."""
+    """Each of `asked` holds all the questions of a block, one to a line, and each of `unmet` a reply's conditions."""
     enforced, shadowed = _in(groups, "enforce"), _in(groups, "shadow")
     blocks = _in(groups, "enforce", "block")
     endings = [_sum(blocks, name) for name in ("answered", "waived", "abandoned")]
@@ -163,6 +186,14 @@ def summarise(
         waited=_sum(enforced, "waited"),
         breaches=_breaches(enforced),
         shadow_breaches=_breaches(shadowed),
+        repairs=Repairs(
+            checked=_sum(enforced, "measured"),
+            unmet_before=_sum(enforced, "unmet_before"),
+            unmet_after=_sum(enforced, "unmet_after"),
+            repaired=_sum(enforced, "repaired"),
+            second_tries=second_tries,
+            conditions=[BrokenCondition(each.text, each.count) for each in _commonest(unmet)],
+        ),
         analyst_failure=failure,
         bill=bill,
     )

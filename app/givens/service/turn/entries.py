@@ -8,19 +8,18 @@ from givens.core.chat.messages import (
     all_without_native,
     without_native,
 )
-from givens.core.gate.conditions import Judged
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.tool_calls import offer
 from givens.core.ledger.edits import BY_EDIT
 from givens.core.ledger.events import Decision, Replied
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.prompt.second_try import describe
 from givens.service.ports import Entries
-from givens.service.records import CheckResult, Outcome, Tokens, TurnRecord
+from givens.service.records import Outcome, Tokens, TurnRecord
 from givens.service.sessions.lookup import anchors_for, scoped
 from givens.service.turn.events import events_of, token_scale
 from givens.service.turn.plan import Decided, Forward, Hold, Reply
+from givens.service.turn.review import result_of
 
 
 def enter(session: Session, plan: Decided, reply: Reply) -> Entries:
@@ -94,13 +93,9 @@ def _record(plan: Decided, reply: Reply, seq: int, outcome: Outcome) -> TurnReco
         shadow_prompt=changed if shadow else None,
         reply=without_native(reply.choices[0]) if reply.choices else None,
         options=chat.options,
-        checks=tuple(map(_result, forward.judged)) if forward else (),
+        checks=tuple(map(result_of, forward.judged)) if forward else (),
         repair=forward.repair if forward else None,
     )
-
-
-def _result(judged: Judged) -> CheckResult:
-    return CheckResult(judged.condition.item, judged.result, " ".join(map(describe, judged.failures)) or judged.quote)
 
 
 def _settlement(ledger: Ledger, decision: Decision, *, shadow: bool) -> Literal["answered", "waived"] | None:

@@ -24,7 +24,7 @@ from givens.service.errors import RefusedError
 from givens.service.records import Repair, Usage
 from givens.service.turn.model import Answer, Model
 from givens.service.turn.plan import Forward, Hold, Reply
-from givens.service.turn.review import Reviewer
+from givens.service.turn.review import Reviewer, result_of
 
 log = structlog.get_logger()
 
@@ -93,7 +93,7 @@ def settle(reviewed: Forward, first: Message, second: SecondTry) -> Forward:
         plan = replace(second.plan, judged=reviewed.judged)
     repair = Repair(
         delivered=plan is second.plan and not isinstance(plan, Hold),
-        unmet=reviewed.unmet,
+        unmet=tuple(result_of(each) for each in reviewed.judged if each.result == "unmet"),
         held=tuple(doubt.key for doubt in reviewed.doubts) if isinstance(reviewed, Hold) else (),
         first=without_native(first),
         note=[without_native(message) for message in second.note[1:]],

@@ -12,9 +12,12 @@ from givens.core.checks.watch import Watch
 from givens.core.gate.conditions import Condition, Judged, conditions_of, corrected_lately, judge_reply
 from givens.core.ledger.items import Draft
 from givens.core.prompt.changes import swaps_in
+from givens.core.prompt.second_try import describe, name_of
+from givens.core.text.matching import clip
 from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
 from givens.service.offload import run
 from givens.service.ports import Analyst
+from givens.service.records import CheckResult
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Forward, Reply
 from givens.service.turn.tool_gate import ToolGate
@@ -22,6 +25,7 @@ from givens.service.turn.tool_gate import ToolGate
 log = structlog.get_logger()
 
 _CHARACTERS_ON_THE_LOOP = 5000
+_CONDITION_LENGTH = 200
 
 
 class Reviewer:
@@ -119,3 +123,11 @@ def certain(judged: list[Judged]) -> tuple[Judged, ...]:
         each if each.result != "unmet" or each.condition.certain else Judged(each.condition, "unchecked")
         for each in judged
     )
+
+
+def result_of(judged: Judged) -> CheckResult:
+    condition = judged.condition
+    if judged.result != "unmet":
+        return CheckResult(condition.item, judged.result)
+    asked = clip(condition.words or "; ".join(map(name_of, condition.tests)), _CONDITION_LENGTH)
+    return CheckResult(condition.item, "unmet", " ".join(map(describe, judged.failures)) or judged.quote, asked or None)

@@ -11,7 +11,7 @@ from givens.core.ledger.ids import reply_id
 from givens.core.ledger.items import Draft, Item
 from givens.core.ledger.staleness import depends
 from givens.core.ledger.state import Ledger
-from givens.service.records import Breach, TurnRecord
+from givens.service.records import TurnRecord
 
 NODES_SHOWN = 80
 _CHARACTERS_SHOWN = 20_000
@@ -40,7 +40,8 @@ class Step:
     opens_turn: bool
     bubbles: list[Bubble]
     decision: TurnRecord | None
-    breaches: tuple[Breach, ...]
+    replied: TurnRecord | None
+    """Of the request that this step is the reply to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ def transcript(
     """Some `nodes` of `branch`, marked with `ledger`, which may be an earlier one."""
     shown = {node: branch.path[node] for node in nodes}
     bases = _bases(ledger, [draft for draft in ledger.drafts.values() if draft.node in shown])
-    breaches = {record.seq: record.breaches or () for attempts in records.values() for record in attempts}
+    replies = {record.seq: record for attempts in records.values() for record in attempts}
     quoted: defaultdict[int, list[Item]] = defaultdict(list)
     for item in ledger.items.values():
         quoted[item.source.turn].append(item)
@@ -89,7 +90,7 @@ def transcript(
         ]
         decision = records[node][-1] if node in records else None
         opens_turn = not steps or steps[-1].turn != said.turn
-        steps.append(Step(said.turn, opens_turn, bubbles, decision, breaches.get(node, ())))
+        steps.append(Step(said.turn, opens_turn, bubbles, decision, replies.get(node)))
     return steps
 
 

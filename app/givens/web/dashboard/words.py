@@ -27,6 +27,7 @@ MARKS = {
     "sampled": "Sampled in shadow",
     "reminded": "Reminder",
     "breach": "Reply broke the ledger",
+    "unmet": "First try failed a check",
 }
 SHAPES = {
     "problem": "One right answer follows from the user's words. A new fact or a withdrawal restarts the model.",
