@@ -118,7 +118,7 @@ async def replay(turns: Turns, oracle: Oracle, dialogue: Row, intent: Intent, le
             outcome = "blocked before the model: a prerequisite is open"
         elif not isinstance(held := await turns.reviewer.review(plan, reply), Hold):
             outcome = "passed"
-        elif (first := held.arguments[0]).prerequisite:
+        elif (first := held.doubts[0]).fault == "prerequisite":
             outcome = "held: a prerequisite is open"
         else:
             outcome = f"held: {_why(first.argument, first.value or '', oracle.state, messages[: at + 1])}"

@@ -44,6 +44,7 @@ async def test_a_quote_that_is_not_in_the_reply_counts_for_nothing(talk, reading
 )
 async def test_code_finds_an_old_value_with_no_help(talk, reply, quotes):
     await talk.say("Plan a dinner. We are 12 guests.", POEM)
+    talk.proxy.upstream.replies.append(reply)
     await talk.say("Sorry, 9 guests.", turn("condition", corrects=[("12 guests", "12", "9")]), reply)
     assert [breach["quote"] for breach in (await talk.turns())[-1]["breaches"]] == quotes
 

@@ -15,6 +15,13 @@ DRAFT = turn("goal", "condition", shape="draft")
 CORRECTION = turn("condition", corrects=[("12 guests", "12", "9")])
 
 
+@pytest.fixture
+def talk(talk):
+    """A reply that is not streamed waits for the reading of the newest message, to be checked against it."""
+    talk.options["stream"] = True
+    return talk
+
+
 def shown_to(upstream):
     return [json.loads(body["messages"][-1]["content"]) for body in upstream.analysed]
 
@@ -45,7 +52,7 @@ async def test_one_call_reads_a_later_turn_and_its_reply(talk, upstream):
 
 async def test_a_turn_that_arrives_before_the_reading_goes_out_whole_and_both_are_read_in_order(talk, upstream):
     await talk.say("Write an invitation. We are 12 guests.", DRAFT)
-    hasty = talk.proxy.conversation()
+    hasty = talk.proxy.conversation(stream=True)
     hasty.messages = talk.messages
     reading, asked, go = held(CORRECTION)
     await hasty.say("Sorry, 9 guests.", reading, "For 9.")
@@ -60,7 +67,7 @@ async def test_a_turn_that_arrives_before_the_reading_goes_out_whole_and_both_ar
 
 async def test_a_reading_that_a_crash_cut_off_is_made_by_another_process(talk, start_proxy):
     await talk.say("Write an invitation. We are 12 guests.", DRAFT)
-    hasty = talk.proxy.conversation()
+    hasty = talk.proxy.conversation(stream=True)
     hasty.messages = talk.messages
     reading, asked, go = held(turn("remark"))
     await hasty.say("Sorry, 9 guests.", reading)
@@ -88,7 +95,7 @@ async def test_no_call_is_made_within_a_tool_loop(start_proxy, upstream):
     await chat.tool_result("a.txt", reply=calling("ls", "call_2"))
     assert upstream.analysed == []
     await chat.tool_result("b.txt", "call_2", "Two files.")
-    assert len(upstream.analysed) == 1
+    assert ["segments" in shown for shown in shown_to(upstream)] == [True, False]
 
 
 async def test_a_late_failure_is_marked_on_its_turn_and_reported_with_the_next(talk):
@@ -162,7 +169,7 @@ async def test_a_fault_in_recording_does_not_cost_the_answer(chat, monkeypatch):
 async def test_a_late_reading_does_not_undo_an_edit_that_came_after_its_turn(talk):
     await talk.say("Write an invitation. We are 12 guests.", DRAFT)
     item = (await talk.ledger())["confirmed"][-1]["id"]
-    hasty = talk.proxy.conversation()
+    hasty = talk.proxy.conversation(stream=True)
     hasty.messages = talk.messages
     reading, asked, go = held(turn("condition", corrects=[("12 guests", "*", "")]))
     await hasty.say("Forget the number.", reading)

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
-from givens.core.chat.messages import text_of
+from givens.core.chat.messages import calls_of, text_of
 from givens.service.background import running
 from givens.service.errors import RefusedError
 from givens.service.turn.flow import Flow, kept_alive
@@ -59,7 +59,7 @@ class Delivery:
         if isinstance(plan, Forward) and self._repairs and plan.request.chat.stream:
             plan = self._plan = await with_newest(plan) if plan.request.policy.repair == "all" else plan
             watch = watch_for(plan)
-        elif isinstance(plan, Forward) and self._repairs and plan.read_newest:
+        elif isinstance(plan, Forward) and self._repairs and plan.read_newest and not _opens_a_loop(plan):
             async with running(with_newest(plan)) as reading:
                 answer = await self._model.ask(plan)
                 if isinstance(answer, Stream):
@@ -72,6 +72,8 @@ class Delivery:
     async def _whole(self, first: Answer) -> Answer:
         if not isinstance(self._plan, Forward):
             return first
+        if self._repairs and first.reply.complete and not calls_of(first.reply.choices[0]):
+            self._plan = await with_newest(self._plan)
         plan = self._plan = await self._reviewer.review(self._plan, first.reply)
         answer = first
         if self._repairs and first.reply.complete and is_worth_repair(plan, first.reply):
@@ -158,6 +160,11 @@ class Delivery:
         """Once, and to its end even if the request is cancelled."""
         self._recorded = self._recorded or asyncio.ensure_future(self._finish(self._plan, reply))
         return Marks.of(await asyncio.shield(self._recorded))
+
+
+def _opens_a_loop(plan: Forward) -> bool:
+    """An agent's first message corrects nothing, so its calls need not wait for a reading."""
+    return bool(plan.request.chat.tools) and plan.place.ledger.turn.number == 1
 
 
 def _broke_off() -> RefusedError:

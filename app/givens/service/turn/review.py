@@ -39,7 +39,8 @@ class Reviewer:
         try:
             judged = await judge(plan, reply)
             unsure = any(each.result == "unmet" and not each.condition.certain for each in judged)
-            if plan.read_newest and (gated or (unsure and plan.request.policy.repair != "off")):
+            may_correct = gated and plan.place.ledger.turn.number > 1
+            if plan.read_newest and (may_correct or (unsure and plan.request.policy.repair != "off")):
                 plan = await with_newest(plan)
                 judged = await judge(plan, reply)
             plan = replace(plan, judged=certain(judged))
