@@ -18,7 +18,7 @@ from threading import Lock
 from typing import Any
 
 from litellm.llms.custom_llm import CustomLLM, CustomLLMError
-from litellm.types.utils import ModelResponse, ModelResponseStream
+from litellm.types.utils import GenericStreamingChunk, ModelResponse, ModelResponseStream
 from openai.types.chat import ChatCompletionChunk
 
 from givens.library.blocking import Givens
@@ -42,7 +42,7 @@ class GivensLLM(CustomLLM):
         with _as_litellm_error():
             return _response(await self._on_this_loop(call).complete(stream=False, **_arguments(call)))
 
-    async def astreaming(self, *_: Any, **call: Any) -> AsyncIterator[ModelResponseStream]:  # type: ignore[override]
+    async def astreaming(self, *_: Any, **call: Any) -> AsyncIterator[Any]:  # type: ignore[override]
         with _as_litellm_error():
             async with await self._on_this_loop(call).complete(stream=True, **_arguments(call)) as stream:
                 async for chunk in stream:
@@ -52,7 +52,7 @@ class GivensLLM(CustomLLM):
         with _as_litellm_error():
             return _response(self._in_a_thread(call).complete(stream=False, **_arguments(call)))
 
-    def streaming(self, *_: Any, **call: Any) -> Iterator[ModelResponseStream]:  # type: ignore[override]
+    def streaming(self, *_: Any, **call: Any) -> Iterator[Any]:
         with _as_litellm_error(), self._in_a_thread(call).complete(stream=True, **_arguments(call)) as stream:
             yield from map(_chunk, stream)
 
@@ -81,6 +81,9 @@ def _arguments(call: dict[str, Any]) -> dict[str, Any]:
     headers = {name.lower(): value for name, value in (metadata.get("headers") or {}).items()}
     options = {name: value for name, value in call["optional_params"].items() if name not in _LITELLMS_OWN}
     options |= options.pop("extra_body", None) or {}
+    if call["optional_params"].get("stream"):
+        # LiteLLM tracks a key's spending by it.
+        options["stream_options"] = {"include_usage": True}
     return {
         "model": call["model"],
         "messages": call["messages"],
@@ -98,7 +101,11 @@ def _response(completion: Completion) -> ModelResponse:
     return ModelResponse(**completion.model_dump(exclude_unset=True) | {"givens": asdict(completion.givens)})
 
 
-def _chunk(chunk: ChatCompletionChunk) -> ModelResponseStream:
+def _chunk(chunk: ChatCompletionChunk) -> ModelResponseStream | GenericStreamingChunk:
+    """After the finish reason, LiteLLM takes usage only in its generic form."""
+    if chunk.usage and not chunk.choices:
+        usage: Any = chunk.usage.to_dict()
+        return GenericStreamingChunk(text="", is_finished=False, finish_reason="", usage=usage)
     return ModelResponseStream(**chunk.to_dict())  # type: ignore[arg-type]
 
 
