@@ -17,7 +17,7 @@ from givens.formats import sse
 from givens.formats.registry import FORMATS, format_for
 from givens.llm import azure, litellm_client
 from givens.llm.capabilities import ABSENT, FormatProbe
-from givens.llm.repairs import Repairs
+from givens.llm.mending import Mender
 from givens.llm.shared_account import SharedAccount
 from givens.llm.targets import ANTHROPIC, Target, target_for
 from givens.service.errors import RefusedError
@@ -49,7 +49,7 @@ class Relay:
         self._settings = settings
         self._account = SharedAccount(store, settings.open_routes) if store else None
         self._routes = FormatProbe(self._send)
-        self._repairs = Repairs(self._to_target)
+        self._mender = Mender(self._to_target)
         self._proxies: dict[str, str | None] = {}
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -63,7 +63,7 @@ class Relay:
 
     async def send(self, outgoing: Outgoing) -> Incoming:
         """Raises FormatUnsupportedError if the model's server lacks the request's format."""
-        return await self._repairs.send(outgoing)
+        return await self._mender.send(outgoing)
 
     async def _to_target(self, outgoing: Outgoing) -> Incoming:
         call = outgoing.call

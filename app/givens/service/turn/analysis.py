@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Entered:
     session: Session
     failed: str | None = None
     """The cause, as a degraded request names it."""
@@ -60,16 +60,16 @@ class Analysis:
         while record.seq in session.ledger.path and (due := next_due(session.ledger, record.number, given_up)):
             if self.budget_spent(turn.request.caller):
                 break
-            outcome = await self.read(turn, call, session, due, self._timeout)
-            session = outcome.session
+            entered = await self.read(turn, call, session, due, self._timeout)
+            session = entered.session
             if due.reply:
                 given_up.add(due.reply.id)
-            if due.reply and due.reply.id == reply_id(record.seq) and outcome.breaches is not None:
+            if due.reply and due.reply.id == reply_id(record.seq) and entered.breaches is not None:
                 # With neither a quote nor a measure, it is only the analyst's opinion.
-                shown = (found for found in outcome.breaches if found.quote or session.ledger.items[found.item].checks)
+                shown = (found for found in entered.breaches if found.quote or session.ledger.items[found.item].checks)
                 breaches = tuple(Breach(found.item, found.quote or "") for found in shown)
-            if outcome.failed and due.segments and due.still_due(session.ledger):
-                failed = self._failures[key.pk] = outcome.failed
+            if entered.failed and due.segments and due.still_due(session.ledger):
+                failed = self._failures[key.pk] = entered.failed
                 break
         if call.usage.calls or call.failure or breaches is not None:
             reading = LateReading(call.usage, call.analyst_model, breaches, failed, call.failure)
@@ -87,12 +87,12 @@ class Analysis:
         *,
         at: int | None = None,
         may_block: bool = False,
-    ) -> Outcome:
+    ) -> Entered:
         """It is entered at the node `at`, or else wherever the session's head is by then."""
         proposal = await ask(self._propose(turn, call, session, due, may_block=may_block), seconds, call)
         if not isinstance(proposal, AnalystError):
             try:
-                outcome = await self._enter(turn, due, at, partial(_apply, turn, due, proposal))
+                entered = await self._enter(turn, due, at, partial(_apply, turn, due, proposal))
             except (StoreError, ClashError, RefusedError):
                 raise
             except Exception:
@@ -101,11 +101,11 @@ class Analysis:
                 call.failure = str(proposal)
             else:
                 self._failures.pop(turn.key.pk, None)
-                return outcome
+                return entered
         # A turn that defeats the analyst a second time must not hold up all that follow it.
         if proposal.cause == "invalid" and due.segments and due.turn < session.ledger.turn.number:
             session = (await self._enter(turn, due, at, lambda now: leave_unsorted(now, due))).session
-        return Outcome(session, f"analyst_{proposal.cause}")
+        return Entered(session, f"analyst_{proposal.cause}")
 
     async def _propose(self, turn: Located, call: Call, session: Session, due: Due, *, may_block: bool) -> Proposal:
         ledger, policy = session.ledger, turn.request.policy
@@ -119,7 +119,7 @@ class Analysis:
 
     async def _enter(
         self, turn: Located, due: Due, at: int | None, change: Callable[[Session], list[Broke] | None]
-    ) -> Outcome:
+    ) -> Entered:
         breaches = None
 
         async def apply(session: Session) -> None:
@@ -131,7 +131,7 @@ class Analysis:
             breaches = change(session) if due.still_due(session.ledger) else None
 
         session = await self._writer.change(turn.key, apply, fresh=False)
-        return Outcome(session, breaches=breaches)
+        return Entered(session, breaches=breaches)
 
 
 def _system(turn: Located) -> str:

@@ -8,10 +8,10 @@ from givens.core.gate.decision import decide, model_override
 from givens.core.gate.tool_calls import is_gated
 from givens.core.prompt import additions, brief, proxy_replies
 from givens.service.turn.plan import Decided, Forward, Place, Respond
-from givens.service.turn.situation import Read
+from givens.service.turn.situation import TakenIn
 
 
-def make_plan(read: Read) -> Decided:
+def make_plan(read: TakenIn) -> Decided:
     turn, session, request = read.turn, read.session, read.turn.request
     ledger, policy = session.ledger, request.policy
     assert session.head is not None

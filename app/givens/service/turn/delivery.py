@@ -96,10 +96,13 @@ class Delivery:
                 yield events
         second = None
         if isinstance(self._plan, Forward) and stream.holding:
-            async with running(self._mend(self._plan, flow)) as mending, aclosing(kept_alive(stream, mending)) as pings:
+            async with (
+                running(self._review_held(self._plan, flow)) as reviewing,
+                aclosing(kept_alive(stream, reviewing)) as pings,
+            ):
                 async for ping in pings:
                     yield ping
-            second = mending.result()
+            second = reviewing.result()
         elif self._plan.mode == "enforce" and not (stream.ended or stream.reply.complete):
             raise _broke_off()
         elif isinstance(self._plan, Forward):
@@ -126,7 +129,7 @@ class Delivery:
         assert isinstance(self._plan, Forward)
         return any(each.result == "unmet" for each in await judge(self._plan, begun))
 
-    async def _mend(self, plan: Forward, flow: Flow) -> SecondTry | None:
+    async def _review_held(self, plan: Forward, flow: Flow) -> SecondTry | None:
         """Review a stream of which something is still held, and try again if that is worth it."""
         stream, second = flow.stream, None
         released = "".join(map(text_of, stream.released.choices[:1]))

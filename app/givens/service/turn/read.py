@@ -19,7 +19,7 @@ from givens.service.errors import too_many_items
 from givens.service.offload import run
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analysis import Analysis
-from givens.service.turn.situation import Located, Read
+from givens.service.turn.situation import Located, TakenIn
 
 _STEPS_ON_THE_LOOP, _TOKENS_ON_THE_LOOP = 20, 20_000
 
@@ -32,7 +32,7 @@ class Reader:
         self,
         turn: Located,
         earlier_work: Callable[[float], Awaitable[bool]] | None = None,
-    ) -> Read:
+    ) -> TakenIn:
         """`earlier_work` waits for a reading that is under way, and says whether there was one."""
         read = await self._take_in(turn)
         if read.session.ledger.unread and self._analysis.budget_spent(turn.request.caller):
@@ -48,7 +48,9 @@ class Reader:
             given_up = {reply.id for reply in filter(None, [read.session.ledger.last_reply()])}
         return await self._catch_up(replace(read, waited=True), deadline, given_up)
 
-    async def read_newest(self, read: Read, earlier_work: Callable[[float], Awaitable[bool]] | None = None) -> Read:
+    async def read_newest(
+        self, read: TakenIn, earlier_work: Callable[[float], Awaitable[bool]] | None = None
+    ) -> TakenIn:
         """Read all that is unread, though the turn has been decided: its reply is to be checked against it."""
         turn = read.turn
         if not read.session.ledger.unread or read.degraded or self._analysis.budget_spent(turn.request.caller):
@@ -58,10 +60,10 @@ class Reader:
             read = await self._take_in(turn)
         return await self._catch_up(read, deadline, set(), decided=True)
 
-    async def _take_in(self, turn: Located) -> Read:
+    async def _take_in(self, turn: Located) -> TakenIn:
         """It is saved before any model is called, so a turn that is not read yet survives a crash."""
         policy, steps = turn.request.policy, turn.history.steps
-        reads: list[Read] = []
+        reads: list[TakenIn] = []
 
         async def apply(session: Session) -> None:
             position = locate(steps, session.nodes)
@@ -77,7 +79,7 @@ class Reader:
                 self._writer.admit(session)
                 note_what_code_sees(session, messages, has_tools=bool(turn.request.chat.tools))
             declare(session, policy)
-            reads.append(Read(turn, session, copies, bool(position.foreign)))
+            reads.append(TakenIn(turn, session, copies, bool(position.foreign)))
 
         known = self._writer.last_known(turn.request.caller, turn.key)
         await self._writer.change(turn.key, apply, fresh=not (known and _goes_on_from(known, steps)))
@@ -88,21 +90,21 @@ class Reader:
             raise too_many_items(self._writer.max_items)
         return take_in(session, new, policy)
 
-    async def _catch_up(self, read: Read, deadline: float, given_up: set[str], *, decided: bool = False) -> Read:
+    async def _catch_up(self, read: TakenIn, deadline: float, given_up: set[str], *, decided: bool = False) -> TakenIn:
         """The oldest first, for as long as the rest could still change the decision."""
         turn, node = read.turn, read.session.head
         number = read.session.ledger.turn.number
         while (decided or _must_wait(read)) and (due := next_due(read.session.ledger, number, given_up)):
             seconds = max(0, deadline - time.monotonic()) / (1 if due.segments else 2)
             may_block = not decided and could_find_a_prerequisite(turn.request.policy, read.situation)
-            outcome = await self._analysis.read(
+            entered = await self._analysis.read(
                 turn, turn.call, read.session, due, seconds, at=node, may_block=may_block
             )
-            read = replace(read, session=outcome.session)
+            read = replace(read, session=entered.session)
             if due.reply:
                 given_up.add(due.reply.id)
-            if outcome.failed and due.segments and due.still_due(outcome.session.ledger):
-                return replace(read, degraded=(outcome.failed,))
+            if entered.failed and due.segments and due.still_due(entered.session.ledger):
+                return replace(read, degraded=(entered.failed,))
         return read
 
 
@@ -113,10 +115,10 @@ def _goes_on_from(session: Session, steps: Sequence[Step]) -> bool:
     return len(steps) > 1 and steps[-2].digest in session.nodes[session.head].digests
 
 
-def _must_wait(read: Read) -> bool:
+def _must_wait(read: TakenIn) -> bool:
     return must_wait(read.session.ledger, read.turn.request.policy, read.situation)
 
 
-def _is_behind(read: Read) -> bool:
+def _is_behind(read: TakenIn) -> bool:
     ledger = read.session.ledger
     return bool(ledger.unread) and ledger.items[ledger.unread[0]].source.turn < ledger.turn.number

@@ -27,7 +27,7 @@ class Located:
 
 
 @dataclass(frozen=True)
-class Read:
+class TakenIn:
     turn: Located
     session: Session
     copies: dict[int, Step]

@@ -32,7 +32,7 @@ _HOLDERS = ("content", "thinking_blocks")
 _REMEMBERED_SECONDS = 24 * 3600
 
 
-class Repairs:
+class Mender:
     def __init__(self, send: Callable[[Outgoing], Awaitable[Incoming]]) -> None:
         self._send = send
         # Leaving the same blocks out again keeps the prefix that newer thinking is signed for, and so that thinking.
