@@ -18,18 +18,23 @@ from givens.service.ports import Analyst
 from givens.service.sessions.editor import Ledgers
 from givens.service.sessions.transcripts import Transcripts
 from givens.service.sessions.writer import Writer
+from givens.service.tokens import Tokens
 from givens.service.turn.analyst_guard import AnalystLimits, GuardedAnalyst
 from givens.service.turn.engine import Turns
 from givens.service.turn.planner import TurnOptions
 from givens.service.upstream import Upstream
+from givens.service.webhooks import Outbox
 from givens.settings import Settings, SettingsError
 from givens.store.accounts import SqlAccounts
 from givens.store.database import Database
 from givens.store.keys import SqlKeys
+from givens.store.outbox import SqlOutbox
 from givens.store.reports import SqlReports
 from givens.store.retention import enforce_retention
 from givens.store.schema import upgrade
 from givens.store.sql import SqlStore
+from givens.store.tokens import SqlTokens
+from givens.webhooks import deliver
 
 _DRAIN_SECONDS = 5
 
@@ -43,6 +48,8 @@ class Services:
     upstream: Upstream
     ping_store: Callable[[], Awaitable[None]]
     keyring: Keyring
+    tokens: Tokens
+    outbox: Outbox
 
 
 @asynccontextmanager
@@ -56,22 +63,28 @@ async def open_services(
             upstream = relay = Relay(settings, store)
             stack.push_async_callback(relay.close)
         completions, keyring = Completions(upstream), Keyring(SqlKeys(database))
-        writer = Writer(store, settings.max_items)
+        writer = Writer(store, settings.max_items, {name: each.events for name, each in settings.webhooks.items()})
         guarded = GuardedAnalyst(analyst or build_analyst(settings, completions), _analyst_limits(settings))
         budget = await stack.enter_async_context(_budget(settings, database))
         turns = Turns(store, writer, guarded, completions, _turn_options(settings), budget.is_spent)
         turns.observers.append(budget.observe)
         turns.reading_observers.append(budget.analysed)
         stack.push_async_callback(turns.background.drain, _DRAIN_SECONDS)
-        shapes = {None: settings.policy.shape} | {name: policy.shape for name, policy in settings.profiles.items()}
+        policies = {
+            name: settings.all_profiles.get(name or settings.default_profile or "", settings.policy)
+            for name in (None, *settings.all_profiles)
+        }
         reports = SqlReports(database, settings.price_list())
-        ledgers = Ledgers(store, reports, writer, completions, settings.window, shapes)
+        ledgers = Ledgers(store, reports, writer, completions, settings.window, policies)
 
         await keyring.refresh()
         await stack.enter_async_context(running(keyring.follow()))
         if settings.retention_days:
             await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
-        yield Services(settings, turns, ledgers, Transcripts(store), upstream, database.ping, keyring)
+        outbox, tokens = SqlOutbox(database), Tokens(SqlTokens(database), keyring)
+        for name, receiver in settings.webhooks.items():
+            await stack.enter_async_context(running(deliver(outbox, name, receiver)))
+        yield Services(settings, turns, ledgers, Transcripts(store), upstream, database.ping, keyring, tokens, outbox)
 
 
 @asynccontextmanager

@@ -86,7 +86,8 @@ async def test_the_bill_covers_what_the_release_recorded(upgraded, record):
         turns = (await read(upgraded, f"{path}/turns", key))["turns"]
         tokens = [tried["tokens"] for turn in turns for tried in (turn, *turn["earlier"])]
         bill = await read(upgraded, f"{path}/bill", key)
-        assert bill["answerer"]["completion"] == sum(each["completion"] or 0 for each in tokens), row["id"]
+        # A reply that was cut off reported no tokens, and is estimated.
+        assert bill["answerer"]["completion"] >= sum(each["completion"] or 0 for each in tokens), row["id"]
         assert bill["answerer"]["prompt"] >= sum(each["prompt"] or 0 for each in tokens), row["id"]
         read_and_written = bill["analyst"]["prompt"] + bill["analyst"]["completion"]
         assert read_and_written == sum(each["analyst"] for each in tokens), row["id"]

@@ -24,7 +24,7 @@ def doctor(
     local: Local = False,
 ) -> None:
     """Try your upstream, analyst and database in a few dozen small calls, and say what works and what to set."""
-    from givens.cli.diagnosis.database import check_database
+    from givens.cli.diagnosis.database import check_database, check_webhooks
     from givens.cli.diagnosis.models import ModelChecks
     from givens.cli.terminal.hosting import on_own_proxy, settings_for
 
@@ -40,7 +40,9 @@ def doctor(
 
     with reporting():
         settings = settings_for(config, upstream, local, analyst_model)
-        note(asyncio.run(check_database(settings.model_copy(update={"database": database or settings.database}))))
+        stored = settings.model_copy(update={"database": database or settings.database})
+        for finding in (asyncio.run(check_database(stored)), *asyncio.run(check_webhooks(stored))):
+            note(finding)
         on_own_proxy(_for_a_trial(settings), model, check_models)
     if any(finding.verdict == "fail" for finding in findings):
         raise typer.Exit(1)

@@ -30,7 +30,7 @@ WAIT_SECONDS = 86_400
 """Nobody is waiting for a turn, and calls can queue for long, so only the limit on each model call applies."""
 _LINES_OF_PROGRESS = 20
 _UNLIMITED = {
-    "mode": "enforce", "enforce_share": 1, "retries": 0, "local": False, "retention_days": None,
+    "mode": "enforce", "enforce_share": 1, "retries": 0, "local": False, "retention_days": None, "webhooks": {},
     "analyst_timeout": WAIT_SECONDS, "database_timeout": WAIT_SECONDS, "analyst_failures": 0,
     "max_analyst_calls": sys.maxsize, "analyst_budget_tokens": None, "analyst_budget_usd": None,
 }  # fmt: skip

@@ -12,7 +12,8 @@ from openai.types.chat import ChatCompletionChunk
 
 from givens.library.client import AsyncGivens, Messages
 from givens.library.replies import AsyncStream, Completion
-from givens.library.session import AsyncSession
+from givens.library.session import AsyncSession, Schema
+from givens.schemas.fields import FieldsOut
 from givens.service.turn.output import Marks
 from givens.settings import Settings
 
@@ -81,6 +82,19 @@ class Session(_Twin):
     restart = _blocking(AsyncSession.restart)
     branch = _blocking(AsyncSession.branch)
     verify = _blocking(AsyncSession.verify)
+    declare = _blocking(AsyncSession.declare)
+    token = _blocking(AsyncSession.token)
+
+    @overload
+    def fields(self, model: None = None) -> FieldsOut: ...
+
+    @overload
+    def fields(self, model: type[Schema]) -> Schema | None: ...
+
+    def fields(self, model: type[Schema] | None = None) -> FieldsOut | Schema | None:
+        """With a `model`, an instance of it, or None while one of its required fields is missing."""
+        found: FieldsOut | Schema | None = self._loop.run(self._twin.fields(model))
+        return found
 
 
 class Stream(_Twin):

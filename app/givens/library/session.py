@@ -1,23 +1,36 @@
 """The REST calls on one session, as methods. Each raises RefusedError where the route gives an error."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Any, Literal, TypeVar
+from datetime import date
+from typing import Any, Literal, TypeVar, overload
 
 from pydantic import BaseModel, ValidationError
 
 from givens.bootstrap import Services
 from givens.core.chat.messages import Message
-from givens.core.ledger.events import Edited
+from givens.core.ledger.events import ClockSet, Edited
 from givens.core.ledger.items import Status
 from givens.core.text.jsontext import dumps, loads
+from givens.schemas.common import timestamp
 from givens.schemas.exports import Export, export_fields
+from givens.schemas.fields import FieldsOut, fields_in
 from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
-from givens.schemas.sessions import Branches, Created, SessionOut, Verification, VerifyRequest
+from givens.schemas.sessions import (
+    Branches,
+    Created,
+    SessionOut,
+    SessionSettings,
+    TokenOut,
+    TokenRequest,
+    Verification,
+    VerifyRequest,
+)
 from givens.schemas.turns import EventOut, TurnOut, event_fields
 from givens.service.cost.bill import Bill
 from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.sessions.editor import Ledgers
+from givens.service.tokens import TokenRole
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -26,9 +39,11 @@ class AsyncSession:
     def __init__(self, services: Callable[[], Awaitable[Services]], caller: Caller, session_id: str) -> None:
         self._services, self._caller, self.id = services, caller, session_id
 
-    async def create(self) -> SessionOut:
-        """Ahead of its first message."""
-        return SessionOut.of(await (await self._ledgers()).create(self._caller, self.id))
+    async def create(self, *, timezone: str | None = None, today: date | None = None) -> SessionOut:
+        """Ahead of its first message. The arguments say what "tomorrow" is counted from."""
+        given = _checked(SessionSettings, timezone=timezone, today=today)
+        clock = ClockSet(given.timezone, given.today) if timezone or today else None
+        return SessionOut.of(await (await self._ledgers()).create(self._caller, self.id, clock))
 
     async def read(self) -> SessionOut:
         return SessionOut.of(await (await self._ledgers()).row(self._caller, self.id))
@@ -66,7 +81,7 @@ class AsyncSession:
             blocking=new.blocking,
             standing=new.standing,
             version=version,
-            topic=new.topic or "",
+            requirement=new.requirement,
             checks=new.checks,
         )
         return ItemOut.of(item)
@@ -84,6 +99,36 @@ class AsyncSession:
         change = _checked(ItemChange, status=status, text=text, blocking=blocking)
         edit = Edited(item, change.status, change.text, change.blocking)
         return ItemOut.of((await (await self._ledgers()).edit(self._caller, self.id, edit, version))[1])
+
+    async def declare(self, fields: type[BaseModel] | dict[str, Any]) -> None:
+        """From a pydantic model or a JSON Schema. Each field's description is its question."""
+        schema = fields if isinstance(fields, dict) else fields.model_json_schema()
+        await (await self._ledgers()).declare(self._caller, self.id, fields_in(schema))
+
+    @overload
+    async def fields(self, model: None = None) -> FieldsOut: ...
+
+    @overload
+    async def fields(self, model: type[Schema]) -> Schema | None: ...
+
+    async def fields(self, model: type[Schema] | None = None) -> FieldsOut | Schema | None:
+        """With a `model`, an instance of it, or None while one of its required fields is missing."""
+        found = FieldsOut.of(*await (await self._ledgers()).fields(self._caller, self.id))
+        if model is None:
+            return found
+        schema = model.model_json_schema()
+        declared = fields_in(schema)
+        if any(not field.optional and field.name not in found.values for field in declared):
+            return None
+        names = (field.name for field in declared if field.name in (*found.values, *schema.get("required", ())))
+        return model.model_validate_json(dumps({name: found.values.get(name) for name in names}))
+
+    async def token(self, role: TokenRole = "read", seconds: int = 900) -> TokenOut:
+        """For a browser, at a proxy on the same database."""
+        asked, services = _checked(TokenRequest, role=role, seconds=seconds), await self._services()
+        key = await services.ledgers.key(self._caller, self.id)
+        token, expires = await services.tokens.issue(key, self._caller, asked.role, asked.seconds)
+        return TokenOut(token=token, expires=timestamp(expires))
 
     async def brief(self) -> list[Message]:
         """What a restart would send now."""

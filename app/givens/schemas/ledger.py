@@ -1,12 +1,14 @@
 """A ledger, its items and its drafts."""
 
+from dataclasses import replace
+from datetime import date
 from typing import Literal, Self, TypeAlias
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from givens.core.checks.check import MAX_CHECKS, Check
-from givens.core.gate.policy import DeclaredCheck
-from givens.core.ledger.items import Draft, Goal, Item, Shape, Status
+from givens.core.gate.policy import DeclaredCheck, Prerequisite
+from givens.core.ledger.items import Draft, Goal, Item, Requirement, Shape, Status, ValueType
 from givens.core.ledger.state import Ledger, in_order
 from givens.schemas import examples
 from givens.schemas.common import Input, Text, example
@@ -22,6 +24,13 @@ class NewItem(Input):
     blocking: bool = Field(False, description="Makes an unconfirmed item a declared prerequisite.")
     standing: bool = Field(False, description="It holds for every goal of the session.")
     topic: Text | None = Field(None, description="The kind of request that a prerequisite is for. By default, all.")
+    name: Text | None = Field(None, description="Makes a prerequisite a field, whose answer is kept as a value.")
+    type: ValueType = "text"
+    values: tuple[Text, ...] = Field((), description="The allowed answers.")
+    min: int | FiniteFloat | date | None = None
+    max: int | FiniteFloat | date | None = None
+    optional: bool = Field(False, description="The field is filled in if the user says it, and never asked for.")
+    description: Text | None = Field(None, description="What counts as an answer.")
     checks: list[DeclaredCheck] = Field(
         [], max_length=MAX_CHECKS, description="Of a confirmed item. They bind every reply."
     )
@@ -32,9 +41,23 @@ class NewItem(Input):
             raise ValueError("only an unconfirmed item can block")
         if self.checks and self.status != "confirmed":
             raise ValueError("only a confirmed item has checks")
-        if self.topic and not self.blocking:
+        if self.topic and not (self.blocking or self.name):
             raise ValueError("only a blocking item has a topic")
+        if self.optional and not self.name:
+            raise ValueError("only a field, which has a name, can be optional")
+        if self.requirement and not (self.blocking or (self.name and self.status == "unconfirmed")):
+            raise ValueError("only a blocking item has a name, a type, values or bounds")
         return self
+
+    @property
+    def requirement(self) -> Requirement | None:
+        given = self.model_dump(include=set(Prerequisite.model_fields) - {"name"}, exclude_defaults=True)
+        if not (given or self.name):
+            return None
+        try:
+            return replace(Prerequisite(name="-", question=self.text, **given).requirement, name=self.name or "")
+        except ValidationError as error:
+            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 class ItemChange(Input):
@@ -81,11 +104,21 @@ class ItemOut(BaseModel):
     outdated: bool = Field(description="It only repeats a result that has gone stale.")
     removed: str | None = Field(description="The words that were withdrawn, if the rest lives on in `replaced_by`.")
     cause: str | None = Field(description="Why it was withdrawn.")
+    name: str | None = Field(None, description="Of a field. The next five are as a prerequisite was declared.")
+    type: ValueType | None = None
+    values: list[str] = []
+    min: int | float | str | None = None
+    max: int | float | str | None = None
+    optional: bool = False
     checks: list[Check] = Field(description="The tests that code runs on a reply for it.")
 
     @classmethod
     def of(cls, item: Item) -> Self:
+        needs = item.requirement
+        declared = {name: getattr(needs, name) for name in ("type", "values", "min", "max", "optional") if needs}
         return cls(
+            **declared,
+            name=(needs.name or None) if needs else None,
             id=item.id,
             status=item.status,
             text=item.text if item.source.role == "rest" else item.statement,

@@ -1,16 +1,19 @@
 """Sessions, and the results of what is done to one as a whole."""
 
 from dataclasses import asdict
+from datetime import date
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, RootModel
 
 from givens.core.chat.messages import Message
+from givens.core.gate.policy import TimeZone
 from givens.schemas import examples
 from givens.schemas.common import Input, Text, example, timestamp
 from givens.service.cost.bill import Bill
 from givens.service.ports import SessionKey
 from givens.service.records import SessionRow
+from givens.service.tokens import TokenRole
 
 
 class SessionOut(BaseModel):
@@ -38,6 +41,27 @@ class SessionPage(BaseModel):
 
     sessions: list[SessionOut]
     next: str | None = Field(description="Pass it as `after` for the next page.")
+
+
+class SessionSettings(BaseModel):
+    model_config = example({"timezone": "Europe/Oslo"})
+
+    timezone: TimeZone | None = Field(None, description="For a date such as “tomorrow”. By default, the policy's.")
+    today: date | None = Field(None, description="By default, the day on which each message is read.")
+
+
+class TokenRequest(Input):
+    model_config = example({"role": "read", "seconds": 900})
+
+    role: TokenRole = "read"
+    seconds: int = Field(900, ge=1, le=86_400)
+
+
+class TokenOut(BaseModel):
+    model_config = example({"token": "givens-token-0123", "expires": "2026-03-02T09:45:00.000+00:00"})
+
+    token: str = Field(description="Send it as a bearer, or to `stream` as `?token=`. It is not shown again.")
+    expires: str
 
 
 class VerifyRequest(Input):

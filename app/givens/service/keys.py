@@ -77,6 +77,9 @@ class Keyring:
         key = self._keys.get(name)
         return key if key and key.revoked_at is None else None
 
+    def is_revoked(self, key_id: str | None) -> bool:
+        return any(key.id == key_id and key.revoked_at is not None for key in self._keys.values())
+
     async def refresh(self) -> None:
         """Callers share one query, so a flood of wrong keys does not become a flood of queries."""
         asked_at = time.monotonic()

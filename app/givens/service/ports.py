@@ -32,6 +32,8 @@ class Caller:
     """The id of the Givens access key that was used, if any."""
     key_header: str | None = None
     """The header in which the provider's key came, so that the analyst's calls can use the same."""
+    is_user: bool = False
+    """They have a session's token, and are the person in the conversation, not the app."""
 
     @property
     def payer(self) -> str:
@@ -65,6 +67,10 @@ class Entries:
 
     record: TurnRecord | None = None
     anchors: Sequence[tuple[str, int]] = ()
+    webhooks: Sequence[tuple[str, dict[str, Any]]] = ()
+    """Each is a receiver's name and a payload."""
+    missing_field: str | None = None
+    """The first, if that has changed. Empty if none is missing any more."""
 
 
 class Store(Protocol):

@@ -5,9 +5,12 @@ from importlib import import_module
 from pydantic import BaseModel, field_validator
 
 from givens.settings.providers import BaseUrl
+from givens.settings.webhooks import Receiver
 
 
 class MonitoringSettings(BaseModel):
+    webhooks: dict[str, Receiver] = {}
+    """Where to tell of changed fields, blocks, restarts and unmet replies."""
     otlp_endpoint: BaseUrl | None = None
     """An OpenTelemetry collector that takes OTLP over HTTP, such as http://localhost:4318."""
 

@@ -26,12 +26,13 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from givens.core.text.jsontext import dumps
+from givens.core.text.jsontext import dumps, printable
 from givens.service.ports import Entries
 from givens.store.database import Database
 from givens.store.listing import WITH_WORDS, Listing
+from givens.store.outbox import rows_for
 from givens.store.report_columns import report_columns
-from givens.store.tables import anchors, commits, sessions, snapshots, turns
+from givens.store.tables import anchors, commits, outbox, sessions, snapshots, turns
 
 _COUNTERS = {"turns": "turn", "blocks": "block", "restarts": "restart", "degraded": "degraded", "reminders": "reminder"}
 _TOUCH = (
@@ -41,7 +42,7 @@ _TOUCH = (
     .values(keywords=WITH_WORDS)
     .returning(sessions.c.pk, sessions.c.tenant, sessions.c.owner)
 )
-_APPEND, _ADD_TURN = insert(commits), insert(turns)
+_APPEND, _ADD_TURN, _ADD_WEBHOOK = insert(commits), insert(turns), insert(outbox)
 
 
 class Appender:
@@ -63,7 +64,7 @@ class Appender:
         """`detail` is the encoded record."""
         pk = commit["session"]
         touch = _touch(pk, also, listing)
-        if (also or listing) and not snapshot and not self._database.is_sqlite:
+        if (also or listing) and not (snapshot or (also and also.webhooks)) and not self._database.is_sqlite:
             turn = report_columns(also.record) | {"detail": detail} if also and also.record else {}
             await self._append_at_once(commit, turn, touch, also or Entries())
             return
@@ -79,6 +80,8 @@ class Appender:
                 )
             if also:
                 await self._anchor(connection, pk, also.anchors)
+            if also and also.webhooks:
+                await connection.execute(_ADD_WEBHOOK, rows_for(pk, also.webhooks))
             if snapshot:
                 await connection.execute(self._set_snapshot, snapshot | {"session": pk})
 
@@ -114,6 +117,8 @@ def _touch(pk: int, also: Entries | None, listing: Listing | None) -> dict[str, 
     touch: dict[str, Any] = {f"more_{name}": int(mark in counted) for name, mark in _COUNTERS.items()}
     touch |= {"key": pk, "words": ""} | ({"updated_at": time.time()} if also else {})
     touch |= {"title": listing.title, "words": listing.words} if listing else {}
+    if also and also.missing_field is not None:
+        touch["missing_field"] = printable(also.missing_field)
     return touch
 
 

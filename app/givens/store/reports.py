@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, func, select, text, tuple_, update
+from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, and_, func, or_, select, text, tuple_, update
 
 from givens.core.text.jsontext import loads, printable
 from givens.service.cost.bill import Bill, Spending, add_up, bill_of
@@ -16,7 +16,7 @@ from givens.service.ports import Caller, SessionKey
 from givens.service.records import SessionRow, TurnRecord, Usage
 from givens.service.refs import ref_for
 from givens.service.reports.queries import Scope, Search, Verdict
-from givens.service.reports.statistics import AnalystFailure, Group, Question, Stats, summarise
+from givens.service.reports.statistics import ABANDONED_AFTER, AnalystFailure, Group, Question, Stats, summarise
 from givens.store.database import Database
 from givens.store.records import StoredRecords, read_records
 from givens.store.report_columns import analyst_usage
@@ -40,6 +40,7 @@ BLOCKS_FOR_QUESTIONS = 10_000
 """Questions are users' text and rarely alike, so they are not tallied. The commonest are those of the latest blocks."""
 _STEPS = (60, 300, HOUR, 6 * HOUR, DAY, 7 * DAY)
 _MAX_POINTS = 100
+_MOST_FIELDS = 20
 _SECONDS = 30
 _MODELS = ("model", "routed_to", "analyst_model")
 _SERIES = ("turns", "actions", "degraded", "reminded")
@@ -101,6 +102,13 @@ class SqlReports:
     async def bill(self, key: SessionKey) -> Bill:
         rows = self._tallies.facts(BILL_COUNTS).where(turns.c.session == key.pk).subquery()
         return self._bill(await self._all(_grouped(rows, BILL_COUNTS, *rows.c[_MODELS])))
+
+    async def intakes(self, caller: Caller, since: float) -> dict[str, int]:
+        field, used = sessions.c.missing_field, sessions.c.updated_at
+        ended = or_(field == "", and_(field.is_not(None), sessions.c.turns > 0, used < time.time() - ABANDONED_AFTER))
+        query = select(field, func.count().label("sessions")).where(*visible(sessions, caller), used >= since, ended)
+        rows = await self._all(query.group_by(field).order_by(func.count().desc()).limit(_MOST_FIELDS))
+        return {row.missing_field: row.sessions for row in rows}
 
     async def last_profile(self, key: SessionKey) -> str | None:
         query = select(turns.c.profile).where(turns.c.session == key.pk).order_by(turns.c.seq.desc()).limit(1)

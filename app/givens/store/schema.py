@@ -10,7 +10,7 @@ from givens.core.resources import resource_folder
 from givens.service.errors import StoreError
 from givens.store.database import Database
 
-LATEST = "0004"
+LATEST = "0005"
 """Known here so that a start with nothing to migrate does not have to import Alembic."""
 
 _LOCK = 0x676976656E73

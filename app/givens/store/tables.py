@@ -67,6 +67,8 @@ sessions = Table(
     ),
     # The session that it was branched from.
     Column("origin", BigInteger),
+    # The first that is missing. Empty once all are there, and null if it has no fields.
+    Column("missing_field", Text),
     Index("sessions_by_origin", "origin"),
     Index("sessions_by_id", "tenant", "id", "owner", unique=True),
     # With the last two, sessions are counted from the index alone.
@@ -188,4 +190,29 @@ anchors = Table(
     Column("node", Integer),
     Column("shared", Boolean, nullable=False),
     Index("anchors_by_session", "session"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("session", _KEY, ForeignKey("sessions.pk", ondelete="CASCADE"), nullable=False),
+    Column("role", Text, nullable=False),
+    Column("access_key", Text),
+    Column("expires", Double, nullable=False),
+    Index("tokens_by_session", "session"),
+)
+
+# The webhooks that have yet to be delivered.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("session", _KEY, ForeignKey("sessions.pk", ondelete="CASCADE"), nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("receiver", "payload")),
+    *(Column(name, Double, nullable=False) for name in ("created_at", "due_at")),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("failure", Text),
+    Index("outbox_by_session", "session"),
+    Index("outbox_by_time", "receiver", "due_at"),
 )

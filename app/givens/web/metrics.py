@@ -5,17 +5,22 @@ With several workers, `serve` names a folder in PROMETHEUS_MULTIPROC_DIR, and an
 
 import asyncio
 import os
+import time
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from givens.bootstrap import Services
 from givens.core.ledger.events import Reason
 from givens.core.text.jsontext import printable
 from givens.formats.registry import FORMATS
 from givens.service.cost.bill import spending_of
+from givens.service.errors import StoreError
 from givens.service.records import Breach, LateReading, TurnRecord, Usage
 from givens.settings import Settings
 
@@ -195,4 +200,27 @@ class CountResponses:
 @router.get("/metrics", response_class=Response, summary="Metrics, in Prometheus's text format")
 async def read_metrics(request: Request) -> Response:
     metrics: Metrics = request.app.state.metrics
-    return Response(await asyncio.to_thread(metrics.exposition), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    text = await asyncio.to_thread(metrics.exposition) + await _backlogs(request.app.state.services)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _backlogs(services: Services) -> bytes:
+    """From the database, so every replica reports the same. While that is down, they are left out."""
+    try:
+        found = {each.receiver: each for each in await services.outbox.backlogs(services.settings.webhooks.keys())}
+    except StoreError:
+        return b""
+    waiting = GaugeMetricFamily("givens_webhooks_waiting", "Webhooks not delivered yet.", labels=["receiver"])
+    oldest = GaugeMetricFamily("givens_webhooks_oldest_seconds", "The age of the oldest of those.", labels=["receiver"])
+    for name in services.settings.webhooks:
+        waiting.add_metric([name], found[name].waiting if name in found else 0)
+        oldest.add_metric([name], time.time() - found[name].since if name in found else 0)
+    return generate_latest(_Measured(waiting, oldest))
+
+
+class _Measured(Collector):
+    def __init__(self, *families: GaugeMetricFamily) -> None:
+        self._families = families
+
+    def collect(self) -> tuple[GaugeMetricFamily, ...]:
+        return self._families

@@ -15,7 +15,7 @@ from givens.service.errors import RefusedError, StoreError
 from givens.service.offload import run
 from givens.settings import Settings
 from givens.web.compression import ENCODINGS, unpacked
-from givens.web.security import sign_in
+from givens.web.security import sign_in, tokens
 from givens.web.security.access import VISITOR, identify, right_for
 from givens.web.security.cross_site import is_cross_site
 from givens.web.security.limits import Allowance, nests_deeper, read_body
@@ -46,6 +46,7 @@ def install_middleware(app: FastAPI, settings: Settings) -> None:
             allow_headers=["*"],
             expose_headers=_MARKS,
         )
+    app.add_middleware(tokens.TokenCors)
 
 
 class _TooOftenError(RefusedError):
@@ -78,15 +79,22 @@ class Guard:
         """Returns the body, which is not read until the caller is known."""
         settings, method, path = self._settings, scope["method"], scope["path"]
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        if is_cross_site(method, headers, settings.allowed_origins):
+        secret = tokens.token_in(scope, headers)
+        if not (secret and path.startswith("/api/")) and is_cross_site(method, headers, settings.allowed_origins):
             raise RefusedError(403, "cross_site", "Another site's pages may call only if listed in allowed_origins.")
         size = headers.get("content-length", "")
         if path in PUBLIC or path.startswith("/static/"):
             return await read_body(receive, size, _PUBLIC_BODY_BYTES)
 
-        visitor = scope[VISITOR] = await identify(scope, headers, scope["app"].state.services.keyring, settings)
+        services = scope["app"].state.services
+        visitor = scope[VISITOR] = await (
+            tokens.admit(scope, secret, services.tokens)
+            if secret
+            else identify(scope, headers, services.keyring, settings)
+        )
         visitor.require(right_for(method, path))
-        if wait := self._allowance.spend(visitor.key.id if visitor.key else visitor.caller.owner):
+        spender = visitor.token.hash if visitor.token else visitor.key.id if visitor.key else visitor.caller.owner
+        if wait := self._allowance.spend(spender):
             raise _TooOftenError(settings.requests_per_minute, wait)
         body = await read_body(receive, size, settings.max_body_bytes)
         if body and (encoding := headers.get("content-encoding", "").strip().lower()) in ENCODINGS:

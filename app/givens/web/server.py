@@ -92,6 +92,6 @@ async def embedded_proxy(settings: Settings, analyst: Analyst | None = None) -> 
 async def scratch_proxy(settings: Settings, analyst: Analyst | None = None) -> AsyncIterator[str]:
     """The same, on a database that is thrown away afterwards."""
     with TemporaryDirectory(prefix="givens-") as folder:
-        scratch = settings.model_copy(update={"database": f"sqlite:///{folder}/givens.db"})
+        scratch = settings.model_copy(update={"database": f"sqlite:///{folder}/givens.db", "webhooks": {}})
         async with embedded_proxy(scratch, analyst) as url:
             yield url

@@ -107,3 +107,8 @@ def test_rows_with_nothing_to_play_are_skipped_and_counted(load):
     ]
     conversations, skipped = load([*idle, {"messages": SAID}])
     assert (list(map(played, conversations)), skipped) == ([PLAYED], 5)
+
+
+def test_a_reply_that_the_app_changed_does_not_split_a_named_session(load):
+    rows = [{"trace_id": "t", "messages": asked, "response": f"**{reply['content']}**"} for asked, reply in REQUESTS]
+    assert [len(conversation.exchanges) for conversation in load(rows)[0]] == [3]

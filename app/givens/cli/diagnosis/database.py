@@ -11,6 +11,7 @@ from givens.cli.diagnosis.findings import Finding
 from givens.service.errors import StoreError
 from givens.settings import Settings
 from givens.store.database import Database
+from givens.store.outbox import SqlOutbox
 from givens.store.schema import LATEST, read_version
 
 _SUBJECT = "Database"
@@ -71,3 +72,23 @@ async def _try(database: Database) -> Finding:
     if milliseconds > _SLOW_MS and not database.is_sqlite:
         return Finding(_SUBJECT, "warn", detail, "A turn makes about ten round trips, so run Givens nearer to it.")
     return Finding(_SUBJECT, "ok", detail)
+
+
+async def check_webhooks(settings: Settings) -> list[Finding]:
+    """By what waits in the database. Nothing is sent, since a receiver would act on it."""
+    database = open_database(settings)
+    try:
+        backlogs = [] if _new_file(database) else await SqlOutbox(database).backlogs(settings.webhooks.keys())
+    except StoreError:
+        return [Finding("Webhook", "skip", f"{name}: its outbox cannot be read.") for name in settings.webhooks]
+    finally:
+        await database.close()
+    advice = "Check its `url`. Each is tried again for three days."
+    failing = {
+        each.receiver: Finding("Webhook", "fail", f"{each.receiver}: {each.waiting:,} wait, as {each.failure}.", advice)
+        for each in backlogs
+        if each.failure
+    }
+    return [
+        failing.get(name) or Finding("Webhook", "ok", f"{name}: no delivery is failing.") for name in settings.webhooks
+    ]

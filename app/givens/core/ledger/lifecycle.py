@@ -69,13 +69,24 @@ def held_argument(seq: int, turn: int, goal: str, question: str, argument: str, 
 
 
 def entered(
-    seq: int, turn: int, goal: str, status: Status, text: str, *, blocking: bool, standing: bool, topic: str = ""
+    seq: int,
+    turn: int,
+    goal: str,
+    status: Status,
+    text: str,
+    *,
+    blocking: bool,
+    standing: bool,
+    requirement: Requirement | None = None,
+    role: Role = "rest",
 ) -> Item:
     """By a person, over REST."""
     kind = "standing" if standing and status == "confirmed" else _KINDS[status]
     # A declared prerequisite spans all goals, or an analyst that saw a new topic could open the gate.
-    item = _new(seq, status, kind, text, Source(turn, "rest", text), None if standing or blocking else goal)
-    return replace(item, blocking=blocking, requirement=Requirement("", topic=topic) if blocking and topic else None)
+    item = _new(
+        seq, status, kind, text, Source(turn, role, text), None if standing or blocking or requirement else goal
+    )
+    return replace(item, blocking=blocking and not (requirement and requirement.optional), requirement=requirement)
 
 
 def inherited(seq: int, goal: str, item: Item) -> Item:

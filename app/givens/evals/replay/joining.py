@@ -36,19 +36,20 @@ def joined(rows: Sequence[Row]) -> list[Conversation]:
         else:
             number = len(chats)
             chats.append((row, list(exchanges)))
-        for key in keys[-1][1:2] if exchanges[-1].reply is None else keys[-1][::2]:
+        for key in keys[-1][1:2] if exchanges[-1].reply is None else (keys[-1][0], *keys[-1][2:]):
             ends[key].append(number)
     chats.sort(key=lambda chat: chat[0].conversation.row)
     return [replace(row.conversation, exchanges=tuple(exchanges)) for row, exchanges in chats]
 
 
 def _keys(row: Row) -> Iterator[list[Hashable]]:
-    """For each exchange: the history with its reply, without it, and in a named session the reply alone."""
+    """For each exchange: the history with its reply, without it, and in a named session either half."""
     exchanges = row.conversation.exchanges
     steps = read_history(exchanges[-1].chat.messages).steps
     chain = list(accumulate((step.digest for step in steps), digest))
     inputs = [value for value, step in zip(chain, steps, strict=True) if not step.is_reply]
     for asked, exchange in zip(inputs, exchanges, strict=True):
         replied = reply_step([exchange.reply]).digest if exchange.reply else None
-        # A client may have trimmed the history, or taken the context out of it.
-        yield [(asked, replied), asked, *([(row.session, replied, "reply")] if row.session and replied else [])]
+        # A client may have trimmed the history, or changed the reply before it sent it back.
+        halves = [(row.session, half, "half") for half in (replied, asked) if row.session and half]
+        yield [(asked, replied), asked, *halves]

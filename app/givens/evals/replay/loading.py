@@ -50,7 +50,7 @@ def load_conversations(paths: Sequence[Path], selection: Selection) -> tuple[lis
             elif exported:
                 sessions.append(conversation)
             else:
-                session = _first(row, "session_id", "sessionid", "conversation_id")
+                session = _first(row, "session_id", "sessionid", "conversation_id", "trace_id", "traceid")
                 rows.append(Row(conversation, session, _first(row, "starttime", "start_time", "timestamp")))
         found = sorted([*sessions, *joined(rows)], key=lambda conversation: conversation.row)
         conversations += [found[index] for index in selection.among(len(found))]

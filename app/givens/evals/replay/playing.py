@@ -78,7 +78,7 @@ class Played:
 
 
 @dataclass(slots=True)
-class _Recording:
+class Recording:
     """In the answering model's place. The analyst's calls go on."""
 
     calls: Upstream
@@ -95,7 +95,7 @@ class _Recording:
 
 async def play_back(conversation: Conversation, harness: Harness, profile: str | None = None) -> Played:
     """Raises CallError if the analyst's model cannot be reached, since that says nothing about the proxy."""
-    session, recording = f"replay-{uuid4().hex}", _Recording(harness.calls)
+    session, recording = f"replay-{uuid4().hex}", Recording(harness.calls)
     saved: list[TurnRecord] = []
     outcomes = []
     async with harness.givens(transport=recording) as givens:

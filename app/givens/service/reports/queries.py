@@ -57,6 +57,9 @@ class Reports(Protocol):
 
     async def bill(self, key: SessionKey) -> Bill: ...
 
+    async def intakes(self, caller: Caller, since: float) -> dict[str, int]:
+        """The sessions that were left with a field missing, by the first such field. Under "" are the complete ones."""
+
     async def last_profile(self, key: SessionKey) -> str | None:
         """Of the session's latest request."""
 

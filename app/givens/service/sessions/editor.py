@@ -6,17 +6,20 @@ from dataclasses import replace
 
 from givens.core.chat.messages import Message, is_system, without_native
 from givens.core.checks.check import Check
+from givens.core.gate.policy import Policy, Prerequisite
 from givens.core.ledger import lifecycle
-from givens.core.ledger.events import Edited, Inserted, RestartAsked, ShapeFixed
+from givens.core.ledger.events import ClockSet, Edited, Inserted, RestartAsked, ShapeFixed
 from givens.core.ledger.ids import item_id
-from givens.core.ledger.items import Item, Shape, Status
+from givens.core.ledger.items import ANSWER_MARK, Item, Requirement, Shape, Status
 from givens.core.ledger.session import Session
+from givens.core.ledger.state import Ledger
 from givens.core.prompt import brief, proxy_replies
 from givens.core.prompt.changes import as_corrected
 from givens.service.errors import RefusedError, not_found
 from givens.service.ports import UNCLAIMED, Answerer, Call, Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
 from givens.service.reports.queries import Reports
+from givens.service.sessions import permissions
 from givens.service.sessions.lookup import new_session_id
 from givens.service.sessions.reader import SessionReader, Versioned
 from givens.service.sessions.verify import Agreement, compare
@@ -31,13 +34,19 @@ class Ledgers(SessionReader):
         writer: Writer,
         answerer: Answerer,
         window: Callable[[str], int | None],
-        shapes: Mapping[str | None, Shape | None],
+        policies: Mapping[str | None, Policy],
     ) -> None:
-        super().__init__(store, reports, shapes)
+        super().__init__(store, reports, policies)
         self._writer, self._answerer, self._window = writer, answerer, window
 
-    async def create(self, caller: Caller, session_id: str) -> SessionRow:
+    async def create(self, caller: Caller, session_id: str, clock: ClockSet | None = None) -> SessionRow:
+        async def apply(session: Session) -> None:
+            if clock and clock != session.ledger.clock:
+                session.record(clock)
+
         key = await self._only(caller, session_id) or await self._new(caller, session_id)
+        if clock:
+            await self._writer.change(key, apply)
         return await self.reports.row(key)
 
     async def erase(self, caller: Caller, session_id: str, *, branches: bool = False) -> list[SessionKey]:
@@ -71,19 +80,48 @@ class Ledgers(SessionReader):
         blocking: bool,
         standing: bool,
         version: int | None,
-        topic: str = "",
+        requirement: Requirement | None = None,
         checks: Sequence[Check] = (),
     ) -> tuple[int, Item]:
+        if caller.is_user and (status != "confirmed" or checks):
+            raise permissions.refusal()
+
         async def apply(session: Session) -> None:
             _expect(session, version)
             seq, ledger = session.next_seq, session.ledger
+            if requirement and requirement.name in _declared(ledger):
+                raise _taken(requirement.name)
             item = lifecycle.entered(
-                seq, ledger.turn.number, ledger.goal, status, text, blocking=blocking, standing=standing, topic=topic
+                seq,
+                ledger.turn.number,
+                ledger.goal,
+                status,
+                text,
+                blocking=blocking or requirement is not None,
+                standing=standing,
+                requirement=requirement,
+                role="user" if caller.is_user else "rest",
             )
             session.record(Inserted(lifecycle.with_checks(item, tuple(checks))))
 
         session = await self._writer.change(await self.key(caller, session_id), apply)
         return session.version, session.ledger.items[item_id(session.version)]
+
+    async def declare(self, caller: Caller, session_id: str, fields: Sequence[Prerequisite]) -> None:
+        """All or none. One that is there already, in the same terms, keeps its value."""
+
+        async def apply(session: Session) -> None:
+            known, turn = _declared(session.ledger), session.ledger.turn.number
+            for field in fields:
+                if field.name not in known:
+                    item = lifecycle.prerequisite(
+                        session.next_seq, turn, "rest", field.question, None, field.requirement
+                    )
+                    session.record(Inserted(item))
+                elif known[field.name] != field.requirement:
+                    raise _taken(field.name)
+
+        await self._writer.change(await self._only(caller, session_id) or await self._new(caller, session_id), apply)
 
     async def edit(self, caller: Caller, session_id: str, change: Edited, version: int | None) -> tuple[int, Item]:
         async def apply(session: Session) -> None:
@@ -95,6 +133,10 @@ class Ledgers(SessionReader):
                 raise RefusedError(422, "invalid_value", "Only an unconfirmed item can block.", "blocking")
             if change.text and (change.status or item.status) == "withdrawn":
                 raise RefusedError(422, "invalid_value", "A withdrawn item cannot be reworded.", "text")
+            if caller.is_user and not permissions.may_edit(session.ledger, item, change):
+                raise permissions.refusal()
+            if item.requirement and (change.status or item.status) == "confirmed":
+                _check_answer(item, item.requirement, change.text)
             session.record(change)
 
         session = await self._writer.change(await self.key(caller, session_id), apply)
@@ -164,7 +206,7 @@ class Ledgers(SessionReader):
     async def _brief(self, key: SessionKey, *, unanswered: bool = False) -> tuple[list[Message], TurnRecord | None]:
         ledger = (await self._store.load(key)).ledger
         last = next(iter(await self._store.turns(key, last_only=True)), None)
-        room, shape = self._window(last.model) if last else None, self._shapes.get(last.profile if last else None)
+        room, shape = self._window(last.model) if last else None, self._policy(last.profile if last else None).shape
         messages = brief.preview(ledger, room, shape, unanswered=unanswered)
         return [*filter(is_system, last.received if last else ()), *map(without_native, messages)], last
 
@@ -172,3 +214,25 @@ class Ledgers(SessionReader):
 def _expect(session: Session, version: int | None) -> None:
     if version is not None and version != session.version:
         raise RefusedError(412, "stale_version", f"The ledger has changed: its version is now {session.version}.")
+
+
+def _declared(ledger: Ledger) -> dict[str, Requirement]:
+    return {item.requirement.name: item.requirement for item in ledger.fields() if item.requirement}
+
+
+def _taken(name: str) -> RefusedError:
+    return RefusedError(409, "name_taken", f"This session has another field named {name}.", "name")
+
+
+def _check_answer(item: Item, needs: Requirement, text: str | None) -> None:
+    if text is None and needs.name and item.kind == "question":
+        raise RefusedError(422, "invalid_value", "A field is answered with its value as `text`.", "text")
+    if text and (misfit := needs.misfit(text.removeprefix(f"{item.about}{ANSWER_MARK}"))):
+        kinds = {"integer": "a whole number", "boolean": "true or false", "date": "a date such as 2030-01-31"}
+        reasons = {
+            "type": kinds.get(needs.type, f"a {needs.type}"),
+            "values": f"one of {', '.join(needs.values)}",
+            "min": f"at least {needs.min}",
+            "max": f"at most {needs.max}",
+        }
+        raise RefusedError(422, "invalid_value", f"The answer must be {reasons[misfit]}.", "text")

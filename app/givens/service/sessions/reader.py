@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 
+from givens.core.gate.policy import Policy
 from givens.core.ledger.events import Entry
+from givens.core.ledger.fields import Fields, fields_of
 from givens.core.ledger.items import Item, Shape
 from givens.core.ledger.session import ledger_at
 from givens.core.ledger.state import Ledger
@@ -25,9 +27,9 @@ class Versioned:
 
 
 class SessionReader:
-    def __init__(self, store: Store, reports: Reports, shapes: Mapping[str | None, Shape | None]) -> None:
-        """`shapes` has the shape that each profile fixes. The default policy's is under None."""
-        self._store, self.reports, self._shapes = store, reports, shapes
+    def __init__(self, store: Store, reports: Reports, policies: Mapping[str | None, Policy]) -> None:
+        """`policies` are by profile. That of a request which names none is under None."""
+        self._store, self.reports, self._policies = store, reports, policies
 
     async def key(self, caller: Caller, session_id: str) -> SessionKey:
         if key := await self._only(caller, session_id):
@@ -50,6 +52,12 @@ class SessionReader:
         log = [entry for entry in await self._store.log(key) if entry.seq < later[0]]
         then = await asyncio.to_thread(ledger_at, session.nodes[later[0]].parent, session.nodes, log)
         return Versioned(later[0] - 1, then, shape)
+
+    async def fields(self, caller: Caller, session_id: str) -> tuple[Fields, list[Item]]:
+        """With their questions."""
+        key = await self.key(caller, session_id)
+        ledger, policy = (await self._store.load(key)).ledger, self._policy(await self.reports.last_profile(key))
+        return fields_of(ledger, (each.requirement for each in policy.prerequisites)), ledger.fields()
 
     async def items_at(self, caller: Caller, session_id: str, node: int) -> dict[str, Item]:
         """As they stood when the request at `node` was last decided, on whichever branch that is."""
@@ -90,4 +98,8 @@ class SessionReader:
         return keys[0] if keys else None
 
     async def _profile_shape(self, key: SessionKey) -> Shape | None:
-        return self._shapes.get(await self.reports.last_profile(key)) if any(self._shapes.values()) else None
+        fixes = any(policy.shape for policy in self._policies.values())
+        return self._policy(await self.reports.last_profile(key)).shape if fixes else None
+
+    def _policy(self, profile: str | None) -> Policy:
+        return self._policies.get(profile) or Policy()

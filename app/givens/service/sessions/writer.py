@@ -7,18 +7,20 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from givens.core.ledger.events import Inserted
+from givens.core.ledger.fields import fields_of
 from givens.core.ledger.session import Session
 from givens.service.errors import ClashError, StoreError, too_many_items
 from givens.service.offload import run
 from givens.service.ports import Caller, Entries, SessionKey, Store
+from givens.service.webhooks import Subscriptions, with_webhooks
 
 _ATTEMPTS = 40
 _EVENTS_ON_THE_LOOP = 300
 
 
 class Writer:
-    def __init__(self, store: Store, max_items: int = 50_000) -> None:
-        self._store, self.max_items = store, max_items
+    def __init__(self, store: Store, max_items: int = 50_000, subscriptions: Subscriptions | None = None) -> None:
+        self._store, self.max_items, self._subscriptions = store, max_items, subscriptions or {}
         # Only to spare retries. Between processes, the version check alone keeps order.
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -29,7 +31,8 @@ class Writer:
         async with self._locks.setdefault(key.pk, asyncio.Lock()):
             for attempt in range(_ATTEMPTS):
                 session = await self._store.load(key, fresh=fresh or attempt > 0)
-                also = await apply(session)
+                before = fields_of(session.ledger)
+                also = with_webhooks(await apply(session), key, before, session, self._subscriptions)
                 if any(isinstance(entry.event, Inserted) for entry in session.unsaved):
                     self.admit(session)
                 try:

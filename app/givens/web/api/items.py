@@ -1,11 +1,12 @@
 """A session's ledger and its items."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 
 from givens.core.ledger.events import Edited
+from givens.schemas.fields import FieldsOut, fields_in
 from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
 from givens.service.errors import RefusedError
 from givens.web.api.common import SessionId, respond
@@ -54,7 +55,7 @@ async def add_item(
         blocking=new.blocking,
         standing=new.standing,
         version=expected,
-        topic=new.topic or "",
+        requirement=new.requirement,
         checks=new.checks,
     )
     return respond(ItemOut.of(item), 201, version)
@@ -70,3 +71,15 @@ async def change_item(
     edit = Edited(item_id, change.status, change.text, change.blocking)
     version, item = await services.ledgers.edit(caller, session_id, edit, expected)
     return respond(ItemOut.of(item), version=version)
+
+
+@router.get("/fields", response_model=FieldsOut, summary="The typed values of the declared fields")
+async def read_fields(services: Served, caller: Reader, session_id: SessionId) -> Response:
+    return respond(FieldsOut.of(*await services.ledgers.fields(caller, session_id)))
+
+
+@router.put("/fields", response_model=FieldsOut, summary="Declare fields from a JSON Schema")
+async def declare_fields(services: Served, caller: Editor, session_id: SessionId, schema: dict[str, Any]) -> Response:
+    """Each property is a field, and its `description` is the question. The session is created if need be."""
+    await services.ledgers.declare(caller, session_id, fields_in(schema))
+    return await read_fields(services, caller, session_id)

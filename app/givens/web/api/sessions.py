@@ -4,7 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from givens.core.ledger.events import ClockSet
 from givens.schemas import sessions as shapes
+from givens.schemas.common import timestamp
 from givens.web.api.common import SessionId, respond
 from givens.web.api.filters import Searched
 from givens.web.security.access import Editor, Reader
@@ -27,8 +29,19 @@ async def list_sessions(
 
 
 @router.put("/{session_id}", response_model=shapes.SessionOut, summary="Create a session ahead of its first message")
-async def create_session(services: Served, caller: Editor, session_id: SessionId) -> Response:
-    return respond(shapes.SessionOut.of(await services.ledgers.create(caller, session_id)))
+async def create_session(
+    services: Served, caller: Editor, session_id: SessionId, body: shapes.SessionSettings | None = None
+) -> Response:
+    clock = ClockSet(body.timezone, body.today) if body and body.model_fields_set else None
+    return respond(shapes.SessionOut.of(await services.ledgers.create(caller, session_id, clock)))
+
+
+@router.post("/{session_id}/tokens", response_model=shapes.TokenOut, status_code=201, summary="A token for a browser")
+async def create_token(services: Served, caller: Editor, session_id: SessionId, body: shapes.TokenRequest) -> Response:
+    """It opens this session's `ledger`, `fields`, `recap` and `stream` to any origin, and with `edit` its `items`."""
+    key = await services.ledgers.key(caller, session_id)
+    token, expires = await services.tokens.issue(key, caller, body.role, body.seconds)
+    return respond(shapes.TokenOut(token=token, expires=timestamp(expires)), 201)
 
 
 @router.get("/{session_id}", response_model=shapes.SessionOut, summary="Read a session")

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from givens.formats import sse
@@ -17,7 +17,7 @@ from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.editor import Ledgers
 from givens.web.api.common import SessionId, respond
 from givens.web.api.streaming import JsonStream
-from givens.web.security.access import Editor, Reader
+from givens.web.security.access import Editor, Reader, token_of
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Turns and events"])
@@ -104,6 +104,7 @@ async def read_events(
     summary="The ledger and the log, as they change",
 )
 async def stream(
+    request: Request,
     services: Served,
     caller: Reader,
     session_id: SessionId,
@@ -114,7 +115,8 @@ async def stream(
     """Server-sent events. `ledger` comes at once and after each change, and its id is the version. Before it comes an
     `entry` for each new event of the log. `erased` is the last. A browser's `EventSource` reconnects by itself."""
     key = await services.ledgers.key(caller, session_id)
-    changes = _changes(services.ledgers, caller, key, after if last_event_id is None else last_event_id, seconds)
+    token, after = token_of(request), after if last_event_id is None else last_event_id
+    changes = _changes(services.ledgers, caller, key, after, seconds, lambda: not token or services.tokens.holds(token))
     return StreamingResponse(changes, media_type=_STREAM, headers={"x-accel-buffering": "no"})
 
 
@@ -127,7 +129,7 @@ async def turn_at(ledgers: Ledgers, caller: Caller, session_id: str, node: int) 
 
 
 async def _changes(
-    ledgers: Ledgers, caller: Caller, key: SessionKey, after: int | None, seconds: float
+    ledgers: Ledgers, caller: Caller, key: SessionKey, after: int | None, seconds: float, allowed: Callable[[], bool]
 ) -> AsyncIterator[bytes]:
     """It asks the database, since the change may be another worker's or another replica's."""
     spoke, shown = time.monotonic(), None
@@ -136,8 +138,11 @@ async def _changes(
     try:
         while True:
             now = await ledgers.ledger(caller, key.ref)
+            if not allowed():
+                return
             if now.version != shown:
-                if after is not None and after < now.version:
+                # The log holds prompts, which a token never opens.
+                if not caller.is_user and after is not None and after < now.version:
                     log = await ledgers.events(caller, key.ref)
                     for entry in (entry for entry in log if after < entry.seq <= now.version):
                         yield sse.event(event_fields(entry), "entry")

@@ -15,7 +15,7 @@ from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, playground, words
 from givens.web.dashboard.rendering import long_page, page
 from givens.web.dashboard.session_view import session_view
-from givens.web.security.access import Reader
+from givens.web.security.access import Reader, may_monitor
 from givens.web.services import Served
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
@@ -45,6 +45,8 @@ async def overview(
         request,
         "overview.html",
         stats=stats,
+        intakes=await ledgers.reports.intakes(caller, since),
+        backlogs=await services.outbox.backlogs(services.settings.webhooks.keys() if may_monitor(request) else ()),
         query={"range": span} | {name: request.query_params.get(name) for name in ("model", "profile")},
         turns=charts.chart(stats, since, now, charts.turns_by_action),
         restarts=charts.chart(stats, since, now, charts.restarts_by_reason),

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from givens.core.chat.messages import Message
+from givens.core.ledger.fields import Fields, fields_of
 from givens.core.ledger.state import Ledger
 from givens.schemas.ledger import LedgerOut
 from givens.schemas.turns import by_node
@@ -24,6 +25,7 @@ class SessionView:
     past: Ledger
     """As it stood after `turn`."""
     ledger: LedgerOut
+    fields: Fields
     window: Window
     steps: list[Step]
     verdicts: dict[int, Verdict]
@@ -48,6 +50,7 @@ async def session_view(
         branch=now.ledger,
         past=then.ledger,
         ledger=await asyncio.to_thread(LedgerOut.of, then.version, then.ledger, then.profile_shape),
+        fields=fields_of(then.ledger),
         window=shown,
         steps=await asyncio.to_thread(transcript, now.ledger, then.ledger, attempts, shown.nodes),
         verdicts=verdicts,

@@ -12,6 +12,7 @@ from givens.formats.registry import KEY_HEADERS
 from givens.service.errors import RefusedError
 from givens.service.keys import PREFIX, AccessKey, Keyring, Role, hashed
 from givens.service.ports import DEFAULT_TENANT, Caller
+from givens.service.tokens import Token
 from givens.settings import Settings
 from givens.web.security.cross_site import is_loopback, may_be_rebound
 
@@ -37,8 +38,11 @@ class Visitor:
     """None while the proxy has no keys."""
     oversees: bool
     """They may see the sessions of all who share their tenant."""
+    token: Token | None = None
 
     def may(self, right: Right) -> bool:
+        if self.token:
+            return right in ("read", self.token.role)
         if self.key is None:
             return True
         # Metrics count every tenant's turns, so they belong to the operator's own.
@@ -61,7 +65,7 @@ def right_for(method: str, path: str) -> Right:
 
 async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, settings: Settings) -> Visitor:
     """Raises RefusedError."""
-    secret, provider_key = _credentials(headers)
+    secret, provider_key = credentials(headers)
     caller = Caller(owner=hashed(provider_key)[:32], provider_key=provider_key) if provider_key else Caller()
     if provider_key:
         named = (name for name in KEY_HEADERS if headers.get(name) == provider_key)
@@ -91,7 +95,7 @@ async def identify(scope: Scope, headers: Mapping[str, str], keyring: Keyring, s
     return Visitor(caller, None, oversees=local)
 
 
-def _credentials(headers: Mapping[str, str]) -> tuple[str | None, str | None]:
+def credentials(headers: Mapping[str, str]) -> tuple[str | None, str | None]:
     """The access key and the provider's key."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     secret, provider_key = headers.get("x-givens-key") or None, None
@@ -127,6 +131,14 @@ Editor = Annotated[Caller, Depends(editing_caller)]
 
 def may_edit(request: Request) -> bool:
     return VISITOR in request.scope and _visitor(request).may("edit")
+
+
+def may_monitor(request: Request) -> bool:
+    return _visitor(request).may("monitor")
+
+
+def token_of(request: Request) -> Token | None:
+    return _visitor(request).token
 
 
 def signed_in(request: Request) -> AccessKey | None:
