@@ -156,6 +156,15 @@ async def test_a_field_is_compared_in_code(start_proxy, upstream, beds, passes):
     assert passed(await chat.say("Book Oslo on Monday, 2 of us, room 3.", reading, call)) == passes
 
 
+async def test_a_value_that_the_user_has_also_given_for_something_else_passes_with_the_analyst_down(agent, upstream):
+    await agent.say("I live in Oslo. Go to Oslo on Monday.", turn("condition", "goal"), "Fine.")
+    upstream.call_readings.append("Down.")
+    heard = await agent.say(
+        "No, to Rome.", turn("condition", corrects=[("Go to", "Oslo", "Rome")]), calling("search", query="Oslo")
+    )
+    assert (passed(heard), await agent.texts("withdrawn")) == (True, ["Go to Oslo on Monday."])
+
+
 async def test_strict_takes_a_value_in_another_form_on_a_true_quote(strict, upstream):
     upstream.call_readings.append({"sources": {"0": "tomorrow"}})
     assert passed(await strict.say("Book Oslo for tomorrow.", turn("goal"), BOOKING))

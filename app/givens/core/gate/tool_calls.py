@@ -151,7 +151,7 @@ class Inspector:
         if agrees:
             return None
         if argument.value and argument.value is not True and any(self._is_old(value, each) for each in self.changes):
-            return "outdated" if composed else "withdrawn"
+            return "outdated" if composed or is_written_in(self._still_said, argument) else "withdrawn"
         if agrees is False and tool not in self.reads:
             return "contrary"
         if tool in self.reads or needs_no_source(argument) or (composed and not strict):
@@ -166,6 +166,13 @@ class Inspector:
             return False
         now = change.item.statement.replace(change.old, change.new)
         return not (change.new and spells(value, change.new, self.language, now))
+
+    @cached_property
+    def _still_said(self) -> Haystack:
+        """The user's live words, less the corrections: "Paris, not Lyon" names what it takes back."""
+        causes = {change.item.cause for change in self.changes}
+        live = (item for item in self.ledger.current() if item.is_stated and item.status == "confirmed")
+        return Haystack(item.statement for item in live if item.text not in causes and not item.inserted)
 
     @cached_property
     def _fields(self) -> dict[str, Value]:

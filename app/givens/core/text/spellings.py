@@ -24,7 +24,7 @@ def spells(value: str, words: str, language: str, sentence: str = "") -> bool:
     if _NUMBER.fullmatch(value):
         return _has_number(abs(float(value)), words, language)
     for date in _DATE.finditer(value):
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             day = datetime(int(date[1]), int(date[2]), int(date[3]), 12)
             if _has_date(day, words, language, sentence.casefold() or words):
                 return True

@@ -177,7 +177,7 @@ class ResponsesStream:
         return b"" if self._failed else sse.event(payload, "error")
 
     def _finish_part(self, at: Body, part: Body) -> bytes:
-        item = text_item("") | {"id": at["item_id"], "content": [part]}
+        item = self._items.get(at["output_index"], {}) | text_item("") | {"id": at["item_id"], "content": [part]}
         events = self._emit("content_part.done", **at, part=part)
         return events + self._emit("output_item.done", output_index=at["output_index"], item=item)
 

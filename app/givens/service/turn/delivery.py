@@ -78,6 +78,8 @@ class Delivery:
         answer = first
         if self._repairs and first.reply.complete and is_worth_repair(plan, first.reply):
             second = await self._try_again(plan, first.reply, "")
+            # A server may stream the one and not the other.
+            second = second if second.answer and second.answer.body else SecondTry(second.note)
             plan = self._plan = settle(plan, first.reply.choices[0], second)
             if second.answer:
                 answer = (first.replaced_by(second.answer) if plan.repaired else first).counting(second.answer)
