@@ -146,7 +146,7 @@ async def start_proxy(upstream, tmp_path, empty_database):
                 "analyst_model": ANALYST,
                 "database": f"sqlite:///{tmp_path}/givens.db",
             }
-            if "database" not in settings:
+            if (defaults | settings)["database"] == defaults["database"]:
                 copy_unless_there(empty_database, tmp_path / "givens.db")
             url = await stack.enter_async_context(embedded_proxy(load_settings(**defaults | {"retries": 0} | settings)))
             http = await stack.enter_async_context(aiohttp.ClientSession())

@@ -79,7 +79,8 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
     app.state.metrics = meter
     handle_errors(app)
     for router in (proxy.router, api.router, health, metrics.router, pages.router, reference.router):
-        app.include_router(router)
+        # `include_router` would work out every route's dependencies again, which is a third of a start.
+        app.router.routes.extend(router.routes)
     app.mount(reference.FILES, StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(packages=[("givens.web.dashboard", "static")]))
     install_middleware(app, settings)
@@ -119,6 +120,7 @@ async def _preparing_reports(reports: Reports) -> AsyncIterator[None]:
         await asyncio.to_thread(compile_templates)
 
     async def keep_up() -> None:
+        await asyncio.sleep(_WARM_UP_SECONDS)
         while True:
             try:
                 await reports.catch_up()
