@@ -28,7 +28,7 @@ Job: TypeAlias = Literal["series", "calls", "other"]
 """What standing instructions ask for: to convert one text after another, or to write function calls as text."""
 
 _SURE = 0.8
-_ALONE, _NOT_ALONE = 0.8, 0.3
+_ALONE, _NOT_ALONE = 0.6, 0.3
 """Calibrated with `benchmarks/calibrate_questions.py`. Between the two, the history stays as it is."""
 _CALLS = 0.4
 _LOOKS_BACK = 0.4
@@ -71,7 +71,11 @@ class QuestionAnalyst:
         corrections = [] if opens else [found for s in segments for found in await find_corrections(ask, reading, s)]
         segments = [_as_corrected(segment, corrections, reading) for segment in segments]
         answers = await _answers(ask, reading, segments)
-        alone = await _alone(ask, reading) if in_a_problem else None
+        correcting = {correction.segment for correction in corrections}
+        only_corrects = corrections and all(
+            s.purpose == "chat" or (s.plain and s.line.id in correcting) for s in segments
+        )
+        alone = (bool(only_corrects) or await _alone(ask, reading)) if in_a_problem else None
         if alone and all(segment.purpose in ("chat", "yes", "request") for segment in segments):
             segments = [Sorted(segment.line, "fact") for segment in segments]
         purposes = {segment.purpose for segment in segments}
