@@ -14,6 +14,8 @@ _SOLVABLE = 0.3
 """Low, since a complete problem can score under a half, and to hold one is worse than to answer early."""
 _MOST_FACTS = 5 * SENTENCE
 _FINISHED = 0.6
+_ASKS = 0.2
+"""Low, since the model leans to `statement`."""
 
 
 async def at_the_opening(
@@ -28,7 +30,8 @@ async def at_the_opening(
         return ()
     line = await ask.line("ask", 40, text=text)
     # A model that starts to explain has shown that it needs nothing.
-    return (Missing(line),) if line and (await ask.odds("form", text=clip(line, SENTENCE)))["question"] >= 0.5 else ()
+    asks = line and (await ask.odds("form", text=clip(line, SENTENCE)))["question"] >= _ASKS
+    return (Missing(line),) if asks else ()
 
 
 async def after_a_block(ask: Questions, reading: TurnExcerpt) -> tuple[Missing, ...]:

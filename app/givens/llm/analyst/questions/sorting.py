@@ -44,6 +44,6 @@ async def sort(ask: Questions, line: Line, *, opening: bool) -> Sorted:
         reaction = await ask.odds("reaction", text=text)
         if reaction["agree"] + reaction["choose"] >= _PLAINLY and not opening:
             return Sorted(line, "yes")
-        if reaction["thank"] + reaction["greet"] >= 0.5:
+        if reaction["thank"] + reaction["hello"] >= 0.5:
             return Sorted(line, "chat")
     return Sorted(line, "fact", plain=form["statement"] >= _PLAINLY)
