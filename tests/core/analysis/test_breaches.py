@@ -49,7 +49,7 @@ async def test_code_finds_an_old_value_with_no_help(talk, reply, quotes):
     assert [breach["quote"] for breach in (await talk.turns())[-1]["breaches"]] == quotes
 
 
-@pytest.mark.parametrize(("reply", "reason"), [("On the sea.", "reminder"), ("On the sea. " * 400, "none")])
+@pytest.mark.parametrize(("reply", "reason"), [("On the sea.", "reminder"), ("On the sea. " * 800, "none")])
 async def test_an_unmet_request_is_believed_only_of_a_reply_that_was_shown_whole(talk, upstream, reply, reason):
     upstream.reply_readings.append(lambda shown: {"unmet": list(shown["items"])[1:]})
     await talk.say("Write a poem. Name my dog in it.", POEM, reply)

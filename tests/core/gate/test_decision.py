@@ -132,7 +132,10 @@ async def test_a_declared_prerequisite_outlasts_the_cap_a_new_topic_and_impatien
 
 async def test_a_declared_prerequisite_takes_only_a_value_of_its_type(table, seen):
     heard = await table.say("A few, on the roof.", turn("condition", answers=[("seats", "few"), ("Inside", "roof")]))
-    assert heard.text == "Thanks. I still need to know:\n- How many seats?\n- Inside or outside?"
+    assert heard.text.splitlines()[1:] == [
+        "- How many seats? I could not take “few” as an answer.",
+        "- Inside or outside? “roof” is not one of: inside, outside.",
+    ]
     assert (await table.say("Four.", turn("condition", answers=[("seats", "4")]))).decision == BLOCK
     assert (await table.say("Outside.", turn("condition", answers=[("Inside", "outside")]))).decision == OPENED
     assert seen() == snapshot("""\
