@@ -23,7 +23,7 @@ OFF = {"x-givens-mode": "off"}
 @pytest.mark.parametrize("provider", [OpenAI])
 @pytest.mark.parametrize("speaker", SPEAKERS.values())
 async def test_a_held_call_goes_through_the_sdks_accumulator_and_back(start_proxy, upstream, speaker):
-    user = speaker(await start_proxy(policy={"tools": {"book": "strict"}}), stream=True, tools=True)
+    user = speaker(await start_proxy(policy={"tools": {"book": "strict"}, "repair": "off"}), stream=True, tools=True)
     assert "Paris" in await user.say("Book a room.", reply=calling("book", city="Paris"))
     assert await user.say("In Oslo.", reply="Done.") == "Done."
     assert upstream.refused == []
@@ -32,7 +32,7 @@ async def test_a_held_call_goes_through_the_sdks_accumulator_and_back(start_prox
 @pytest.mark.parametrize("provider", [GeminiWithOneIndex])
 @pytest.mark.parametrize("speaker", SPEAKERS.values())
 async def test_calls_under_one_index_are_each_checked(start_proxy, upstream, speaker):
-    user = speaker(await start_proxy(policy={"tools": {"book": "strict"}}), stream=True, tools=True)
+    user = speaker(await start_proxy(policy={"tools": {"book": "strict"}, "repair": "off"}), stream=True, tools=True)
     calls = [calling("book", f"call_{city}", city=city)["tool_calls"][0] for city in ("Oslo", "Paris")]
     asked = await user.say("Book a room in Oslo.", reply={"role": "assistant", "content": None, "tool_calls": calls})
     assert ("Paris" in asked, user.calls) == (True, [])

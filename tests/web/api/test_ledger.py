@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tests.support.exports import expanded
 from tests.support.traffic import PEOPLE, blocked, trip
 
 
@@ -84,7 +85,7 @@ async def test_nul_and_lone_surrogates_come_back_as_they_were_said(stored_proxy)
 
     whole = await stored_proxy.get("/api/sessions/odd/export")
     assert [item["text"] for item in whole["ledger"]["confirmed"]] == [text]
-    assert (whole["turns"][0]["received"], whole["turns"][0]["model"]) == (body["messages"], body["model"])
+    assert (expanded(whole)[0]["received"], whole["turns"][0]["model"]) == (body["messages"], body["model"])
     assert len((await stored_proxy.get("/api/sessions?q=odd+%00"))["sessions"]) == 1
     for page in ("/", "/sessions", "/sessions/odd", f"/sessions/odd/turns/{whole['turns'][0]['node']}"):
         assert (await stored_proxy.request("GET", page)).status == 200

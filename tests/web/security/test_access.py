@@ -73,7 +73,8 @@ async def test_no_route_shows_or_changes_another_tenants_session(guarded, routes
     other = bearer(await create_key("admin", "rival"))
     ledger = f"/api/sessions/{SESSION}/ledger"
     for method, path in routes:
-        if (method, path) == ("PUT", f"/api/sessions/{SESSION}"):
+        # These two create a session of the caller's own.
+        if method == "PUT" and path.endswith((SESSION, "/fields")):
             continue
         body = None if method == "GET" else BODIES.get(path.rpartition("/")[2], {})
         answer = await guarded.request(method, path, body, headers=other, params={"answer": "1"})
