@@ -29,7 +29,7 @@ async def test_a_tool_loop_survives_a_restart(proxy, upstream, speaker, stream):
 
 
 async def test_a_held_call_and_a_recap_stay_in_the_history_of_the_next_pass(start_proxy, upstream, speaker, stream):
-    proxy = await start_proxy(policy={"tools": {"book": "strict"}, "restarts": False})
+    proxy = await start_proxy(policy={"tools": {"book": "strict"}, "repair": "off", "restarts": False})
     user = speaker(proxy, stream=stream, tools=True)
 
     guess = calling("book", city="Paris") | {"content": "One moment.", "reasoning": "Hm."}

@@ -261,3 +261,19 @@ async def test_the_model_is_told_of_a_held_call_before_the_user_is_asked(start_p
         await (said.answer_calls("Booked.") if mends else said.say("None.", turn("remark")))
         assert [role for role, _ in upstream.context].count("call") == mends, name
         assert "Not run" not in str(upstream.context)
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+async def test_told_of_a_held_call_the_model_may_ask_in_its_own_words(start_proxy, upstream, stream):
+    proxy = await start_proxy(policy={"tools": {"book": "strict"}})
+    for speaker in SPEAKERS.values():
+        said = speaker(proxy, stream=stream, tools=True)
+        upstream.replies.extend([calling("book", city="Rome") | {"content": "One moment."}, "Which city?"])
+        text = await said.say("Book a room.")
+        assert (text, said.calls) == ("One moment.\n\nWhich city?" if stream else "Which city?", [])
+
+
+async def test_a_sound_call_is_not_given_up_for_better_words(start_proxy, upstream):
+    said = SPEAKERS["chat"](await start_proxy(policy=NO_PARIS), tools=True)
+    upstream.replies.extend([calling("book", city="Oslo") | {"content": "Not Paris, then."}, "Booked."])
+    assert (await said.say("Book Oslo."), said.calls) == ("Not Paris, then.", [("call_1", "book")])

@@ -49,7 +49,7 @@ Take every point above into account.\
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 async def test_an_invented_argument_is_asked_about_and_a_booking_survives_a_restart(start_proxy, upstream, stream):
-    proxy = await start_proxy(policy={"tools": {"book": "strict"}})
+    proxy = await start_proxy(policy={"tools": {"book": "strict"}, "repair": "off"})
     parameters = {"type": "object", "required": ["city", "day"]}
     chat = proxy.conversation(
         tools=[{"type": "function", "function": {"name": "book", "parameters": parameters}}], stream=stream

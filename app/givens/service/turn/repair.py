@@ -71,9 +71,9 @@ async def try_again(
         async with asyncio.timeout(max(reviewer.timeout, _PATIENCE * first_seconds)):
             answer = await model.ask_again(plan, note, tools=tools)
         reply = answer.reply
-        usable = reply.complete and not reply.stopped and len(reply.choices) == 1
-        if not usable or ran_by_provider(said := reply.choices[0]) or not (spoken_text(said) or calls_of(said)):
+        if not _is_usable(reply, needs_call=bool(calls_of(first)) and not _may_ask(reviewed)):
             return SecondTry(note, answer)
+        [said] = reply.choices
         text = second_try.going_on(released, spoken_text(said), text_of(first))
         whole = said | {"content": released + text or None}
         return SecondTry(note, answer, await reviewer.review(plan, replace(reply, choices=[whole])), text, whole)
@@ -106,6 +106,17 @@ def settle(reviewed: Forward, first: Message, second: SecondTry) -> Forward:
 def failures(plan: Forward) -> int:
     unmet = sum(len(each.failures) or 1 for each in plan.judged if each.result == "unmet")
     return unmet + (len(plan.doubts) if isinstance(plan, Hold) else 0)
+
+
+def _is_usable(reply: Reply, *, needs_call: bool) -> bool:
+    if not reply.complete or reply.stopped or len(reply.choices) != 1 or ran_by_provider(said := reply.choices[0]):
+        return False
+    return bool(calls_of(said) or (spoken_text(said) and not needs_call))
+
+
+def _may_ask(reviewed: Forward) -> bool:
+    """Words may take the place of a call only if that was held, and the client can take prose."""
+    return isinstance(reviewed, Hold) and not reviewed.request.chat.needs_data
 
 
 def _usage(plan: Forward, second: SecondTry) -> Usage:
