@@ -8,7 +8,7 @@ import re
 from givens.core.analysis.excerpt import TurnExcerpt
 from givens.core.analysis.proposals import Correction
 from givens.core.ledger.items import Item
-from givens.core.text.matching import clip, numbers_in
+from givens.core.text.matching import clip, numbers_in, occurs
 from givens.llm.analyst.questions.alignment import align
 from givens.llm.analyst.questions.ask import Questions
 from givens.llm.analyst.questions.sorting import SENTENCE, Sorted
@@ -41,7 +41,8 @@ async def find_corrections(ask: Questions, reading: TurnExcerpt, segment: Sorted
     other_figures = numbers_in(text) != numbers_in(item.text)
     if other_figures and alignment.restates and not all(old[0].isdigit() for old, _ in alignment.swaps):
         return []
-    meant = alignment.only_values and await _opens_as_correction(ask, text)
+    names_the_old = all(new and occurs(old, text) for old, new in alignment.swaps)
+    meant = (alignment.only_values or names_the_old) and await _opens_as_correction(ask, text)
     # Read whole, nearly every edit seems to correct something.
     if not (meant or (segment.purpose == "fact" and await _reads_as_correction(ask, text))):
         return []
