@@ -38,7 +38,8 @@ async def test_booking_waits_for_typed_answers_and_holds_an_invented_argument(ch
     heard = await chat.say("4, on the terrace.", exact, calling("search_restaurants", query="outdoor dining"))
     assert heard.message["tool_calls"][0]["function"]["name"] == "search_restaurants"
 
-    heard = await chat.tool_result("Luigi's", reply=calling("book_table", "call_2", guests=4, surname="Smith"))
+    upstream.replies.extend([calling("book_table", "call_2", guests=4, surname="Smith")] * 2)
+    heard = await chat.tool_result("Luigi's")
     assert "tool_calls" not in heard.message
     assert "Smith" in heard.text
 

@@ -125,6 +125,7 @@ class Tallies:
         } | {f"within_{bound}": c.added_ms <= _number(bound) for bound in LATENCY_BOUNDS}
         values: dict[str, ColumnElement[Any]] = {"requests": one, "added_us": c.added_ms * _number(1000)}
         values |= {name: case((flag, one), else_=_number(0)) for name, flag in flags.items()}
+        values["answers"] += case((c.repair_prompt > _number(0), one), else_=_number(0))
         return select(
             self._second.label("start"),
             *(c[name] for name in DIMENSIONS),

@@ -133,6 +133,12 @@ async def test_repairs_are_counted_and_both_tries_are_shown(start_proxy, upstrea
         "second_tries": {"calls": 2, "prompt": 22, "cached": 0, "completion": 14, "cost": 0.05},
         "conditions": [{"text": "Be <b>short</b>.", "count": 2}],
     }
+    bill = await proxy.get("/api/sessions/chat/bill")
+    assert (bill["answerer"]["calls"], bill["answerer"]["completion"], bill["without_proxy"]["completion"]) == (
+        5,
+        35,
+        21,
+    )
     assert len((await proxy.get("/api/sessions?mark=unmet"))["sessions"]) == 1
     overview, session = await text(proxy, "/"), await text(proxy, "/sessions/chat")
     assert ('data-figure="unmet_before">2' in overview, "Be &lt;b&gt;short" in overview) == (True, True)
