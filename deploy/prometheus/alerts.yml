@@ -1,4 +1,4 @@
-# docs/dashboard.md says what to do about each.
+# docs/operations.md says what to do about each.
 groups:
   - name: givens
     rules:

@@ -21,6 +21,9 @@ PACKAGES = {"The OpenAI Agents SDK": "agents", "LangChain": "langchain_openai", 
 # What the analyst reads, what the recipe prints, and what the model saw last.
 EXPECTED = {
     "OpenAI's SDK": (ASKS, r"block .*Where to\?", None),
+    "The library": (ASKS, r"block .*Where to\?\n\['Plan my trip\.'\]", None),
+    "Fields from a pydantic model": ([turn("condition", answers=[("guests", "2")])], "guests=2", r".*The two of us\."),
+    "A rule for every reply": ([], "true Reply 2", r".*guarantee.*"),
     "The Responses API": ([*ASKS, turn("condition")], r".*Where to\? Reply 1", r"To Oslo\.\s+Plan my trip\..*"),
     "Anthropic's SDK": (ASKS, r".*Where to\?", None),
     **dict.fromkeys((*PACKAGES, "The Vercel AI SDK"), (ASKS, r".*Where to\?", None)),
@@ -39,7 +42,7 @@ EXPECTED = {
 @pytest.mark.parametrize(
     "title", [pytest.param(title, marks=[pytest.mark.node] * ("js" in blocks)) for title, blocks in RECIPES.items()]
 )
-async def test_the_recipe_does_what_the_page_says(start_proxy, upstream, monkeypatch, title):
+async def test_the_recipe_does_what_the_page_says(start_proxy, upstream, monkeypatch, tmp_path, title):
     blocks, (readings, printed, seen) = RECIPES[title], EXPECTED[title]
     assert set(blocks) <= {"toml", "python", "js"}
     pytest.importorskip(PACKAGES.get(title, "openai"), reason="needs the dependency group `clients`")
@@ -53,9 +56,14 @@ async def test_the_recipe_does_what_the_page_says(start_proxy, upstream, monkeyp
     settings = re.sub(r'https?://[^"]+', upstream.url, blocks.get("toml", "")).replace("qwen3:4b", ANALYST)
     proxy = await start_proxy(**tomllib.loads(settings))
     upstream.turn_readings.extend(readings)
+    upstream.replies.extend(["I guarantee it."] * ("policy.checks" in settings))
+    # The library's database is a file in the working folder.
+    (folder := tmp_path / "app").mkdir()
+    monkeypatch.chdir(folder)
 
     run = run_js if "js" in blocks else run_python
-    output = await run((blocks.get("js") or blocks["python"]).replace("http://127.0.0.1:8400", proxy.url))
+    code = (blocks.get("js") or blocks["python"]).replace("http://127.0.0.1:8400", proxy.url)
+    output = await run(code.replace("https://api.openai.com/v1", upstream.url).replace("gpt-6-luna", ANALYST))
 
     assert re.fullmatch(printed, output.strip(), re.DOTALL), output
     assert re.fullmatch(seen, upstream.context[-1][1], re.DOTALL) if seen else upstream.answered == []

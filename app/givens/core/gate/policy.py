@@ -45,7 +45,9 @@ class Prerequisite(_Section):
     topic: str = ""
     """The kind of request that it is for. Empty for all."""
     min: int | FiniteFloat | date | None = None
+    """The least number, or the earliest date."""
     max: int | FiniteFloat | date | None = None
+    """The greatest, or the latest."""
     optional: bool = False
     """It is filled in if the user says it, and never asked for."""
 

@@ -1,7 +1,7 @@
 """The counts that cause a restart when they pass their limit. Each starts from 0 again after one.
 
 To add a trigger, add a row here, its name to `Reason` in `ledger/events.py`, and a call of `count` to `ledger/fold.py`.
-Its setting, its metric and its label on every screen follow from the row. The manual lists it in `docs/policy.md`.
+Its setting, its metric and its label on every screen follow from the row.
 """
 
 from dataclasses import dataclass
