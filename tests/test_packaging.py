@@ -41,7 +41,7 @@ def test_compose_publishes_on_loopback_only():
 
 
 def test_compose_names_real_settings_and_real_folders():
-    names = {name.removeprefix("GIVENS_").lower() for name in SERVICES["proxy"]["environment"]}
+    names = {name.removeprefix("GIVENS_").lower() for name in SERVICES["proxy"]["environment"] if name != "PGPASSWORD"}
     assert names <= set(Settings.model_fields)
     sources = [volume.split(":")[0] for service in SERVICES.values() for volume in service.get("volumes", ())]
     assert [source for source in sources if source.startswith(".") and not (ROOT / source).is_dir()] == []

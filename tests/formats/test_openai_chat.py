@@ -76,14 +76,14 @@ async def test_two_interleaved_tool_calls_keep_their_indexes_through_the_gate_an
     assert [message["tool_call_id"] for message in upstream.prompt[3:5]] == ["a", "b"]
 
 
-async def test_a_restart_keeps_attachments_instructions_options_and_the_prefill(proxy, upstream):
+async def test_a_restart_keeps_attachments_instructions_options_and_the_prefill(fixed, upstream):
     attachments = [
         {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA", "detail": "low"}},
         {"type": "file", "file": {"filename": "a.pdf", "file_data": "data:application/pdf;base64,AAAA"}},
         {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}},
     ]
     options = {"logprobs": True, "top_logprobs": 2, "reasoning_effort": "low", "metadata": {"team": "a"}, "seed": 3}
-    chat = proxy.conversation(tools=TOOLS[CHAT], **options)
+    chat = fixed.proxy.conversation(tools=TOOLS[CHAT], **options)
     chat.messages.append(developer := {"role": "developer", "content": "Use metric units."})
     await chat.say([{"type": "text", "text": "Describe these."}, *attachments], turn("goal"))
 

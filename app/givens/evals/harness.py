@@ -1,6 +1,7 @@
 """What `givens eval` and `givens replay` play on: the library, a scratch database, and a cache of model calls."""
 
 import asyncio
+import shutil
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -42,10 +43,17 @@ class Harness:
     calls: CachedUpstream
     analyst: Analyst
 
-    def givens(self, policy: Mapping[str, object] | None = None, transport: Upstream | None = None) -> AsyncGivens:
-        """One for each conversation, so that none waits for the readings of another. `policy` holds changes."""
-        changed = self.settings.policy.model_copy(update=policy)
-        return AsyncGivens(self.settings, analyst=self.analyst, transport=transport or self.calls, policy=changed)
+    @asynccontextmanager
+    async def givens(
+        self, policy: Mapping[str, object] | None = None, transport: Upstream | None = None
+    ) -> AsyncIterator[AsyncGivens]:
+        """One for each conversation, on a database of its own, so that none waits for another. `policy` has changes."""
+        with TemporaryDirectory(prefix="givens-") as folder:
+            copy = shutil.copy(self.settings.database.removeprefix("sqlite:///"), folder)
+            own = {"policy": self.settings.policy.model_copy(update=policy), "database": f"sqlite:///{copy}"}
+            settings = self.settings.model_copy(update=own)
+            async with AsyncGivens(settings, analyst=self.analyst, transport=transport or self.calls) as givens:
+                yield givens
 
 
 @asynccontextmanager

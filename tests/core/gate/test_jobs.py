@@ -101,3 +101,9 @@ async def test_a_history_that_anthropic_compacts_or_holds_is_relayed(proxy, upst
     answer = await proxy.request("POST", "/v1/messages", body := asking("messages", **fields))
     assert (answer.headers["x-givens-reason"], answer.headers.get("x-givens-degraded")) == ("bypass", degraded)
     assert (upstream.answered, upstream.analysed) == ([body], [])
+
+
+@pytest.mark.parametrize("edited", ["Plan a trip. By train.", "Hello!\nPlan a trip.", "Now: Plan a trip."])
+async def test_an_edit_of_the_first_message_is_no_job(chat, edited):
+    await chat.say("Plan a trip.", turn("goal"), "Go to Oslo.")
+    assert (await send(chat, [("user", edited)])).headers["x-givens-reason"] == "none"

@@ -4,12 +4,15 @@ A job is relayed and not recorded, so it passes the gate by. What only the app c
 could type makes one only while no declared prerequisite is open.
 """
 
+import re
+
 from givens.core.chat.history import History
 from givens.core.chat.messages import Message, text_of
 from givens.core.gate.policy import Policy
 from givens.core.ledger.state import Ledger
 
 _LEAST_QUOTED, _MOST_QUOTED = 12, 120
+_LABELLED = re.compile(r"\n\W{0,4}\w{1,20}\W{0,2}[:：>\]](.+)")
 
 
 def system_prompt_opens_a_job(history: History, policy: Policy) -> bool:
@@ -22,15 +25,19 @@ def newest_message_opens_a_job(history: History, policy: Policy) -> bool:
 
 
 def quotes_the_conversation(history: History, ledger: Ledger) -> bool:
-    """Whether a request with no replies of its own holds the session's last exchange, as any transcript does."""
+    """Whether a request with no replies of its own is a transcript of the session's last exchange."""
     latest = [ledger.path[node] for node in ledger.nodes_since(ledger.turn.number)]
     if len(history.steps) > 1 or not (latest and latest[-1].is_reply):
         return False
-    sent = _squeezed(*history.system, *history.steps[0].said)
-    quotes = [_squeezed(*said.messages)[:_MOST_QUOTED] for said in (latest[0], latest[-1])]
-    # A regenerated reply can be in the question that it answers.
-    is_repeat = _squeezed(*history.steps[0].said) == _squeezed(*latest[0].messages)
-    return not is_repeat and len("".join(quotes)) >= _LEAST_QUOTED and all(quote and quote in sent for quote in quotes)
+    sent = _text(*history.system, *history.steps[0].said)
+    asked, replied = (_squeezed(_text(*said.messages))[:_MOST_QUOTED] for said in (latest[0], latest[-1]))
+    if not asked or _squeezed(_text(*history.steps[0].said)).startswith(asked):
+        return False
+    if replied and len(asked + replied) >= _LEAST_QUOTED and all(part in _squeezed(sent) for part in (asked, replied)):
+        return True
+    # Some transcripts have only the user's side. An edit of the first message would not put a label in front of it.
+    lines = (_squeezed(found[1])[:_MOST_QUOTED] for found in _LABELLED.finditer(sent))
+    return any(len(line) >= min(len(asked), _LEAST_QUOTED) and asked.startswith(line) for line in lines)
 
 
 def open_questions(ledger: Ledger, policy: Policy) -> list[str]:
@@ -48,5 +55,9 @@ def _opens_with(message: Message, openings: tuple[str, ...]) -> bool:
     return any(text.lstrip().startswith(openings) for text in texts)
 
 
-def _squeezed(*messages: Message) -> str:
-    return "".join("".join(map(text_of, messages)).split())
+def _text(*messages: Message) -> str:
+    return "\n".join(map(text_of, messages))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

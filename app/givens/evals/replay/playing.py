@@ -104,9 +104,11 @@ async def play_back(conversation: Conversation, harness: Harness, profile: str |
         for exchange in conversation.exchanges:
             chat, recording.reply, recording.asked = exchange.chat, exchange.reply, None
             try:
-                await givens.complete(
+                answer = await givens.complete(
                     model=chat.model, messages=chat.messages, session=session, profile=profile, extra_body=chat.options
                 )
+                if answer.givens.degraded and not saved:
+                    raise CallError(f"A turn was not recorded: {answer.givens.degraded}")
             except RefusedError:
                 # A recording with no reply, and a block for a client that takes no prose, have their records.
                 if not saved:
