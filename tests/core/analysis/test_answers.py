@@ -90,10 +90,13 @@ async def test_an_answer_that_does_not_fit_is_asked_again_with_the_reason(intake
     assert (said.splitlines()[-1], (await intake.fields()).missing) == (f"- How many guests? {reason}", ("guests",))
 
 
-@pytest.mark.parametrize(("value", "kept"), [("Oslo", "Oslo"), ("Paris", "In Oslo.")])
-async def test_an_optional_field_is_filled_only_with_words_that_were_said(intake, value, kept):
-    await intake.say("In Oslo.", giving(("city", value, "Oslo")))
-    assert (await intake.fields()).values["city"] == kept
+@pytest.mark.parametrize(
+    ("value", "quote", "kept"),
+    [("Oslo", "", "Oslo"), ("Oslo 19:00", "Oslo", "Oslo 19:00"), ("Paris", "Oslo", "Oslo"), ("Paris", "Paris", None)],
+)
+async def test_a_text_field_is_filled_only_with_words_that_were_said(intake, value, quote, kept):
+    await intake.say("In Oslo at 7 pm.", giving(("city", value, quote)))
+    assert (await intake.fields()).values.get("city") == kept
 
 
 async def test_the_latest_word_counts_whether_it_came_by_edit_or_by_chat(intake):

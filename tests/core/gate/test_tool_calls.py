@@ -315,3 +315,20 @@ async def test_a_call_that_never_ran_is_dropped(agent, upstream):
     await agent.say("Find a hotel in Oslo.", turn("goal"), calling("search", query="Oslo"))
     await agent.say("/restart")
     assert upstream.prompt == [{"role": "user", "content": "Find a hotel in Oslo."}]
+
+
+@pytest.mark.parametrize(("verdict", "passes"), [({"invented": [0]}, False), ({"sources": {"0": "Bergen"}}, True)])
+async def test_a_value_with_a_rival_in_the_users_words_goes_to_the_analyst(agent, upstream, verdict, passes):
+    await agent.say("Is Oslo free? And Bergen?", turn("goal"), calling("search", city="Oslo", query="Oslo"))
+    await agent.tool_result("Both are.", reply="Both are free.")
+    upstream.call_readings.append(verdict)
+    assert (
+        passed(await agent.say("Book it for Monday.", turn("goal"), calling("book", city="Bergen", day="Monday")))
+        == passes
+    )
+
+
+async def test_a_default_is_no_source_once_the_user_has_changed_their_mind(agent, upstream):
+    await agent.say("Book Oslo on Monday. A single bed will do.", turn("goal", "condition"))
+    upstream.call_readings.append({"withdrawn": [0]})
+    assert not passed(await agent.say("No, a twin.", turn("condition", corrects=[("single", "*", "")]), BOOKING))

@@ -7,7 +7,7 @@ from givens.core.ledger.items import Filled, Item, Requirement
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.haystack import Haystack
-from givens.core.text.matching import clip, occurs
+from givens.core.text.matching import clip, occurs, words_in
 
 _LATEST_REPLIES = 4
 _SHOWN = 80
@@ -21,24 +21,31 @@ def fill(session: Session, question: Item, segment: Item, answer: Answer) -> boo
         if question.seq > segment.seq:
             return False
         question = lifecycle.asked_again(question, question.about or question.text)
+    quote = answer.quote if occurs(answer.quote, segment.text) else ""
     given = answer.value.strip() or segment.text
-    if needs.type == "text" and not needs.values and not _was_said(ledger, given):
-        given = segment.text
+    if needs.type == "text" and not needs.values and not _was_said(ledger, given, quoted=bool(quote)):
+        if not quote:
+            return False
+        given = quote
     earlier = ledger.items.get(question.met_by or "")
     if earlier and earlier.id != segment.id and earlier.about:
         session.record(Changed(lifecycle.no_longer_answering(earlier, question.text)))
     if needs.misfit(given) or (value := needs.parse(given)) is None:
         session.record(Changed(lifecycle.answered_badly(question, clip(given, _SHOWN))))
         return False
-    words = next((words for words in (answer.quote, given) if occurs(words, segment.text)), "")
+    words = next((words for words in (quote, given) if occurs(words, segment.text)), "")
     session.record(Changed(lifecycle.met(question, segment.id, Filled(value, words) if needs.name else None)))
     return True
 
 
-def _was_said(ledger: Ledger, text: str) -> bool:
-    """By the user, or in a reply that they may be agreeing to."""
+def _was_said(ledger: Ledger, text: str, *, quoted: bool) -> bool:
+    """By the user, or in a reply that they may be agreeing to.
+
+    With a true quote, only its words have to be found. Its figures may be in another form, as 19:00 is for "7 pm".
+    """
     said = (item.text for item in reversed(ledger.items.values()) if item.is_stated)
-    return Haystack((*said, *(reply.text for reply in ledger.replies()[-_LATEST_REPLIES:]))).has_words(text)
+    known = Haystack((*said, *(reply.text for reply in ledger.replies()[-_LATEST_REPLIES:])))
+    return known.has_words(text) or (quoted and all(map(known.has_words, words_in(text))))
 
 
 def after_correction(ledger: Ledger, question: Item, fallen: Item, new: str | None) -> Item:

@@ -28,14 +28,14 @@ from givens.core.text.spellings import spells
 Fault: TypeAlias = Literal[
     "prerequisite", "unreadable", "missing", "contrary", "withdrawn", "refused", "invented", "outdated"
 ]
-"""`contrary`: it goes against a field. `refused`: the user was asked about it, and has not agreed. `outdated`: only a
-tool's result has it, and the user has just changed their mind about something."""
+"""`contrary`: it goes against a field. `refused`: the user was asked about it, and has not agreed. `outdated`: it has
+a source, but the user has changed their mind about something, or has named another value for it too."""
 
 _COMPOSED_LENGTH = 80
 """A longer text is the model's own work, such as code or a letter, and no fact about the user."""
 _SHOWN_LENGTH = 120
 _QUESTION_LENGTH = 300
-_LATEST_WITHDRAWN = 16
+_LATEST_WITHDRAWN, _LATEST_CALLS = 16, 8
 _FRESH_FOR = 4
 """The turns for which a change of mind puts earlier results in doubt."""
 
@@ -154,12 +154,33 @@ class Inspector:
             return "outdated" if composed or is_written_in(self._still_said, argument) else "withdrawn"
         if agrees is False and tool not in self.reads:
             return "contrary"
-        if tool in self.reads or needs_no_source(argument) or (composed and not strict):
+        if tool in self.reads or (composed and not strict):
             return None
+        if needs_no_source(argument):
+            # What the user took back may have been this very default, in their own words.
+            return "outdated" if self.changes or self._has_a_rival(argument, said) else None
         if is_written_in(known, argument):
-            return "outdated" if self._has_just_changed and not is_written_in(said, argument) else None
+            only_a_result = self._has_just_changed and not is_written_in(said, argument)
+            return "outdated" if only_a_result or self._has_a_rival(argument, said) else None
         matters = strict or argument.required or any(map(str.isdigit, value))
         return "invented" if matters and (strict or not self._has_attachments) else None
+
+    def _has_a_rival(self, argument: Argument, said: Haystack) -> bool:
+        """Whether the user has also named another value that this argument can take, or has taken before."""
+        options = argument.schema.get("enum")
+        others = (*(options if isinstance(options, list) else ()), *self._earlier_values.get(argument.name, ()))
+        own = str(argument.value).casefold()
+        return any(isinstance(each, str) and each.casefold() != own and said.has_words(each) for each in others)
+
+    @cached_property
+    def _earlier_values(self) -> dict[str, set[str]]:
+        messages = (message for step in reversed(self.history.steps) for message in step.messages)
+        values: dict[str, set[str]] = {}
+        for call in islice((call for message in messages for call in calls_of(message)), _LATEST_CALLS):
+            for argument in arguments_of(call, {}) or ():
+                if isinstance(argument.value, str) and 0 < len(argument.value) <= _COMPOSED_LENGTH:
+                    values.setdefault(argument.name, set()).add(argument.value)
+        return values
 
     def _is_old(self, value: str, change: Change) -> bool:
         if not spells(value, change.old, self.language, change.item.statement):
@@ -206,8 +227,10 @@ def faults_of(doubts: Sequence[Doubt], said: CallProposal | None, quotable: str,
         elif fault == "invented":
             unproven = not (sourced or n in verdict.fine) and (doubt.strict or bool(quote))
             holds = not reads and (n in verdict.invented or unproven)
+        elif fault == "outdated":
+            holds, fault = n in verdict.invented and not reads, "invented"
         else:
-            holds = fault != "outdated"
+            holds = True
         question = " ".join(verdict.questions.get(n, "").split())
         if holds:
             held.append(replace(doubt, fault=fault, question=doubt.question or question[:_QUESTION_LENGTH]))
