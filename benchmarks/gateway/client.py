@@ -53,7 +53,7 @@ async def post(
 
 @dataclass
 class Conversation:
-    """Every fifth turn sets a goal. In a dialogue a condition follows, which is withdrawn and gets a reminder."""
+    """Every fifth turn sets a goal. In a dialogue a condition follows, and is withdrawn."""
 
     named: bool = True
     one_goal: bool = False

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from functools import partial
 
 import pytest
@@ -46,6 +47,9 @@ class Paced(Conversation):
 
     async def _has_been_read(self):
         last = (await self.turns())[-1]
+        # A reply that was read only in part has no verdict.
+        if len(self.messages[-1]["content"] or "") > 8000:
+            return "reply" in json.loads(self.proxy.upstream.analysed[-1]["messages"][-1]["content"])
         return last["breaches"] is not None or last["degraded"] or not self.messages[-1]["content"]
 
 

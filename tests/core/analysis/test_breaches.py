@@ -34,7 +34,7 @@ async def test_a_dialogue_is_only_ever_reminded(talk, readings):
 async def test_a_quote_that_is_not_in_the_reply_counts_for_nothing(talk, readings, quote):
     readings["On the sea."] = breaking("No moon", quote)
     await talk.say("Write a poem. No moon in it.", POEM, "On the sea.")
-    assert (await talk.turns())[0]["breaches"] == []
+    assert (await talk.turns())[0]["breaches"] == ([] if reason == "reminder" else None)
     assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", "none")
 
 
