@@ -34,7 +34,7 @@ async def test_a_dialogue_is_only_ever_reminded(talk, readings):
 async def test_a_quote_that_is_not_in_the_reply_counts_for_nothing(talk, readings, quote):
     readings["On the sea."] = breaking("No moon", quote)
     await talk.say("Write a poem. No moon in it.", POEM, "On the sea.")
-    assert (await talk.turns())[0]["breaches"] == ([] if reason == "reminder" else None)
+    assert (await talk.turns())[0]["breaches"] == []
     assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", "none")
 
 
@@ -53,5 +53,5 @@ async def test_code_finds_an_old_value_with_no_help(talk, reply, quotes):
 async def test_an_unmet_request_is_believed_only_of_a_reply_that_was_shown_whole(talk, upstream, reply, reason):
     upstream.reply_readings.append(lambda shown: {"unmet": list(shown["items"])[1:]})
     await talk.say("Write a poem. Name my dog in it.", POEM, reply)
-    assert (await talk.turns())[0]["breaches"] == []
+    assert (await talk.turns())[0]["breaches"] == ([] if reason == "reminder" else None)
     assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", reason)
