@@ -7,6 +7,7 @@ import pytest
 from givens.core.gate.policy import Policy
 from givens.core.ledger.events import Edited
 from givens.core.ledger.fields import fields_of
+from givens.core.prompt.changes import swaps_in
 from givens.service.ports import Caller
 from tests.support.library import user
 from tests.support.upstream import id_in, turn
@@ -123,3 +124,12 @@ def test_a_zone_that_does_not_exist_is_refused():
 def test_a_field_that_nothing_could_fill_is_refused(field, cause):
     with pytest.raises(ValueError, match=cause):
         Policy(prerequisites=[{"name": "n", "question": "?"} | field])
+
+
+async def test_a_correction_is_told_without_the_questions_that_its_sentence_answered(intake):
+    def corrected(shown):
+        return turn("condition", corrects=[("A table", "3", "5")])(shown) | giving(("day", "2031-03-05", "5"))(shown)
+
+    await intake.say("Sorry, 5.", corrected)
+    ledger = await intake.ledger()
+    assert swaps_in(ledger, ledger.withdrawn()[0]) == [("3 March", "5 March")]

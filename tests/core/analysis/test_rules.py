@@ -86,3 +86,10 @@ async def test_a_rule_binds_the_replies_that_it_is_about_until_a_later_one_overr
     limits = {item["id"]: check["max"] for item in (await talk.ledger())["confirmed"] for check in item["checks"]}
     met = [limits[each["item"]] for each in (await talk.turns())[-1]["checks"] if each["result"] == "met"]
     assert met == [bound] * bool(bound)
+
+
+async def test_a_changed_standing_rule_outlives_its_goal(talk):
+    await rule(talk, "Always stay under 100 words.", SHORT, kind="standing")
+    await rule(talk, "Make it 50.", {"kind": "words", "max": 50}, kind="condition", corrects=[("Always", "100", "50")])
+    await talk.say("Why is the sky blue?", turn("goal", goal="new"))
+    assert (await kinds(talk))["Make it 50."] == ["words"]

@@ -27,8 +27,11 @@ def attach(session: Session, proposal: Proposal, speaking: Iterable[str]) -> Non
         # A phrase to begin or end with can be longer than a sentence.
         message = " ".join(other.text for other in ledger.current() if other.source.turn == item.source.turn)
         checks = [check for check in proposed if follows_from(check, item.statement, language, message)]
+        # A changed rule spans as many goals as the old one did.
+        stands = any(ledger.items[corrected].kind == "standing" for corrected in item.family)
         if checks:
-            session.record(Changed(lifecycle.with_checks(item, tuple(checks[:MAX_CHECKS]))))
+            rule = lifecycle.labelled(item, "standing", None) if stands else item
+            session.record(Changed(lifecycle.with_checks(rule, tuple(checks[:MAX_CHECKS]))))
 
 
 def follows_from(check: Check, words: str, language: str | None, message: str = "") -> bool:

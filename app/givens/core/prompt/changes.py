@@ -7,9 +7,10 @@ from string import Template
 from typing import NamedTuple
 
 from givens.core.ledger.items import GAP, Item
+from givens.core.ledger.lifecycle import as_answer
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.phrases import Phrases, bullets, section
-from givens.core.text.matching import clip, same_stem, token_spans
+from givens.core.text.matching import clip, occurs, same_stem, token_spans
 
 _MARK = re.compile(rf"{re.escape(GAP)}|\S")
 _MOST_NOTED = 8
@@ -41,6 +42,9 @@ def swaps_in(ledger: Ledger, fallen: Item) -> list[tuple[str, str]]:
     now = wording_now(ledger, fallen)
     if now is None or max(len(now.text), len(fallen.text)) > _LONGEST_COMPARED:
         return [(fallen.statement, now.statement if now else "")]
+    if fallen.removed and occurs(fallen.removed, fallen.text):
+        # The questions that a sentence answers can change too, and are no part of its correction.
+        fallen, now = as_answer(fallen, None), as_answer(now, None)
     old, new = _pieces(fallen.statement), _pieces(now.statement)
     steps = SequenceMatcher(None, [t.text for t in old], [t.text for t in new], autojunk=False).get_opcodes()
     spans: list[list[int]] = []
