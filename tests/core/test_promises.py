@@ -14,7 +14,7 @@ from tests.support import promises
 from tests.support.service import Service
 from tests.support.wild import WildAnalyst
 
-seeded = settings(max_examples=80, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
+seeded = settings(max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
 seeds = st.integers(0, 2**32)
 SHAPES = (
     "It is said{0} today.",

@@ -103,7 +103,9 @@ def test_a_reply_follows_its_json_schema(client: OpenAI) -> None:
         "additionalProperties": False,
     }
     format_ = {"type": "json_schema", "json_schema": {"name": "capital", "schema": schema}}
-    choice = ask(client, CAPITAL, max_tokens=60, response_format=format_).choices[0]
+    # A schema allows white space without end, and this model pads with it unless it is shown the layout.
+    prompt = 'Repeat this line of JSON exactly: {"city": "Rome", "sure": true}'
+    choice = ask(client, prompt, max_tokens=60, response_format=format_).choices[0]
     allowed = [{"city": city, "sure": sure} for city in ("Paris", "Zürich") for sure in (True, False)]
     assert json.loads(choice.message.content) in allowed
     assert choice.finish_reason == "stop"
