@@ -67,6 +67,7 @@ def original() -> Original:
 
 @pytest.mark.parametrize("method", get_args(Method))
 @pytest.mark.parametrize("model", [pytest.param("SmolLM2", marks=pytest.mark.real_model), "a toy SmolLM3"])
+@pytest.mark.slow
 async def test_without_rounding_the_graph_is_the_original(
     model: str, method: Method, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, request: pytest.FixtureRequest
 ) -> None:
@@ -87,6 +88,7 @@ async def test_without_rounding_the_graph_is_the_original(
 
 @pytest.mark.real_model
 @pytest.mark.parametrize("method", get_args(Method))
+@pytest.mark.slow
 async def test_at_8_bits_prompts_run_together_stay_close_to_the_original(
     original: Original, method: Method, tmp_path: Path
 ) -> None:
