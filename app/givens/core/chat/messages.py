@@ -67,10 +67,6 @@ def ran_by_provider(message: Message) -> list[dict[str, str]]:
     return calls
 
 
-def answered_call(message: Message) -> str | None:
-    return message.get("tool_call_id") or message.get("name")
-
-
 def without_native(message: Message) -> Message:
     return {key: value for key, value in message.items() if key != NATIVE}
 

@@ -95,7 +95,7 @@ class MessagesStream:
         # A block's input has to be an object, so it cannot show arguments that do not parse.
         written = {str(start.get("id")): "".join(more.get("partial_json", ())) for start, more in self._blocks.values()}
         for call in (call for message in reply.choices for call in calls_of(message)):
-            if written[call["id"]].strip() and not is_object(written[call["id"]]):
+            if _is_broken(written[call["id"]]):
                 call["function"]["arguments"] = written[call["id"]]
         return reply
 
@@ -134,9 +134,7 @@ class MessagesStream:
 
     def close(self, calls: Sequence[Body], finish: str | None, tokens: Reply, sealed: str | None = None) -> bytes:
         written = (as_dict(call.get("function")).get("arguments") for call in calls)
-        if finish != "length" and any(
-            isinstance(text, str) and text.strip() and not is_object(text) for text in written
-        ):
+        if finish != "length" and any(isinstance(text, str) and _is_broken(text) for text in written):
             raise RefusedError(
                 502, "upstream_invalid", "The model's tool call has arguments that are not a JSON object."
             )
@@ -182,9 +180,8 @@ class MessagesStream:
         return sse.event(payload, kind)
 
 
-def _is_broken(call: Body) -> bool:
-    written = as_dict(call.get("function")).get("arguments")
-    return isinstance(written, str) and bool(written.strip()) and not is_object(written)
+def _is_broken(arguments: str) -> bool:
+    return bool(arguments.strip()) and not is_object(arguments)
 
 
 def _opens_text(payload: Body) -> bool:
