@@ -19,7 +19,7 @@ from givens.llm.local.errors import LocalModelError
 from givens.llm.local.products import best_method
 
 # Raise this when the conversion's output changes, so that older output is not loaded.
-FORMAT = 1
+FORMAT = 2
 
 
 def converted_model(model: str) -> Path:

@@ -21,6 +21,9 @@ Method: TypeAlias = Literal["compressed", "convolution"]
 # Without VNNI, two products are summed in 16 bits. Values this small, of rotated vectors, almost never overflow that.
 _LARGEST_WEIGHT = 100
 _BLOCK_ROWS = 1024
+_FAULTY_WIDTH = 5
+"""For this many tokens the runtime's AVX-512 kernel returns noise, so they get one more. Its other kernel, for
+unsigned input, is right, but keeps several copies of the weights."""
 
 
 def best_method() -> Method:
@@ -89,11 +92,14 @@ def _rotate_both(x: Node, weight: Matrix) -> tuple[Node, Matrix]:
 def _convolution(x: Node, weight: Matrix) -> Node:
     """Each token's vector is scaled by its own largest value, and so is each row of the weights."""
     largest = ops.maximum(ops.reduce_max(ops.absolute(x), [-1], keep_dims=True), np.float32(1e-12))
-    image = ops.transpose(ops.reshape(x / largest, [1, 1, -1, weight.shape[1]], special_zero=False), [0, 3, 1, 2])
-    kernel = _rounded_kernel(weight[:, :, None, None])
-    out = ops.convolution(_rounded_image(image), kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    rows = ops.reshape(x / largest, [1, 1, -1, weight.shape[1]], special_zero=False)
+    tokens = ops.gather(ops.shape_of(rows), [2], 0)
+    more = ops.convert(ops.equal(tokens, np.int64(_FAULTY_WIDTH)), np.int64)
+    padded = ops.pad(rows, np.zeros(4, np.int64), ops.multiply(more, np.array([0, 0, 1, 0], np.int64)), "constant")
+    image, kernel = _rounded_image(ops.transpose(padded, [0, 3, 1, 2])), _rounded_kernel(weight[:, :, None, None])
+    out = ops.transpose(ops.convolution(image, kernel, [1, 1], [0, 0], [0, 0], [1, 1]), [0, 2, 3, 1])
     shape = ops.concat([ops.gather(ops.shape_of(x), [0, 1], 0), np.array(weight.shape[:1], np.int64)], 0)
-    return ops.reshape(ops.transpose(out, [0, 2, 3, 1]), shape, special_zero=False) * largest
+    return ops.reshape(ops.slice(out, [0], tokens, [1], [2]), shape, special_zero=False) * largest
 
 
 def _rounded_image(image: Node) -> Node:
