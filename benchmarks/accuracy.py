@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from givens.llm.local import DEFAULT_MODEL
 from givens.llm.local.cache import converted_model, download
 from givens.llm.local.engine import Engine
 from givens.llm.local.job import Job
 from givens.llm.local.request import Message
 from givens.llm.local.text import Codec
+from givens.settings import LOCAL_MODEL
 from tests.support.original_model import Original, moved
 
 PROMPTS = (
@@ -38,7 +38,7 @@ async def complete(folder: Path, jobs: list[Job]) -> list[list[int]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="default: %(default)s")
+    parser.add_argument("--model", default=LOCAL_MODEL, help="default: %(default)s")
     model = parser.parse_args().model
     folder = converted_model(model)
     codec = Codec(folder)

@@ -13,7 +13,7 @@ from rich.console import Console
 
 from benchmarks.analyst_checks import MEASURES, check_dialogue, check_task
 from givens.evals.harness import Harness, open_harness, work
-from givens.evals.report.figures import SCORE
+from givens.evals.measure import Measure
 from givens.evals.report.tables import Cell, Report, Table, print_report
 from givens.evals.rows import read_rows
 from givens.evals.settings import system_prompt
@@ -21,6 +21,8 @@ from givens.evals.statistics import ratio
 from givens.evals.tasks import load_tasks
 from givens.settings import load_settings
 from tests.support.playback import Playback, memory_pipeline
+
+_SHARE = Measure("share", "Share")
 
 
 async def measure(path: Path, rows: slice, harness: Harness, model: str) -> Table:
@@ -40,7 +42,11 @@ async def measure(path: Path, rows: slice, harness: Harness, model: str) -> Tabl
         checks = [partial(check_dialogue, row) for row in found]
     await work(path.name, [partial(run, check) for check in checks[rows]], 4, Console(stderr=True))
     shares = {name: ratio(list(map(sum, by)), list(map(len, by)), sum(map(len, by))) for name, by in counted.items()}
-    return Table(path.name, [Cell("Share")], {MEASURES[name]: [SCORE.cell(share)] for name, share in shares.items()})
+    return Table(
+        path.name,
+        [Cell("Share")],
+        {MEASURES[name]: [_SHARE.cell(share)] for name, share in shares.items()},
+    )
 
 
 def main(

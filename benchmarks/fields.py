@@ -18,13 +18,14 @@ import typer
 from rich.console import Console
 
 from givens.evals.harness import Harness, open_harness, work
+from givens.evals.measure import Measure
 from givens.evals.replay.playing import Recording
-from givens.evals.report.figures import SCORE
 from givens.evals.report.tables import Cell, Report, Table, print_report
 from givens.evals.rows import Row, read_rows
 from givens.evals.statistics import mean
 from givens.settings import load_settings
 
+SHARE = Measure("share", "Share")
 TODAY = date(2019, 3, 1)
 
 
@@ -116,7 +117,7 @@ def main(
         "incomplete": "Incomplete",
     }
     shares = {
-        label: [SCORE.cell(mean([result["outcome"] == outcome for result in results], len(results)))]
+        label: [SHARE.cell(mean([result["outcome"] == outcome for result in results], len(results)))]
         for outcome, label in labels.items()
     }
     notes = [f"Degraded turns: {sum(result['degraded'] for result in results)}. Each dialogue is in {out}."]

@@ -16,10 +16,9 @@ from givens.core.analysis.proposals import Correction, Label, Missing, Proposal,
 from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.items import SegmentKind
 from givens.evals.harness import open_harness
-from givens.evals.log import Log
-from givens.evals.options import Options
-from givens.evals.plan import plan
-from givens.evals.report.output import Selection, write_reports
+from givens.evals.log import Conditions, Log, Selection
+from givens.evals.plan import Options, plan
+from givens.evals.report.output import write_reports
 from givens.evals.scripts import Script, TurnKind
 from givens.evals.simulation import simulate
 from givens.service.ports import Call
@@ -67,7 +66,9 @@ class OracleAnalyst:
 
 
 def main(tasks: Path, upstream: str, model: str, out: Path, limit: int | None = None) -> None:
-    planned = plan(Options(out, model, tasks, limit=limit, proxy={"analyst": "oracle"}), Log(out).read(), print)
+    conditions = Conditions(model=model, temperature=0, max_tokens=1000, seed=0, replay=False)
+    options = Options(out, conditions, Selection(limit=limit), tasks, proxy={"analyst": "oracle"})
+    planned = plan(options, Log(out).read(), print)
 
     async def play() -> None:
         oracle = OracleAnalyst([conversation.script for conversation in planned])
@@ -75,7 +76,7 @@ def main(tasks: Path, upstream: str, model: str, out: Path, limit: int | None = 
             await simulate(planned, harness, Log(out), 8, Console(stderr=True))
 
     asyncio.run(play())
-    write_reports(out, Selection(), Console())
+    write_reports(out, Selection())
 
 
 if __name__ == "__main__":

@@ -12,13 +12,14 @@ import typer
 
 from givens.evals.harness import open_harness
 from givens.evals.replay.loading import Selection, load_conversations
-from givens.evals.replay.playing import Played, play_back
+from givens.evals.replay.playing import play_back
+from givens.evals.replay.replayed import Played
 from givens.settings import load_settings
 
 
 def is_clean(played: Played) -> bool:
     last = played.turns[-1]
-    return last.record.decision.action == "restart" and all(said["role"] != "assistant" for said in last.sent or ())
+    return last.record.decision.action == "restart" and all(said["role"] != "assistant" for said in last.sent)
 
 
 def main(upstream: str, analyst: str, cache: Path, files: list[Path], concurrency: int = 100) -> None:

@@ -19,14 +19,11 @@ from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.ledger.events import Decision
 from givens.core.prompt.phrases import bullets
 from givens.evals.harness import open_harness
-from givens.evals.replay.conversations import Conversation, Exchange
+from givens.evals.replay.conversations import Conversation, LoggedRequest
 from givens.evals.replay.judging import Judge
 from givens.evals.replay.loading import Selection, load_conversations
 from givens.evals.replay.measures import figures
-from givens.evals.replay.omissions import omissions
-from givens.evals.replay.playing import Outcome, Played
-from givens.evals.replay.run import compare
-from givens.evals.replay.usage import meter
+from givens.evals.replay.replayed import Played, Replayed
 from givens.evals.wording import fill
 from givens.service.records import TurnRecord
 from givens.settings import load_settings
@@ -42,14 +39,14 @@ def said_in(messages: list[Message]) -> list[str]:
     return [text_of(message) for message in messages if message["role"] == "user"]
 
 
-def recap(exchange: Exchange) -> list[Message]:
+def recap(logged: LoggedRequest) -> list[Message]:
     """The model answers, hears everything again, and answers once more. The user sees the second answer."""
-    messages = exchange.chat.messages
-    return [*messages, *filter(None, [exchange.reply]), user(fill("recap", said=bullets(said_in(messages))))]
+    messages = logged.chat.messages
+    return [*messages, *filter(None, [logged.reply]), user(fill("recap", said=bullets(said_in(messages))))]
 
 
-def snowball(exchange: Exchange) -> list[Message]:
-    messages = exchange.chat.messages
+def snowball(logged: LoggedRequest) -> list[Message]:
+    messages = logged.chat.messages
     return [
         user(fill("snowball", said=bullets(earlier), new=text_of(message)))
         if message["role"] == "user" and (earlier := said_in(messages[:at]))
@@ -58,26 +55,26 @@ def snowball(exchange: Exchange) -> list[Message]:
     ]
 
 
-def user_only(exchange: Exchange) -> list[Message]:
-    return [message for message in exchange.chat.messages if message["role"] != "assistant"]
+def user_only(logged: LoggedRequest) -> list[Message]:
+    return [message for message in logged.chat.messages if message["role"] != "assistant"]
 
 
-def joined(exchange: Exchange) -> list[Message]:
-    first, *rest = said_in(exchange.chat.messages)
-    return [*filter(is_system, exchange.chat.messages), user(" ".join([*rest, first]))]
+def joined(logged: LoggedRequest) -> list[Message]:
+    first, *rest = said_in(logged.chat.messages)
+    return [*filter(is_system, logged.chat.messages), user(" ".join([*rest, first]))]
 
 
 REMEDIES = {"recap": recap, "snowball": snowball, "user-only": user_only, "joined": joined}
 
 
-def play(remedy: Callable[[Exchange], list[Message]], conversation: Conversation) -> Played:
-    outcomes = []
-    for number, exchange in enumerate(conversation.exchanges, 1):
-        chat = exchange.chat
-        sent = remedy(exchange) if number > 1 else chat.messages
+def play(remedy: Callable[[LoggedRequest], list[Message]], conversation: Conversation) -> Played:
+    requests = []
+    for number, logged in enumerate(conversation.requests, 1):
+        chat = logged.chat
+        sent = remedy(logged) if number > 1 else chat.messages
         record = TurnRecord(number, number, number, 0, "off", Decision("pass", "bypass"), "complete", chat.model)
-        outcomes.append(Outcome(exchange, record, sent, None, {}, omissions(chat.messages, sent), []))
-    return Played(conversation, outcomes)
+        requests.append(Replayed(logged, record, sent, before=requests[-1] if requests else None))
+    return Played(conversation, requests)
 
 
 async def measure(arguments: argparse.Namespace) -> Table:
@@ -90,8 +87,8 @@ async def measure(arguments: argparse.Namespace) -> Table:
             settings = load_settings(None, upstream=arguments.upstream, upstream_timeout=3600)
             async with open_harness(settings, arguments.cache, retries=4) as harness:
                 judge = Judge(arguments.judge, harness.calls)
-                await compare(played, judge, arguments.concurrency, Console(stderr=True))
-        found = figures(meter(played), judged=bool(arguments.judge))
+                await judge.compare(played, arguments.concurrency, Console(stderr=True))
+        found = figures(played, judged=bool(arguments.judge))
         cells = (
             f"{one.count} of {one.n} ({one.low:.0%} to {one.high:.0%})" if (one := found.get(column)) else ""
             for column in COLUMNS

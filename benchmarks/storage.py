@@ -121,12 +121,37 @@ async def exports(report: Report, client: Client, scale: int, file: Path) -> Non
             await fetch(path)
 
 
+async def restarts(report: Report, client: Client, scale: int, file: Path) -> None:
+    """Each brief repeats the one before, so stored whole they would grow with the square of the session's length."""
+    turns, before = 100 * scale, stored(file)
+    await client.send(user("Solve the sum of my expenses."), assistant("0"))
+    for number in range(1, turns):
+        await client.send(user(f"Also {prose(100, number).partition('.')[0]} for {number} euros."), assistant("Noted."))
+    await asyncio.sleep(0.5)
+    each = (stored(file) - before) / turns
+    report.note(f"A problem that restarts on {turns:,} turns: stored for each", each / 1000, "kB")
+    report.note("  the server's memory at its peak", client.server.peak_megabytes, "MB")
+
+
+async def revised(report: Report, client: Client, scale: int, file: Path) -> None:
+    """Each reply is the one before with a sentence added."""
+    draft, before = prose(5000 * scale), stored(file)
+    await client.send(user("Plan an essay."), assistant(draft))
+    for number in range(2, _TURNS + 1):
+        draft += f" Point {number} is in."
+        await client.send(user(f"Also mention point {number}."), assistant(draft))
+    await asyncio.sleep(0.5)
+    name = f"A draft of {len(draft) // 1000:,} kB in {_TURNS} versions: stored / the conversation"
+    report.at_most(name, (stored(file) - before) / len(orjson.dumps(client.messages)), 1.5, "×")
+
+
 async def texts(opening, report: Report, client: Client, scale: int, file: Path) -> None:
     async with watched(report, client.server):
         await sent_again(opening, report, client, scale, file)
 
 
-CASES = {"export": exports} | {each.__name__: partial(texts, each) for each in (pasted, fenced, system, image)}
+CASES = {"export": exports, "restarts": restarts, "revised": revised}
+CASES |= {each.__name__: partial(texts, each) for each in (pasted, fenced, system, image)}
 
 
 async def run(options: argparse.Namespace, stack: ExitStack) -> Report:

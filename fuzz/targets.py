@@ -6,7 +6,7 @@ from functools import partial
 
 from givens.core.analysis.apply_reply import apply_reply
 from givens.core.analysis.apply_turn import apply_turn
-from givens.core.analysis.backlog import Due
+from givens.core.analysis.backlog import Batch
 from givens.core.analysis.intake import take_in
 from givens.core.chat.history import read_history, reply_step
 from givens.core.gate.policy import Policy
@@ -49,7 +49,7 @@ def request(wire: WireFormat, data: bytes) -> None:
         return
     session = Session()
     take_in(session, read_history(chat.messages).steps, Policy())
-    stored = codec.decode_entries(codec.encode(session.unsaved))
+    stored = codec.entries_of(loads(dumps(session.unsaved)))
     assert replay(stored).ledger.items.keys() == session.ledger.items.keys()
     view = brief.preview(session.ledger, None, "problem") if session.ledger.items else chat.messages
     dumps(wire.rewrite(body, chat, view, None))
@@ -85,13 +85,13 @@ def analyst(data: bytes) -> None:
         apply_reply(session, session.ledger.replies()[-1], read_form(ReplyForm, text).about_the_reply())
     take_in(session, steps[2:], Policy())
     with suppress(AnalystError):
-        due = Due(2, tuple(session.ledger.unread), None)
+        due = Batch(2, tuple(session.ledger.unread), None)
         apply_turn(session, due, read_form(TurnForm, text).proposal(), Policy())
     with suppress(AnalystError):
         read_form(CallForm, text)
     for shape in SHAPES:
         brief.preview(session.ledger, None, shape)
-    assert replay(codec.decode_entries(codec.encode(session.unsaved))).ledger == session.ledger
+    assert replay(codec.entries_of(loads(dumps(session.unsaved)))).ledger == session.ledger
 
 
 TARGETS: dict[str, Callable[[bytes], None]] = {

@@ -2,19 +2,32 @@
 
 import gc
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 import structlog
+
+MEMORY = "/dev/shm"
 
 pytest_plugins = [
     f"tests.support.{name}" for name in ("local_model", "databases", "proxy", "library", "scenarios", "access_keys")
 ]
 
 
-def pytest_configure():
+def pytest_configure(config):
     # A developer's own settings would otherwise reach every proxy that a test starts.
     for name in [name for name in os.environ if name.startswith("GIVENS_")]:
         del os.environ[name]
+    # Many tests start a process, and each would compile all of its imports again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if not hasattr(config, "workerinput") and Path(MEMORY).is_dir() and shutil.disk_usage(MEMORY).free > 8 * 2**30:
+        # Hundreds of databases are made, synced and deleted.
+        scratch = tempfile.TemporaryDirectory(dir=MEMORY)
+        config.add_cleanup(scratch.cleanup)
+        Path(scratch.name).chmod(0o1777)
+        os.environ["TMPDIR"] = tempfile.tempdir = scratch.name
 
 
 def pytest_collection_finish():

@@ -79,7 +79,6 @@ async def test_block_edit_and_restart_whatever_the_analyst_does(
     assert {item["source"]["role"] for item in ledger["confirmed"]} <= {"user", "rest"}
 
 
-@pytest.mark.slow
 async def test_the_demos_model_reads_a_polite_correction(start_proxy, demo_model_url):
     analyst = {"analyst_model": DEMO_MODEL, "analyst_style": "questions", "analyst_timeout": 400}
     proxy = await start_proxy(upstream=demo_model_url, **analyst)

@@ -77,8 +77,6 @@ async def open_services(
         reports = SqlReports(database, settings.price_list())
         ledgers = Ledgers(store, reports, writer, completions, settings.window, policies)
 
-        await keyring.refresh()
-        await stack.enter_async_context(running(keyring.follow()))
         if settings.retention_days:
             await stack.enter_async_context(running(enforce_retention(store, settings.retention_days)))
         outbox, tokens = SqlOutbox(database), Tokens(SqlTokens(database), keyring)

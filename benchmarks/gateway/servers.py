@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from tempfile import TemporaryFile, gettempdir
+from tempfile import TemporaryFile
 
 import psutil
 
@@ -70,8 +70,7 @@ def _running(command: list, port: int, probe: str, variables: dict[str, str], ke
 
 def _environment() -> dict[str, str]:
     """With a cache of bytecode, as any installation has after its first start."""
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    return {"PYTHONPYCACHEPREFIX": str(Path(gettempdir(), "givens-benchmark-bytecode"))} | inherited
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 def answers(port: int, path: str) -> bool:

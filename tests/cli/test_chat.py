@@ -8,9 +8,9 @@ import pytest
 from aiohttp import web
 from rich.console import Console
 
-from givens.cli.common import ProxyError
 from givens.cli.terminal.client import Conversation, connect
 from givens.cli.terminal.talk import Chat
+from givens.service.errors import RefusedError
 from tests.support.command import givens
 from tests.support.databases import free_port
 from tests.support.upstream import ANALYST, events, turn
@@ -82,12 +82,12 @@ async def test_it_starts_its_own_proxy_with_a_profile_a_system_prompt_and_the_us
     assert upstream.headers[0]["authorization"] == "Bearer sk-mine"
 
 
-async def test_a_proxy_with_access_keys_takes_the_one_in_the_environment(start_proxy, tmp_path):
+async def test_a_proxy_with_access_keys_takes_the_one_in_the_environment(command, start_proxy, tmp_path):
     database = f"sqlite:///{tmp_path}/keyed.db"
-    key = (await givens("keys", "create", "--role", "admin", "--database", database)).out.strip()
+    key = (await command("keys", "create", "--role", "admin", "--database", database)).out.strip()
     proxy = await start_proxy(database=database)
 
-    assert "GIVENS_ACCESS_KEY" in (await givens("chat", "--url", proxy.url, typed="Hi\n")).complaint
+    assert "GIVENS_ACCESS_KEY" in (await command("chat", "--url", proxy.url)).complaint
     run = await givens("chat", "--url", proxy.url, typed="Hi\n", GIVENS_ACCESS_KEY=key, OPENAI_API_KEY="sk-mine")
     assert "goal       Hi\nReply 1" in run.out
 
@@ -115,7 +115,7 @@ async def test_an_error_leaves_the_chat_as_it_was(chat, upstream):
 
 async def test_an_error_ends_a_chat_that_nobody_attends(chat, upstream):
     upstream.replies.append(overloaded)
-    with pytest.raises(ProxyError, match="Try later"):
+    with pytest.raises(RefusedError, match="Try later"):
         await chat("Hi", "Unsent", attended=False)
     assert len(upstream.answered) == 1
 
@@ -144,19 +144,18 @@ async def test_a_reply_shows_before_it_ends_and_ctrl_c_stops_only_the_reply(prox
     assert contents(upstream.prompt) == ["Hi", "The first line.\n", "Thanks"]
 
 
-async def test_several_models_ask_for_a_choice(proxy, upstream):
+async def test_several_models_ask_for_a_choice(command, proxy, upstream):
     async def two(_):
         return web.json_response({"data": [{"id": "small"}, {"id": "large"}]})
 
     upstream.routes["/v1/models"] = two
-    async with connect(proxy.url) as client:
-        with pytest.raises(ProxyError, match=r"lists 2 models, such as small, large\. Name one with --model"):
-            await client.only_model()
+    run = await command("chat", "--url", proxy.url)
+    assert run.complaint == "Error: The upstream lists 2 models, such as small, large. Name one with --model."
 
 
-async def test_with_no_proxy_running_it_says_how_to_start_one():
+async def test_with_no_proxy_running_it_says_how_to_start_one(command):
     port = free_port()
-    run = await givens("chat", "--model", "model", GIVENS_PORT=str(port))
+    run = await command("chat", "--model", "model", GIVENS_PORT=str(port))
     assert run.complaint.startswith(f"Error: Cannot reach a proxy at http://127.0.0.1:{port}. Start one with")
 
 

@@ -10,7 +10,6 @@ from givens.cli.terminal.client import connect
 from givens.cli.terminal.comparison import Script, compare, read_script
 from givens.core.resources import prompt_path
 from givens.settings import SettingsError
-from tests.support.command import givens
 from tests.support.databases import free_port
 from tests.support.upstream import ANALYST, events, turn
 
@@ -32,7 +31,7 @@ async def played(proxy, script, sampling):
     return console.file.getvalue()
 
 
-async def test_both_sides_are_shown_as_they_came_out(upstream, tmp_path):
+async def test_both_sides_are_shown_as_they_came_out(command, upstream, tmp_path):
     upstream.replies.extend([count_messages] * 8)
     upstream.turn_readings.extend(
         [
@@ -42,7 +41,7 @@ async def test_both_sides_are_shown_as_they_came_out(upstream, tmp_path):
             turn("condition", corrects=[("20 children", "20", "30")]),
         ]
     )
-    run = await givens("demo", "--upstream", upstream.url, "--analyst-model", ANALYST, cwd=tmp_path)
+    run = await command("demo", "--upstream", upstream.url, "--analyst-model", ANALYST)
 
     assert (run.status, run.err) == (0, "")
     decisions = ["block (prerequisites)", "restart (gate_opened)", "restart (new_condition)", "restart (conflict)"]
@@ -77,15 +76,15 @@ async def test_a_model_that_refuses_a_temperature_is_asked_without_one(proxy, up
     assert shown.partition("The last replies")[2].count("Fine.") == 2
 
 
-async def test_with_no_model_it_says_what_to_type():
-    run = await givens("demo")
+async def test_with_no_model_it_says_what_to_type(command):
+    run = await command("demo")
     assert run.status == 2
     assert "givens demo --local" in run.err
 
 
-async def test_an_unreachable_upstream_gets_one_sentence():
+async def test_an_unreachable_upstream_gets_one_sentence(command):
     url = f"http://127.0.0.1:{free_port()}/v1"
-    run = await givens("demo", "--upstream", url, "--model", "model", GIVENS_RETRIES="0")
+    run = await command("demo", "--upstream", url, "--model", "model", GIVENS_RETRIES="0")
     assert run.complaint == f"Error: Cannot reach the upstream at {url}."
 
 

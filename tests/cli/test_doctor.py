@@ -1,14 +1,12 @@
 """`givens doctor` says what works and what to set."""
 
-import asyncio
 import tomllib
 from collections import deque
 
 import psycopg
 import pytest
-from typer.testing import CliRunner
 
-from givens.cli import app
+from givens.cli.diagnosis.trials import tell_apart
 from givens.core.resources import prompt_path
 from tests.support.databases import free_port
 from tests.support.requests import failing
@@ -18,19 +16,26 @@ CORRECTION = turn("condition", corrects=[("75 pounds", "75", "60")])
 
 
 @pytest.fixture
-def doctor(upstream, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-
-    async def run(*options):
+def doctor(command, upstream):
+    async def run(*options, **variables):
         """The status, each subject's first verdict, and all that was printed."""
         usual = ["--upstream", upstream.url, "--analyst-model", ANALYST, "--model", "model"]
-        result = await asyncio.to_thread(CliRunner().invoke, app, ["doctor", *usual, *options], catch_exceptions=False)
-        lines = [line for line in reversed(result.stdout.splitlines()) if not line.startswith(" ")]
-        assert "sk-secret" not in result.output
-        return result.exit_code, {line[6:15].strip(): line[:4].strip() for line in lines}, result.output
+        ran = await command("doctor", *usual, *options, OPENAI_API_KEY="sk-secret", **variables)
+        lines = [line for line in reversed(ran.out.splitlines()) if not line.startswith(" ")]
+        assert "sk-secret" not in ran.out + ran.err
+        return ran.status, {line[6:15].strip(): line[:4].strip() for line in lines}, ran.out + ran.err
 
     return run
+
+
+@pytest.fixture
+def one_trial(monkeypatch):
+    """The twelve turns of the judgement are most of a run's time, and these tests are about the other checks."""
+
+    def first_only(subject, client, model, trials):
+        return tell_apart(subject, client, model, trials[:1])
+
+    monkeypatch.setattr("givens.cli.diagnosis.models.tell_apart", first_only)
 
 
 class Judge(deque):
@@ -83,33 +88,32 @@ async def test_an_upstream_that_refuses_gets_its_reason_and_advice_and_one_call(
     assert advice in printed
 
 
-async def test_an_analyst_that_cannot_fill_in_the_form_is_told_to_use_questions(doctor, upstream):
+async def test_an_analyst_that_cannot_fill_in_the_form_is_told_to_use_questions(doctor, upstream, one_trial):
     upstream.turn_readings.extend(["Happy to help!"] * 4)
     status, verdicts, printed = await doctor()
     assert (status, verdicts["Tool call"], verdicts["Analyst"]) == (1, "warn", "fail")
     assert "Set analyst_style to `questions`" in printed
 
 
-async def test_an_analyst_that_misses_the_correction_is_a_warning(doctor, upstream):
+async def test_an_analyst_that_misses_the_correction_is_a_warning(doctor, one_trial):
     status, verdicts, _ = await doctor()
     assert (status, verdicts["Analyst"], verdicts["Restart"]) == (0, "ok", "warn")
 
 
-async def test_an_analyst_slower_than_its_timeout_fails(doctor, monkeypatch):
-    monkeypatch.setenv("GIVENS_ANALYST_TIMEOUT", "0.0001")
-    _, verdicts, printed = await doctor()
+async def test_an_analyst_slower_than_its_timeout_fails(doctor, one_trial):
+    _, verdicts, printed = await doctor(GIVENS_ANALYST_TIMEOUT="0.0001")
     assert verdicts["Analyst"] == "fail"
     assert "Set analyst_timeout to" in printed
 
 
-async def test_a_database_that_is_not_there_fails_and_the_models_are_still_tried(doctor):
+async def test_a_database_that_is_not_there_fails_and_the_models_are_still_tried(doctor, one_trial):
     status, verdicts, printed = await doctor("--database", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/givens")
     assert (status, verdicts["Database"], verdicts["Stream"]) == (1, "fail", "ok")
     assert "hunter2" not in printed
 
 
 @pytest.mark.postgres
-async def test_postgres_is_left_as_it_is_and_a_user_who_could_not_migrate_it_is_told(doctor, postgres):
+async def test_postgres_is_left_as_it_is_and_a_user_who_could_not_migrate_it_is_told(doctor, postgres, one_trial):
     url = await postgres.new_database()
     assert "will bring its schema up to date" in (await doctor("--database", url))[2]
     with psycopg.connect(url, autocommit=True) as admin:

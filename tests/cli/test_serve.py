@@ -13,16 +13,16 @@ from tests.support.databases import free_port
 from tests.support.operations import CHAT, HELLO
 
 
-async def test_a_key_is_created_listed_and_revoked_and_shown_only_once(tmp_path):
-    secret = (await givens("keys", "create", "--tenant", "acme", "--name", "shop", cwd=tmp_path)).out.strip()
-    assert (await givens("keys", "revoke", secret, cwd=tmp_path)).status == 0
+async def test_a_key_is_created_listed_and_revoked_and_shown_only_once(command):
+    secret = (await command("keys", "create", "--tenant", "acme", "--name", "shop")).out.strip()
+    assert (await command("keys", "revoke", secret)).status == 0
 
-    listing = (await givens("keys", "list", cwd=tmp_path)).out
+    listing = (await command("keys", "list")).out
     key_id, tenant, role, created, revoked, name = listing.splitlines()[1].split()
     assert (secret.split("-")[1], tenant, role, name) == (key_id, "acme", "chat", "shop")
     assert revoked >= created
     assert secret not in listing
-    assert "no such key" in (await givens("keys", "revoke", "0000", cwd=tmp_path)).complaint
+    assert "no such key" in (await command("keys", "revoke", "0000")).complaint
 
 
 async def test_listening_beyond_loopback_takes_a_key_or_saying_so(tmp_path, create_key):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import typer
@@ -6,6 +7,16 @@ from typer.testing import CliRunner
 
 from givens.cli.evaluate import evaluate
 from tests.evals.support import JARS, Upstream, serve, write_rows
+
+
+@pytest.fixture(autouse=True)
+def migrated_once(empty_database, monkeypatch):
+    """Each command would run every migration on its scratch database. The test of the shipped tasks still does."""
+
+    async def copy(settings):
+        shutil.copy(empty_database, settings.database.removeprefix("sqlite:///"))
+
+    monkeypatch.setattr("givens.evals.harness.migrate", copy)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import pytest
 
+from givens.bootstrap import migrate
 from givens.evals.settings import Setting
 from tests.evals.support import JARS, completion, write_rows
 
@@ -45,7 +46,8 @@ def test_the_help_names_every_setting(command):
     assert set(Setting) <= set(words)
 
 
-def test_the_shipped_tasks_are_the_default(command, upstream, summary):
+def test_the_shipped_tasks_are_the_default(command, upstream, summary, monkeypatch):
+    monkeypatch.setattr("givens.evals.harness.migrate", migrate)
     command("--upstream", upstream.url, "--settings", "full")
     assert summary()["settings"]["full"]["n"] == 8
 
@@ -144,11 +146,11 @@ def test_rescoring_needs_no_model_and_gives_the_same_figures(run, command, summa
 
 def test_rescoring_can_be_held_to_some_rows_orders_and_settings(run, command, summary, tmp_path):
     run("full,sharded", "--offset", 1, "--orders", 2)
-    command("--rescore", "--offset", 2, "--limit", 1, "--orders", 1, "--settings", "full", "--plot", tmp_path / "a.svg")
+    command("--rescore", "--offset", 2, "--limit", 1, "--orders", 1, "--settings", "full")
 
     assert means(summary()) == {"full": (1, 1)}
     assert list(summary()["settings"]["full"]["per_task"]) == ["pickles"]
-    assert "rows 2 to 2" in (tmp_path / "a.svg").read_text()
+    assert "rows 2 to 2" in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_a_replay_of_an_earlier_run_generates_only_the_last_reply(run, upstream, tmp_path):
@@ -207,7 +209,7 @@ def test_bad_options_are_explained_before_any_call(run, upstream, arguments, mes
 
 def test_a_model_must_be_named_if_the_upstream_has_several(run, upstream):
     upstream.models = ["small", "large"]
-    assert "small, large; name one with --model" in run("full").stderr
+    assert "small, large. Name one with --model" in run("full").stderr
     run("full", "--model", "large")
     assert upstream.calls[0].body["model"] == "large"
 

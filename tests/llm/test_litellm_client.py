@@ -98,7 +98,6 @@ async def test_a_client_cannot_choose_the_address_the_key_or_a_download(start_pr
     assert (answer.status, answer.json["error"]["message"]) == (404, "The server of this model has no /v1/embeddings.")
 
 
-@pytest.mark.slow
 async def test_start_up_and_use_connect_to_nothing_but_the_upstream(upstream):
     program = Path(__file__).with_name("watched_proxy.py")
     process = await asyncio.create_subprocess_exec(

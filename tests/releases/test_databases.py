@@ -5,6 +5,7 @@ import secrets
 import pytest
 from aiohttp import web
 
+from givens.core.chat.messages import tokens_in
 from tests.releases.pinned import RELEASES, differences
 from tests.support.exports import expanded
 
@@ -15,7 +16,7 @@ LISTS = ("confirmed", "unconfirmed", "assumptions", "withdrawn")
 
 @pytest.fixture(params=RELEASES, ids=str)
 async def record(request, database_url):
-    return await request.param.restore(database_url)
+    return await request.param.restore(database_url) | {"release": str(request.param)}
 
 
 @pytest.fixture
@@ -79,18 +80,28 @@ async def test_every_session_carries_on(upgraded, upstream, record):
         assert [event["type"] for event in after["events"][known:]].count("heard") == 1, session
 
 
+def answerers_tokens(tried, release):
+    """Where the provider reported none, they are estimated. The first release had no bill, and its migration can
+    estimate a prompt from the record's counts, but not a reply."""
+    tokens = tried["tokens"]
+    if tried["prompt"] is None or tried["outcome"] == "failed":
+        return tokens["prompt"] or 0, tokens["completion"] or 0
+    written = 0 if release == "33153c9" else tokens_in([tried["reply"]])
+    return tokens["prompt"] or tokens["sent"], tokens["completion"] or written
+
+
 async def test_the_bill_covers_what_the_release_recorded(upgraded, record):
     key, total = record["keys"]["admin"], 0
     for row in (await read(upgraded, "/api/sessions?limit=500", key))["sessions"]:
         path = f"/api/sessions/{row['ref']}"
         turns = (await read(upgraded, f"{path}/turns", key))["turns"]
-        tokens = [tried["tokens"] for turn in turns for tried in (turn, *turn["earlier"])]
+        requests = [tried for turn in turns for tried in (turn, *turn["earlier"])]
+        tokens = [answerers_tokens(tried, record["release"]) for tried in requests]
         bill = await read(upgraded, f"{path}/bill", key)
-        # A reply that was cut off reported no tokens, and is estimated.
-        assert bill["answerer"]["completion"] >= sum(each["completion"] or 0 for each in tokens), row["id"]
-        assert bill["answerer"]["prompt"] >= sum(each["prompt"] or 0 for each in tokens), row["id"]
+        assert bill["answerer"]["prompt"] == sum(prompt for prompt, _ in tokens), row["id"]
+        assert bill["answerer"]["completion"] == sum(completion for _, completion in tokens), row["id"]
         read_and_written = bill["analyst"]["prompt"] + bill["analyst"]["completion"]
-        assert read_and_written == sum(each["analyst"] for each in tokens), row["id"]
+        assert read_and_written == sum(tried["tokens"]["analyst"] for tried in requests), row["id"]
         total += bill["answerer"]["prompt"]
     assert (await read(upgraded, "/api/stats", key))["bill"]["answerer"]["prompt"] == total > 0
 

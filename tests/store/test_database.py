@@ -136,7 +136,6 @@ async def test_a_reply_that_cannot_be_stored_is_delivered_and_marked(start_proxy
 
 
 @pytest.mark.postgres
-@pytest.mark.slow
 async def test_nothing_acknowledged_is_lost_when_a_replica_is_killed_and_postgres_crashes():
     with running_postgres(fsync=True) as postgres, servers.upstream() as direct:
         outcome = await survive(direct, postgres, clients=4, seconds=1)

@@ -3,10 +3,14 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from givens.store.codec import encode
+from givens.core.text.jsontext import dumps
 from givens.store.deltas import restore_each, shrink
 
 LINES = st.sampled_from(["", "a", "\\", "\\n", '"', "\0\ud83d", "delta:", "long " * 400])
+
+
+def encode(value):
+    return dumps(value).decode()
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)

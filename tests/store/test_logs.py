@@ -1,6 +1,7 @@
 """Sessions' logs, on SQLite and on Postgres. A second store on the same database stands for another replica."""
 
 import asyncio
+import json
 import random
 
 import pytest
@@ -94,7 +95,7 @@ async def test_a_cold_load_starts_from_the_snapshot(database, store, key):
 async def test_a_snapshot_from_another_release_is_ignored(database, store, key, state):
     session, _ = await converse([store], key, 36)
     async with database.writing() as connection:
-        assert (await connection.execute(update(tables.snapshots).values(state=codec.encode(state)))).rowcount == 1
+        assert (await connection.execute(update(tables.snapshots).values(state=json.dumps(state)))).rowcount == 1
     assert await SqlStore(database).load(key) == session
 
 

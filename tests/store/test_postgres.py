@@ -33,7 +33,7 @@ def hosted(tmp_path_factory):
         "postgres://{place}?sslmode=require&supa=base-pooler.x",
         "postgresql://{place}?sslmode=verify-full&sslrootcert={root}&target_session_attrs=read-write",
         "postgresql://{place}?sslrootcert=system",
-        "postgresql+asyncpg://{place}?ssl=require&prepared_statement_cache_size=0",
+        "postgresql+asyncpg://{place}?ssl=require",
         " POSTGRESQL://{place}?ssl=true\r\n",
     ],
 )

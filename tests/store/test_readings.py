@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from givens.bootstrap import migrated
 from givens.core.ledger.events import Decision, RestartAsked
-from givens.service.cost.bill import bill_for
+from givens.service.cost.bill import add_up, spending_of
 from givens.service.cost.prices import Price, Prices
 from givens.service.ports import Caller, Entries
 from givens.service.records import Breach, LateReading, Tokens, TurnRecord, Usage
@@ -67,7 +67,7 @@ async def test_late_readings_count_once_everywhere(database, age):
     assert (stats.breaches, stats.shadow_breaches) == (Breaches(3, 1, 1 / 3), Breaches(1, 1, 1))
     assert (stats.reminders, stats.shadow_reminders, stats.waited, stats.degraded) == (1, 1, 1, 1)
     assert (row.reminders, row.degraded) == (1, 1)
-    assert stats.bill == await reports.bill(key) == bill_for(expected, PRICES)
+    assert stats.bill == await reports.bill(key) == add_up(list(map(spending_of, expected)), PRICES)
     failure = stats.analyst_failure
     assert (failure.cause, failure.detail[:9], failure.ref) == ("analyst_timeout", "Too slow:", key.ref)
     assert (await reports.stats(Caller(owner="other"), Scope())).analyst_failure is None

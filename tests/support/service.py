@@ -3,6 +3,7 @@
 import asyncio
 
 from givens.core.ledger.session import Session
+from givens.core.text.jsontext import dumps, loads
 from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.writer import Writer
 from givens.service.turn.engine import Turns
@@ -22,7 +23,7 @@ class CodedStore(MemoryStore):
         self.session, self.entries = Session(), []
 
     async def save(self, key, session, also=None):
-        session.unsaved = codec.decode_entries(codec.encode(session.unsaved))
+        session.unsaved = codec.entries_of(loads(dumps(session.unsaved)))
         await super().save(key, session, also)
         self.session, self.entries = await self.load(key), await self.log(key)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from random import Random
 from typing import get_args
 
-from givens.core.ledger.events import Wish
+from givens.core.ledger.events import Intent
 from givens.core.ledger.items import SegmentKind
 from givens.llm.analyst.form.schema import ReplyForm, TurnForm, read_form
 from givens.service.errors import AnalystError
@@ -45,7 +45,7 @@ class WildAnalyst:
         form = {
             "labels": [{"segment": line.id, "kind": choice(kinds)} for line in reading.segments],
             "goal": choice(["same"] * 6 + ["new", "next", self._id(reading.other_goals)]),
-            "wants": choice(["answer"] * 8 + [*get_args(Wish), None]),
+            "wants": choice(["answer"] * 8 + [*get_args(Intent), None]),
             "corrections": some(correction),
             "answers": some(lambda: {"segment": segment(), "item": self._id(open_items), "value": choice(["", "7"])}),
             "picks": some(pick),

@@ -4,25 +4,26 @@ from typing import Annotated
 
 import typer
 
-from givens.cli.common import AnalystModel, Config, Local, Model, Upstream, fail, reporting
+from givens.cli import options
+from givens.cli.common import check_profile, fail, reporting, settings_for
 
 
 def chat(
     url: Annotated[
         str | None, typer.Option(help="A running proxy.", show_default="that of `givens serve` on this machine")
     ] = None,
-    local: Local = False,
-    upstream: Upstream = None,
-    model: Model = None,
+    local: options.Local = False,
+    upstream: options.Upstream = None,
+    model: options.Model = None,
     system: Annotated[str | None, typer.Option(help="A system prompt.")] = None,
-    profile: Annotated[str | None, typer.Option(help="A profile from the proxy's configuration.")] = None,
-    analyst_model: AnalystModel = None,
-    config: Config = None,
+    profile: options.Profile = None,
+    analyst_model: options.AnalystModel = None,
+    config: options.Config = None,
 ) -> None:
     """Talk through the proxy, and watch its decisions and the ledger. --local or --upstream starts one for the chat."""
     from givens.cli.terminal.client import Client, Conversation
     from givens.cli.terminal.display import new_console
-    from givens.cli.terminal.hosting import on_own_proxy, on_running_proxy, settings_for
+    from givens.cli.terminal.hosting import on_own_proxy, on_running_proxy
     from givens.cli.terminal.talk import talk
 
     async def program(client: Client, model: str) -> None:
@@ -37,10 +38,9 @@ def chat(
         if url:
             on_running_proxy(url, model, program)
             return
-        settings = settings_for(config, upstream, local, analyst_model)
+        settings = settings_for(config, upstream, local, analyst_model=analyst_model)
         if not (settings.local or settings.upstream or analyst_model or config):
             on_running_proxy(f"http://127.0.0.1:{settings.port}", model, program)
-        elif profile and profile not in settings.all_profiles:
-            fail(f"The configuration has no profile named {profile}.")
         else:
+            check_profile(settings, profile)
             on_own_proxy(settings, model, program)

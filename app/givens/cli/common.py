@@ -1,36 +1,45 @@
-"""Options that several commands share, and how a command reports a failure."""
+"""How a command finds its settings and its model, and how it reports a failure."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
-DatabaseUrl = Annotated[
-    str | None, typer.Option(help="sqlite:///PATH or postgresql://…", show_default="sqlite:///givens.db")
-]
-Upstream = Annotated[
-    str | None, typer.Option(help="An OpenAI-compatible base URL, ending in /v1.", show_default="OpenAI")
-]
-AnalystModel = Annotated[
-    str | None, typer.Option(help="The model that reads each turn.", show_default="the request's own")
-]
-Local = Annotated[bool, typer.Option("--local", help="Run a small model on this machine. Needs no key.")]
-Model = Annotated[str | None, typer.Option(help="The answering model.", show_default="the upstream's only one")]
+from givens.service.errors import RefusedError, StoreError
 
+if TYPE_CHECKING:
+    from givens.settings import Settings
+
+_NAMES_SHOWN = 5
 # Control characters but for tab and newline, overrides of the writing direction, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-class ProxyError(Exception):
-    """A proxy refused a command's request, or could not be reached."""
+def settings_for(config: Path | None, upstream: str | None, local: bool, **more: object) -> "Settings":
+    from givens.settings import load_settings
 
-    def __init__(self, message: str, status: int | None = None, param: object = None) -> None:
-        super().__init__(message)
-        self.status, self.param = status, param
+    if local and upstream:
+        fail("Give --local or --upstream, not both.")
+    # Either option beats the other's setting in the environment or the file.
+    return load_settings(config, upstream=upstream or None, local=local if local or upstream else None, **more)
+
+
+def check_profile(settings: "Settings", profile: str | None) -> None:
+    if profile and profile not in settings.all_profiles:
+        fail(f"The configuration has no profile named {profile}. It has: {', '.join(settings.profiles) or 'none'}.")
+
+
+def only_model(listing: dict[str, object]) -> str:
+    """From the answer of `GET /v1/models`, for a command that names none."""
+    listed = listing.get("data")
+    names = [str(model.get("id")) for model in listed if isinstance(model, dict)] if isinstance(listed, list) else []
+    if len(names) != 1:
+        examples = f", such as {', '.join(names[:_NAMES_SHOWN])}" if names else ""
+        fail(f"The upstream lists {len(names)} models{examples}. Name one with --model.")
+    return names[0]
 
 
 def visible(text: str) -> str:
@@ -47,10 +56,9 @@ def fail(message: object) -> NoReturn:
 def reporting() -> Iterator[None]:
     """What the user can put right gets one sentence, and no traceback."""
     from givens.llm.local import LocalModelError
-    from givens.service.errors import RefusedError, StoreError
     from givens.settings import SettingsError
 
     try:
         yield
-    except (SettingsError, StoreError, RefusedError, LocalModelError, ProxyError) as error:
+    except (SettingsError, StoreError, RefusedError, LocalModelError) as error:
         fail(error)

@@ -4,13 +4,14 @@ import asyncio
 
 import typer
 
-from givens.cli.common import Config, DatabaseUrl, reporting
+from givens.cli import options
+from givens.cli.common import reporting
 
 app = typer.Typer(no_args_is_help=True, help="Look after the database.")
 
 
 @app.command()
-def upgrade(database: DatabaseUrl = None, config: Config = None) -> None:
+def upgrade(database: options.DatabaseUrl = None, config: options.Config = None) -> None:
     """Bring the database's schema up to date. `serve` does this too, when it starts."""
     from givens.bootstrap import migrate
     from givens.settings import load_settings

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from givens.cli.common import AnalystModel, Config, Local, Model, Upstream, fail, reporting
+from givens.cli import options
+from givens.cli.common import fail, reporting, settings_for
 
 _LOCAL_TOKENS = 160
 _NO_MODEL = """The demo needs a model. Choose one:
@@ -17,11 +18,11 @@ In a checkout, the first is: uv run --extra local givens demo --local"""
 
 
 def demo(
-    local: Local = False,
-    upstream: Upstream = None,
-    model: Model = None,
-    analyst_model: AnalystModel = None,
-    config: Config = None,
+    local: options.Local = False,
+    upstream: options.Upstream = None,
+    model: options.Model = None,
+    analyst_model: options.AnalystModel = None,
+    config: options.Config = None,
     script: Annotated[
         Path | None, typer.Option(help="Your own conversation: a TOML file with a list of texts named turns.")
     ] = None,
@@ -32,11 +33,11 @@ def demo(
     """Play one conversation on a real model, with and without Givens, side by side."""
     from givens.cli.terminal.comparison import compare, read_script
     from givens.cli.terminal.display import new_console
-    from givens.cli.terminal.hosting import on_own_proxy, settings_for
+    from givens.cli.terminal.hosting import on_own_proxy
     from givens.core.resources import prompt_path
 
     with reporting():
-        settings = settings_for(config, upstream, local, analyst_model)
+        settings = settings_for(config, upstream, local, analyst_model=analyst_model)
         if not (settings.local or settings.upstream or model):
             fail(_NO_MODEL)
         played = read_script(script or prompt_path("demo.toml"))

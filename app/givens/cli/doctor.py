@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from givens.cli.common import AnalystModel, Config, DatabaseUrl, Local, Model, Upstream, reporting
+from givens.cli import options
+from givens.cli.common import reporting, settings_for
 from givens.cli.diagnosis.findings import Finding
 
 if TYPE_CHECKING:
@@ -16,17 +17,17 @@ _PATIENT_SECONDS = 120
 
 
 def doctor(
-    model: Model = None,
-    config: Config = None,
-    upstream: Upstream = None,
-    analyst_model: AnalystModel = None,
-    database: DatabaseUrl = None,
-    local: Local = False,
+    model: options.Model = None,
+    config: options.Config = None,
+    upstream: options.Upstream = None,
+    analyst_model: options.AnalystModel = None,
+    database: options.DatabaseUrl = None,
+    local: options.Local = False,
 ) -> None:
     """Try your upstream, analyst and database in a few dozen small calls, and say what works and what to set."""
     from givens.cli.diagnosis.database import check_database, check_webhooks
     from givens.cli.diagnosis.models import ModelChecks
-    from givens.cli.terminal.hosting import on_own_proxy, settings_for
+    from givens.cli.terminal.hosting import on_own_proxy
 
     findings: list[Finding] = []
 
@@ -39,9 +40,8 @@ def doctor(
             note(finding)
 
     with reporting():
-        settings = settings_for(config, upstream, local, analyst_model)
-        stored = settings.model_copy(update={"database": database or settings.database})
-        for finding in (asyncio.run(check_database(stored)), *asyncio.run(check_webhooks(stored))):
+        settings = settings_for(config, upstream, local, analyst_model=analyst_model, database=database)
+        for finding in (asyncio.run(check_database(settings)), *asyncio.run(check_webhooks(settings))):
             note(finding)
         on_own_proxy(_for_a_trial(settings), model, check_models)
     if any(finding.verdict == "fail" for finding in findings):

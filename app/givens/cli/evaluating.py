@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from givens.cli.common import fail, reporting
+from givens.cli.common import fail, only_model, reporting
 
 if TYPE_CHECKING:
     from givens.settings import Settings
@@ -28,28 +27,26 @@ def evaluating() -> Iterator[None]:
             raise typer.Exit(130) from None
 
 
-def evaluation_settings(
-    config: Path | None, upstream: str | None, local: bool, model: str | None, style: str | None, timeout: float
-) -> "Settings":
+def with_key(settings: "Settings") -> "Settings":
+    """No client is here to bring one."""
     from pydantic import SecretStr
 
-    from givens.settings import load_settings
-
-    if local and upstream:
-        fail("Give --local or --upstream, not both.")
-    given = {"upstream": upstream, "analyst_model": model, "analyst_style": style, "upstream_timeout": timeout}
-    settings = load_settings(config, local=local or None, **given)
-    # No client is here to bring a key.
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    return (
-        settings if settings.upstream_key or not key else settings.model_copy(update={"upstream_key": SecretStr(key)})
-    )
+    key = "" if settings.upstream_key else os.environ.get("OPENAI_API_KEY", "").strip()
+    return settings.model_copy(update={"upstream_key": SecretStr(key)}) if key else settings
 
 
-def only_model(settings: "Settings") -> str:
-    import asyncio
+async def upstreams_model(settings: "Settings") -> str:
+    from givens.formats.sse import payload_of
+    from givens.llm.relay import Relay
+    from givens.service.ports import Call
+    from givens.service.upstream import Outgoing, body_of
 
-    from givens.evals import upstream
-
-    key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
-    return asyncio.run(upstream.only_model(str(settings.upstream), key))
+    relay = Relay(settings)
+    try:
+        incoming = await relay.send(Outgoing("models", b"", "", Call("", ""), method="GET"))
+        listing = await body_of(incoming)
+    finally:
+        await relay.close()
+    if incoming.status != 200:
+        fail(f"The upstream did not list its models (HTTP {incoming.status}). Name one with --model.")
+    return only_model(payload_of(listing.lstrip()))

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from givens.cli.common import Config, DatabaseUrl, fail, reporting
+from givens.cli import options
+from givens.cli.common import fail, reporting
 
 if TYPE_CHECKING:
     from givens.store.keys import SqlKeys
@@ -33,8 +34,8 @@ def create(
     tenant: Annotated[str, typer.Option(help="Whose sessions the key reaches.")] = "default",
     role: Annotated[Role, typer.Option(help="chat calls models, read views sessions, admin does all.")] = Role.chat,
     name: Annotated[str, typer.Option(help="A note on what the key is for.")] = "",
-    database: DatabaseUrl = None,
-    config: Config = None,
+    database: options.DatabaseUrl = None,
+    config: options.Config = None,
 ) -> None:
     """Print a new key. Once a key exists, every request needs one."""
     from givens.service.keys import new_key
@@ -50,7 +51,7 @@ def create(
 
 
 @app.command("list")
-def list_keys(database: DatabaseUrl = None, config: Config = None) -> None:
+def list_keys(database: options.DatabaseUrl = None, config: options.Config = None) -> None:
     """Show every key, without its secret."""
     keys, where = _with_keys(config, database, lambda keys: keys.all())
     if not keys:
@@ -66,8 +67,8 @@ def list_keys(database: DatabaseUrl = None, config: Config = None) -> None:
 @app.command()
 def revoke(
     key: Annotated[str, typer.Argument(help="The key's id, or the key itself.")],
-    database: DatabaseUrl = None,
-    config: Config = None,
+    database: options.DatabaseUrl = None,
+    config: options.Config = None,
 ) -> None:
     """Stop a key from working, within a second on every replica."""
     from givens.core.text.jsontext import printable

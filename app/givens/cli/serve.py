@@ -12,7 +12,8 @@ from typing import Annotated
 
 import typer
 
-from givens.cli.common import AnalystModel, Config, DatabaseUrl, Upstream, fail, reporting
+from givens.cli import options
+from givens.cli.common import fail, reporting
 
 # Longer than load balancers keep an idle connection, so that they never send a request into one that is closing.
 _KEEP_ALIVE_SECONDS = 75
@@ -21,21 +22,20 @@ _WORKER_SECONDS = 60
 
 
 def serve(
+    context: typer.Context,
     host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(help="0 picks a free one.", show_default="8400")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes.", show_default="1")] = None,
-    config: Config = None,
-    upstream: Upstream = None,
-    analyst_model: AnalystModel = None,
-    analyst_style: Annotated[
-        str | None, typer.Option(help="json, or questions for a small model.", show_default="by the model's name")
-    ] = None,
-    database: DatabaseUrl = None,
+    config: options.Config = None,
+    upstream: options.Upstream = None,
+    analyst_model: options.AnalystModel = None,
+    analyst_style: options.AnalystStyle = None,
+    database: options.DatabaseUrl = None,
     mode: Annotated[str | None, typer.Option(help="enforce, shadow or off.", show_default="enforce")] = None,
     default_profile: Annotated[
         str | None, typer.Option(help="For requests that name none, such as codex, claude-code or aider.")
     ] = None,
-    local: Annotated[bool, typer.Option("--local", help="Run a small model on this machine. Needs no key.")] = False,
+    local: options.Local = False,
     local_model: Annotated[
         str | None,
         typer.Option(help="The model for --local, by its name on Hugging Face.", show_default="SmolLM2-1.7B"),
@@ -53,23 +53,9 @@ def serve(
     from givens.settings import load_settings
     from givens.web.server import prepare_to_serve
 
-    given = {
-        "config": config,
-        "host": host,
-        "port": port,
-        "workers": workers,
-        "upstream": upstream,
-        "analyst_model": analyst_model,
-        "analyst_style": analyst_style,
-        "database": database,
-        "mode": mode,
-        "default_profile": default_profile,
-        "local": local or None,
-        "local_model": local_model,
-        "allow_no_keys": allow_no_keys or None,
-    }
+    given = {name: value for name, value in context.params.items() if value is not None and value is not False}
     # Workers are processes of their own, and read their settings from the environment.
-    os.environ.update({f"GIVENS_{name.upper()}": str(value) for name, value in given.items() if value is not None})
+    os.environ.update({f"GIVENS_{name.upper()}": str(value) for name, value in given.items()})
     with reporting(), ExitStack() as stack:
         # uvicorn raises the signal again once it has drained. By default that would skip the clean-up of `stack`.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

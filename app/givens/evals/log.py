@@ -3,6 +3,8 @@
 import hashlib
 import re
 import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +70,24 @@ class Conversation(BaseModel):
     @property
     def key(self) -> Key:
         return self.setting, self.task.id, self.script.order
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of a run to play, or to report on. By default, all of it."""
+
+    offset: int = 0
+    limit: int | None = None
+    orders: int | None = None
+    settings: Collection[Setting] = ()
+
+    def __contains__(self, conversation: Conversation) -> bool:
+        return (
+            conversation.row >= self.offset
+            and (self.limit is None or conversation.row < self.offset + self.limit)
+            and (self.orders is None or conversation.script.order < self.orders)
+            and (not self.settings or conversation.setting in self.settings)
+        )
 
 
 class Log:

@@ -1,21 +1,17 @@
-"""What is counted in each conversation.
-
-A measure gives a count and what it is out of, or nothing where it does not apply.
-"""
+"""The figures of `givens eval`, and what is counted for them in each conversation."""
 
 from collections.abc import Callable, Sequence
 from statistics import pvariance
 from typing import Literal
 
 from givens.evals.calls import Role
-from givens.evals.log import Turn
+from givens.evals.measure import Count, Measure
 from givens.evals.outcomes import Outcome
 from givens.evals.scoring import Verdict
 from givens.evals.statistics import percentile
 from givens.evals.traces import guesses, used_values, withdrawn_values
 
-Count = tuple[float, float] | None
-Measure = Callable[[Outcome], Count]
+Counter = Callable[[Outcome], Count]
 
 
 def _last_right(outcome: Outcome) -> Count:
@@ -69,70 +65,104 @@ def _cut_off(outcome: Outcome) -> Count:
     return sum(turn.cut for turn in replies), len(replies)
 
 
-def _left_with(verdict: Verdict) -> Measure:
-    return lambda outcome: (outcome.verdicts[-1] is verdict, 1) if outcome.scored else None
+def _left_with(verdict: Verdict) -> Counter:
+    return lambda one: (one.verdicts[-1] is verdict, 1) if one.scored and one.conversation.setting.interactive else None
+
+
+def _turns_spent(outcome: Outcome) -> Count:
+    return (len(outcome.conversation.turns), 1) if outcome.conversation.setting.interactive else None
 
 
 def _shards_given(outcome: Outcome) -> Count:
-    conversation = outcome.conversation
-    return sum(len(turn.shards) for turn in conversation.turns), len(conversation.task.shards)
+    given = sum(len(turn.shards) for turn in outcome.conversation.turns)
+    return (given, len(outcome.conversation.task.shards)) if outcome.conversation.setting.interactive else None
 
 
-def _questions_matched(outcome: Outcome) -> Count:
+def _matched(outcome: Outcome) -> Count:
     matches = [turn.matched for turn in outcome.conversation.turns if turn.matched is not None]
     return sum(matches), len(matches)
 
 
-def _if_interactive(measure: Measure) -> Measure:
-    return lambda outcome: measure(outcome) if outcome.conversation.setting.interactive else None
-
-
-def _tokens(role: Role, side: Literal["prompt_tokens", "completion_tokens"]) -> Measure:
+def _tokens(role: Role, side: Literal["prompt", "completion"]) -> Counter:
     def count(outcome: Outcome) -> Count:
         conversation = outcome.conversation
         if role == "analyst" and not conversation.setting.proxied:
             return None
-        counts = [getattr(call, side) for call in conversation.calls if call.role == role and not call.failed]
+        answered = (call for call in conversation.calls if call.role == role and not call.failed)
+        counts = [getattr(call, f"{side}_tokens") for call in answered]
         # An upstream that reports no usage is not free.
         return None if None in counts else (sum(counts), 1)
 
     return count
 
 
-def _per_turn(amount: Callable[[Turn], float], *, proxied: bool = False) -> Measure:
+def _latency(outcome: Outcome) -> Count:
+    return sum(turn.seconds for turn in outcome.generated), len(outcome.generated)
+
+
+def _marked(mark: str) -> Counter:
+    """By Givens: with this action, with this reason, or as degraded."""
+
     def count(outcome: Outcome) -> Count:
-        if proxied and not outcome.conversation.setting.proxied:
-            return None
-        return sum(map(amount, outcome.generated)), len(outcome.generated)
+        marked = [mark in (turn.action, turn.reason, turn.degraded and "degraded") for turn in outcome.generated]
+        return (sum(marked), len(marked)) if outcome.conversation.setting.proxied else None
 
     return count
 
 
-MEASURES: dict[str, Measure] = {
-    "score": _last_right,
-    "any_attempt": _any_right,
-    "early_answers": _early_answers,
-    "recovery": _recovery,
-    "relapse": _relapse,
-    "guesses_dropped": _guesses_dropped,
-    "assumptions_withdrawn": _assumptions_withdrawn,
-    "reply_length": _reply_length,
-    "cut_off": _cut_off,
-    "wrong_accepted": _if_interactive(_left_with(Verdict.WRONG)),
-    "unanswered": _if_interactive(_left_with(Verdict.NO_ATTEMPT)),
-    "turns_spent": _if_interactive(lambda outcome: (len(outcome.conversation.turns), 1)),
-    "shards_given": _if_interactive(_shards_given),
-    "questions_matched": _if_interactive(_questions_matched),
-    "blocked": _per_turn(lambda turn: turn.action == "block", proxied=True),
-    "reminded": _per_turn(lambda turn: turn.reason == "reminder", proxied=True),
-    "restarted": _per_turn(lambda turn: turn.action == "restart", proxied=True),
-    "degraded": _per_turn(lambda turn: turn.degraded is not None, proxied=True),
-    "prompt_tokens": _tokens("answerer", "prompt_tokens"),
-    "completion_tokens": _tokens("answerer", "completion_tokens"),
-    "analyst_prompt_tokens": _tokens("analyst", "prompt_tokens"),
-    "analyst_completion_tokens": _tokens("analyst", "completion_tokens"),
-    "latency": _per_turn(lambda turn: turn.seconds),
+SECTIONS: dict[str, list[Measure[Outcome]]] = {
+    "Scores": [
+        Measure("score", "Score", _last_right, "Last replies that are right"),
+        Measure("any_attempt", "Any attempt", _any_right, "Conversations in which any reply is right"),
+        Measure("gap_closed", "Gap closed", meaning="How far the score gets from sharded to full"),
+        Measure("gap_closed_any_attempt", "Gap closed, any attempt", meaning="The same, counting any right reply"),
+    ],
+    "User who answers": [
+        Measure("wrong_accepted", "Wrong accepted", _left_with(Verdict.WRONG), "The user leaves with a wrong answer"),
+        Measure("unanswered", "No answer", _left_with(Verdict.NO_ATTEMPT), "The user gives up"),
+        Measure("turns_spent", "Turns", _turns_spent, "Messages that the user sends", "", 1),
+        Measure("shards_given", "Shards given", _shards_given, "Those said before the user leaves"),
+        Measure("questions_matched", "Questions matched", _matched, "Later turns whose shards were asked for"),
+    ],
+    "Gate on against gate off": [
+        Measure("wrong_accepted_vs_no_gate", "Wrong accepted", unit="x", digits=2),
+        Measure("turns_spent_vs_no_gate", "Turns", unit="x", digits=2),
+    ],
+    "Spread across orders": [
+        Measure("aptitude", "Aptitude", meaning="A task's 90th percentile score"),
+        Measure("unreliability", "Unreliability", meaning="A task's 90th less its 10th percentile"),
+        Measure("unreliability_vs_full", "Against full", meaning="As a multiple of full's", unit="x", digits=2),
+        Measure("variance", "Variance", meaning="Of a task's scores, each 0 or 1", unit="", digits=3),
+        Measure("best_worst_gap", "Best less worst", meaning="A task's best less its worst score"),
+    ],
+    "Mistakes": [
+        Measure("early_answers", "Early answers", _early_answers, "Replies that answer while a fact is still to come"),
+        Measure("guesses_dropped", "Guesses dropped", _guesses_dropped, "Made-up numbers that the last reply lacks"),
+        Measure("recovery", "Recovery", _recovery, "Conversations that end right after a wrong answer"),
+        Measure("relapse", "Relapse", _relapse, "Last replies that use a number which the user took back"),
+    ],
+    "Replies": [
+        Measure("reply_length", "Length", _reply_length, "Characters in the last reply", ""),
+        Measure("bloat", "Bloat", meaning="That length as a multiple of the length in full", unit="x", digits=2),
+        Measure("cut_off", "Cut off", _cut_off, "Replies of the model that reached the token cap", digits=1),
+        Measure("latency", "Latency", _latency, "Mean wait for a reply, under the run's own load", " s", 1),
+    ],
+    "Proxy": [
+        Measure("blocked", "Blocked", _marked("block"), "Turns answered with questions"),
+        Measure("reminded", "Reminded", _marked("reminder"), "Turns passed on with a reminder"),
+        Measure("restarted", "Restarted", _marked("restart"), "Turns answered from a new brief"),
+        Measure("degraded", "Degraded", _marked("degraded"), "Turns on which the analyst or the store failed"),
+        Measure("assumptions_withdrawn", "Assumptions withdrawn", _assumptions_withdrawn, "Of the model's items"),
+    ],
+    "Tokens per conversation": [
+        Measure("prompt_tokens", "Prompt", _tokens("answerer", "prompt"), "Read by the answering model", ""),
+        Measure("prompt_tokens_vs_sharded", "Prompt, against sharded's", unit="x", digits=2),
+        Measure("completion_tokens", "Reply", _tokens("answerer", "completion"), "Written by the answering model", ""),
+        Measure("analyst_prompt_tokens", "Analyst prompt", _tokens("analyst", "prompt"), unit=""),
+        Measure("analyst_completion_tokens", "Analyst reply", _tokens("analyst", "completion"), unit=""),
+    ],
 }
+MEASURES = {measure.name: measure for measures in SECTIONS.values() for measure in measures}
 
 Spread = Callable[[Sequence[float]], float]
 """Takes the scores of one task, in two orders or more."""

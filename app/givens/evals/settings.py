@@ -1,6 +1,5 @@
 """The ways in which one task is put to the model."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 
 import orjson
@@ -55,9 +54,9 @@ class Setting(StrEnum):
 FULL_SETTINGS = (Setting.FULL, Setting.FULL_CLOSING)
 
 
-def parse_settings(names: Iterable[str]) -> tuple[Setting, ...]:
+def parse_settings(names: str) -> tuple[Setting, ...]:
     settings = []
-    for name in filter(None, map(str.strip, names)):
+    for name in filter(None, map(str.strip, names.split(","))):
         try:
             settings.append(Setting(name))
         except ValueError:

@@ -11,7 +11,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from givens.evals.log import Conditions
-from givens.evals.measures import MEASURES, SPREADS, Measure
+from givens.evals.measures import MEASURES, SPREADS
 from givens.evals.outcomes import Outcome
 from givens.evals.settings import FULL_SETTINGS, Setting
 from givens.evals.statistics import Estimate, mean, ratio
@@ -78,7 +78,7 @@ def _setting(setting: Setting, groups: Mapping[Setting, Sequence[Outcome]]) -> S
     by_task = _by_task(scores)
     repeated = [orders for orders in by_task.values() if len(orders) > 1]
     estimates = {
-        **{name: _rate(group, measure) for name, measure in MEASURES.items()},
+        **{name: _rate(group, name) for name in MEASURES},
         **{name: mean(list(map(spread, repeated)), len(repeated)) for name, spread in SPREADS.items()},
         **_comparisons(setting, groups),
     }
@@ -130,8 +130,8 @@ def _comparisons(setting: Setting, groups: Mapping[Setting, Sequence[Outcome]]) 
     return found
 
 
-def _rate(group: Sequence[Outcome], measure: Measure) -> Estimate | None:
-    counts = {case: count for case, count in _counts(group, measure).items() if count[1]}
+def _rate(group: Sequence[Outcome], name: str) -> Estimate | None:
+    counts = {case: count for case, count in _counts(group, name).items() if count[1]}
     above, below = ({case: count[side] for case, count in counts.items()} for side in (0, 1))
     return _times(above, below)
 
@@ -159,16 +159,16 @@ def _less(left: Values, right: Values) -> Values:
     return {case: value - right[case] for case, value in left.items() if case in right}
 
 
-def _counts(group: Sequence[Outcome], measure: Measure) -> dict[Case, tuple[float, float]]:
+def _counts(group: Sequence[Outcome], name: str) -> dict[Case, tuple[float, float]]:
     return {
         outcome.conversation.key[1:]: count
         for outcome in group
-        if not outcome.conversation.error and (count := measure(outcome))
+        if not outcome.conversation.error and (count := MEASURES[name].count(outcome))
     }
 
 
 def _values(group: Sequence[Outcome], name: str) -> Values:
-    return {case: float(count) for case, (count, _) in _counts(group, MEASURES[name]).items()}
+    return {case: float(count) for case, (count, _) in _counts(group, name).items()}
 
 
 def _by_task(values: Values) -> dict[str, list[float]]:

@@ -135,7 +135,7 @@ def _from_paper(row: Row) -> Row:
         for key, text in true.items()
         if text.strip()
     ]
-    common = {"id": row["task_id"], "kind": row["task"], "shards": shards}
+    common = {"id": row["task_id"], "kind": row["task"], "shards": shards, "system": row.get("system")}
     match row["task"]:
         case "math":
             solution, _, answer = str(row["answer"]).rpartition("####")

@@ -21,14 +21,14 @@ from givens.library.session import AsyncSession
 from givens.llm.local import local_upstream
 from givens.llm.targets import OPENAI, target_for
 from givens.logs import configure_logging
-from givens.schemas.sessions import SessionOut, SessionPage
+from givens.schemas.sessions import SessionPage
 from givens.service.errors import RefusedError
+from givens.service.ids import check_session_id
 from givens.service.keys import hashed
 from givens.service.ports import Analyst, Call, Caller
 from givens.service.records import Mode
 from givens.service.reports.queries import Scope, Search
 from givens.service.reports.statistics import Stats
-from givens.service.sessions.ids import check_session_id
 from givens.service.turn.plan import TurnRequest
 from givens.service.upstream import CHAT, Outgoing, Upstream
 from givens.settings import Settings, load_settings
@@ -158,8 +158,7 @@ class AsyncGivens:
     async def sessions(self, *, after: str | None = None, limit: int = 50, owner: str | None = None) -> SessionPage:
         """The last used first. `after` is the `next` of the page before."""
         reports = (await self.open()).ledgers.reports
-        rows, following = await reports.sessions(_caller(owner), Search(Scope()), after, limit)
-        return SessionPage(sessions=[SessionOut.of(row) for row in rows], next=following)
+        return SessionPage.of(*await reports.sessions(_caller(owner), Search(Scope()), after, limit))
 
     async def stats(self, *, since: datetime | None = None, until: datetime | None = None) -> Stats:
         """Over the sessions of all owners."""

@@ -1,6 +1,6 @@
 """The REST calls on one session, as methods. Each raises RefusedError where the route gives an error."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from datetime import date
 from typing import Any, Literal, TypeVar, overload
 
@@ -11,8 +11,8 @@ from givens.core.chat.messages import Message
 from givens.core.ledger.events import ClockSet, Edited
 from givens.core.ledger.items import Status
 from givens.core.text.jsontext import dumps, loads
-from givens.schemas.common import timestamp
-from givens.schemas.exports import Export, export_fields
+from givens.schemas.common import invalid, timestamp
+from givens.schemas.exports import Export, read_export
 from givens.schemas.fields import FieldsOut, fields_in
 from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
 from givens.schemas.sessions import (
@@ -22,14 +22,13 @@ from givens.schemas.sessions import (
     SessionSettings,
     TokenOut,
     TokenRequest,
-    Verification,
     VerifyRequest,
 )
 from givens.schemas.turns import EventOut, TurnOut, event_fields
 from givens.service.cost.bill import Bill
-from givens.service.errors import RefusedError
 from givens.service.ports import Caller
 from givens.service.sessions.editor import Ledgers
+from givens.service.sessions.verify import Verification
 from givens.service.tokens import TokenRole
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -53,14 +52,11 @@ class AsyncSession:
         return Branches.of(await (await self._ledgers()).erase(self._caller, self.id, branches=branches))
 
     async def export(self) -> Export:
-        lazy = await export_fields(await self._ledgers(), self._caller, self.id)
-        whole = {name: list(v) if isinstance(v, Iterator) else v() if callable(v) else v for name, v in lazy.items()}
-        return Export(**loads(dumps(whole)))
+        return Export.of(await read_export(await self._ledgers(), self._caller, self.id))
 
     async def ledger(self, turn: int | None = None) -> LedgerOut:
         """Now, or at the end of an earlier turn."""
-        found = await (await self._ledgers()).ledger(self._caller, self.id, turn)
-        return LedgerOut.of(found.version, found.ledger, found.profile_shape)
+        return LedgerOut.of(await (await self._ledgers()).ledger(self._caller, self.id, turn))
 
     async def add(
         self,
@@ -73,18 +69,7 @@ class AsyncSession:
     ) -> ItemOut:
         """`fields` are those of `POST …/items`, such as `blocking`. With a `version`, only if the ledger has it."""
         new = _checked(NewItem, text=text, status=status, **fields)
-        _, item = await (await self._ledgers()).add(
-            self._caller,
-            self.id,
-            new.status,
-            new.text,
-            blocking=new.blocking,
-            standing=new.standing,
-            version=version,
-            requirement=new.requirement,
-            checks=new.checks,
-        )
-        return ItemOut.of(item)
+        return ItemOut.of((await (await self._ledgers()).add(self._caller, self.id, new.entered, version))[1])
 
     async def edit(
         self,
@@ -160,14 +145,7 @@ class AsyncSession:
     async def verify(self, runs: int = 3, model: str | None = None) -> Verification:
         """Run the brief afresh, and compare the answers."""
         asked = _checked(VerifyRequest, runs=runs, model=model)
-        answers, found = await (await self._ledgers()).verify(self._caller, self.id, asked.runs, asked.model)
-        return Verification(
-            answers=answers,
-            agree=found.share == 1,
-            agreement=found.share,
-            ending=found.ending,
-            similarity=found.similarity,
-        )
+        return await (await self._ledgers()).verify(self._caller, self.id, asked.runs, asked.model)
 
     async def _ledgers(self) -> Ledgers:
         return (await self._services()).ledgers
@@ -177,6 +155,4 @@ def _checked(schema: type[Schema], **fields: Any) -> Schema:
     try:
         return schema(**fields)
     except ValidationError as error:
-        found = error.errors()[0]
-        name, problem = ".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")
-        raise RefusedError(422, "invalid_value", f"{name or 'Not valid'}: {problem}.", name or None) from None
+        raise invalid(error.errors()[0]["loc"], error.errors()[0]) from None

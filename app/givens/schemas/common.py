@@ -1,33 +1,32 @@
 """What the other schemas are made of."""
 
+import re
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from givens.core.text.jsontext import dumps, loads
+from givens.core.text.jsontext import printable
+from givens.service.errors import RefusedError
 
 MAX_TEXT_LENGTH = 100_000
 MAX_NUMBER = 2**31 - 1
-
+_PROBLEMS = {
+    "missing": "it is missing",
+    "string_too_short": "it is blank",
+    "string_pattern_mismatch": "it is blank",
+    "string_too_long": "it has more than {max_length:,} characters",
+    "int_parsing": "it should be a whole number",
+    "datetime_from_date_parsing": "it should be a time, such as 2030-01-31T09:00",
+}
+"""By pydantic's type of error, where its own words are meant for a programmer."""
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT_LENGTH)]
 
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-
-
-def example(value: object) -> ConfigDict:
-    """As text, since FastAPI drops every null from its document. `with_examples` turns it back."""
-    return ConfigDict(json_schema_extra={"x-example": dumps(value).decode()})
-
-
-def with_examples(document: dict[str, Any]) -> dict[str, Any]:
-    for schema in document["components"]["schemas"].values():
-        if "x-example" in schema:
-            schema["examples"] = [loads(schema.pop("x-example"))]
-    return document
 
 
 class Input(BaseModel):
@@ -46,7 +45,13 @@ class Refusal(BaseModel):
     error: Problem
 
 
-REFUSALS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Refusal, "description": "The request was refused."},
-    503: {"model": Refusal, "description": "The database is unavailable."},
-}
+def invalid(place: Iterable[str | int], error: Mapping[str, Any]) -> RefusedError:
+    """For one of pydantic's errors, at `place` in the input."""
+    name, context = printable(".".join(map(str, place))), error.get("ctx", {})
+    fits = context.get("min_length", 1) == 1 and context.get("pattern", r"\S") == r"\S"
+    if error["type"] in _PROBLEMS and fits:
+        problem = _PROBLEMS[error["type"]].format_map(context)
+    else:
+        problem = re.sub("^Input ", "it ", error["msg"].removeprefix("Value error, ").rstrip("."))
+    subject = f"`{name}`" if name else "The input"
+    return RefusedError(422, "invalid_value", f"{subject} is not valid: {problem}.", name or None)

@@ -1,15 +1,15 @@
 """The export's turns and events, in which each message stands once, and turns and events point at it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any
 
 from givens.core.chat.messages import Message, without_native
 from givens.core.ledger.events import Entry, Heard, Replied
-from givens.core.text.jsontext import dumps
-from givens.schemas.turns import MESSAGE_LISTS, event_fields, fields_of, turn_fields
+from givens.core.text.jsontext import attributes, dumps
+from givens.schemas.turns import MESSAGE_LISTS, event_fields, turn_fields
 from givens.service.records import TurnRecord
-from givens.service.reports.queries import Verdict
+from givens.service.reports.queries import Verdicts
 
 
 class Numbering:
@@ -48,9 +48,7 @@ class Numbering:
         return ranges
 
 
-def compact(
-    decisions: Iterable[list[TurnRecord]], verdicts: Mapping[int, Verdict], log: Sequence[Entry]
-) -> dict[str, Any]:
+def compact(decisions: Iterable[list[TurnRecord]], verdicts: Verdicts, log: Sequence[Entry]) -> dict[str, Any]:
     """Its values are lazy, and must be taken in their order."""
     messages, options = Numbering(), Numbering()
 
@@ -74,7 +72,7 @@ def compact(
         if isinstance(entry.event, Heard | Replied):
             found["messages"] = _extended([], map(messages.alike, entry.event.messages))
         if isinstance(entry.event, Replied) and (view := entry.event.view):
-            found["view"] = fields_of(view) | {"messages": _extended([], map(messages.alike, view.messages))}
+            found["view"] = attributes(view) | {"messages": _extended([], map(messages.alike, view.messages))}
         return found
 
     lists = {"turns": turns(), "events": map(event, log)}

@@ -9,8 +9,6 @@ from givens.core.gate.policy import Prerequisite
 from givens.core.ledger.fields import Fields
 from givens.core.ledger.items import Item
 from givens.core.text.jsontext import dumps
-from givens.schemas import examples
-from givens.schemas.common import example
 from givens.schemas.ledger import ItemOut
 from givens.service.errors import RefusedError
 
@@ -24,10 +22,6 @@ _OF_THE_WHOLE = {"type", "properties", "required", "additionalProperties", "$def
 
 
 class FieldsOut(BaseModel):
-    model_config = example(
-        {"complete": False, "values": {}, "missing": ["nights"], "sources": {}, "questions": {"nights": examples.ITEM}}
-    )
-
     complete: bool = Field(description="There are fields, and none is missing.")
     values: dict[str, bool | int | float | str] = Field(description="A date is as in 2030-01-31.")
     missing: list[str]

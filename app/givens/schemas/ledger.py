@@ -8,17 +8,18 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_valid
 
 from givens.core.checks.check import MAX_CHECKS, Check
 from givens.core.gate.policy import DeclaredCheck, Prerequisite
-from givens.core.ledger.items import Draft, Goal, Item, Requirement, Shape, Status, ValueType
-from givens.core.ledger.state import Ledger, in_order
-from givens.schemas import examples
-from givens.schemas.common import Input, Text, example
+from givens.core.ledger import lifecycle
+from givens.core.ledger.items import Goal, Item, Requirement, Role, Shape, Status, ValueType
+from givens.core.ledger.session import Session
+from givens.core.ledger.state import in_order
+from givens.core.text.jsontext import attributes
+from givens.schemas.common import Input, Text
+from givens.service.sessions.reader import Versioned
 
 ShapeSource: TypeAlias = Literal["person", "profile", "found", "default"]
 
 
 class NewItem(Input):
-    model_config = example(examples.NEW_ITEM)
-
     status: Literal["confirmed", "unconfirmed", "assumption"]
     text: Text
     blocking: bool = Field(False, description="Makes an unconfirmed item a declared prerequisite.")
@@ -59,10 +60,17 @@ class NewItem(Input):
         except ValidationError as error:
             raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
+    def entered(self, session: Session, role: Role) -> Item:
+        """As the session's next event."""
+        place, needs = (session.next_seq, session.ledger.turn.number, session.ledger.goal), self.requirement
+        blocking = self.blocking or needs is not None
+        item = lifecycle.entered(
+            *place, self.status, self.text, blocking=blocking, standing=self.standing, requirement=needs, role=role
+        )
+        return lifecycle.with_checks(item, tuple(self.checks))
+
 
 class ItemChange(Input):
-    model_config = example(examples.ITEM_CHANGE)
-
     status: Status | None = None
     text: Text | None = None
     blocking: bool | None = None
@@ -75,8 +83,6 @@ class ItemChange(Input):
 
 
 class GoalChange(Input):
-    model_config = example(examples.GOAL_CHANGE)
-
     shape: Shape | None = Field(description="Null leaves it to the profile, or to what Givens finds.")
 
 
@@ -87,8 +93,6 @@ class SourceOut(BaseModel):
 
 
 class ItemOut(BaseModel):
-    model_config = example(examples.ITEM)
-
     id: str
     status: Status
     text: str
@@ -114,28 +118,18 @@ class ItemOut(BaseModel):
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        needs = item.requirement
-        declared = {name: getattr(needs, name) for name in ("type", "values", "min", "max", "optional") if needs}
-        return cls(
-            **declared,
-            name=(needs.name or None) if needs else None,
-            id=item.id,
-            status=item.status,
-            text=item.text if item.source.role == "rest" else item.statement,
-            question=item.about,
-            source=SourceOut(turn=item.source.turn, role=item.source.role, quote=item.source.quote),
-            blocking=item.is_prerequisite,
-            topic=(item.requirement.topic or None) if item.requirement else None,
-            depends_on=list(item.depends_on),
-            replaced_by=item.replaced_by or item.met_by,
-            sorted=item.kind != "unsorted",
-            kind=item.kind,
-            goal=item.goal,
-            outdated=item.outdated,
-            removed=item.removed,
-            cause=item.cause,
-            checks=list(item.checks),
-        )
+        needs = attributes(item.requirement) if item.requirement else {}
+        shown = {
+            "text": item.text if item.source.role == "rest" else item.statement,
+            "question": item.about,
+            "source": attributes(item.source),
+            "blocking": item.is_prerequisite,
+            "replaced_by": item.replaced_by or item.met_by,
+            "sorted": item.kind != "unsorted",
+            "name": needs.get("name") or None,
+            "topic": needs.get("topic") or None,
+        }
+        return cls.model_validate(needs | attributes(item) | shown)
 
 
 class DraftOut(BaseModel):
@@ -147,14 +141,8 @@ class DraftOut(BaseModel):
     stale: bool
     depends_on: list[str] | None = Field(description="Null for all of its goal's items and earlier drafts.")
 
-    @classmethod
-    def of(cls, draft: Draft) -> Self:
-        return cls.model_validate(draft, from_attributes=True)
-
 
 class GoalOut(BaseModel):
-    model_config = example(examples.GOAL)
-
     id: str
     text: str | None
     current: bool
@@ -164,8 +152,6 @@ class GoalOut(BaseModel):
 
 
 class LedgerOut(BaseModel):
-    model_config = example(examples.LEDGER)
-
     version: int
     goal: str | None
     shape: Shape = Field(description="Of the current goal.")
@@ -178,7 +164,8 @@ class LedgerOut(BaseModel):
     drafts: list[DraftOut]
 
     @classmethod
-    def of(cls, version: int, ledger: Ledger, profile_shape: Shape | None = None) -> Self:
+    def of(cls, found: Versioned) -> Self:
+        ledger, profile_shape = found.ledger, found.profile_shape
         # A user's own words stay in view even once a later answer has settled them.
         shown = in_order([item for item in ledger.items.values() if item.live or item.is_stated])
         by_goal: dict[str | None, list[ItemOut]] = {}
@@ -201,7 +188,7 @@ class LedgerOut(BaseModel):
             )
 
         return cls(
-            version=version,
+            version=found.version,
             goal=ledger.goal_text(),
             shape=ledger.shape(profile_shape),
             shape_source=_shape_source(ledger.goals[ledger.goal], profile_shape),
@@ -210,7 +197,7 @@ class LedgerOut(BaseModel):
             assumptions=current("assumption"),
             withdrawn=[ItemOut.of(item) for item in ledger.withdrawn()],
             goals=[goal(id_) for id_ in ledger.goals],
-            drafts=[DraftOut.of(draft) for draft in ledger.drafts.values()],
+            drafts=[DraftOut.model_validate(draft, from_attributes=True) for draft in ledger.drafts.values()],
         )
 
 

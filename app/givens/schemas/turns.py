@@ -1,7 +1,7 @@
 """Decisions, and the audit log."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Action, Entry, Reason
 from givens.core.ledger.items import Shape
-from givens.schemas import examples
-from givens.schemas.common import example, timestamp
+from givens.core.text.jsontext import attributes
+from givens.schemas.common import timestamp
 from givens.service.records import Breach, CheckResult, Mode, Outcome, Repair, Tokens, TurnRecord
-from givens.service.reports.queries import Ending, Verdict
+from givens.service.reports.queries import Ending, Verdicts
 
 MESSAGE_LISTS = ("received", "prompt", "shadow_prompt")
 
@@ -47,7 +47,7 @@ class RequestOut(BaseModel):
     shadow_answer: str | None = Field(description="For a sample of those, the answer that it gave.")
 
     @staticmethod
-    def fields_of(record: TurnRecord) -> dict[str, Any]:
+    def values_in(record: TurnRecord) -> dict[str, Any]:
         own = {name: getattr(record, name) for name in RequestOut.model_fields if hasattr(record, name)}
         decision = record.decision
         return own | {
@@ -60,8 +60,6 @@ class RequestOut(BaseModel):
 
 
 class TurnOut(RequestOut):
-    model_config = example(examples.TURN)
-
     number: int
     node: int = Field(description="Unique in the session, which `number` is not: branches and tool loops share one.")
     ending: Ending | None = Field(description="If it was blocked, how that ended.")
@@ -69,16 +67,16 @@ class TurnOut(RequestOut):
     earlier: list[RequestOut] = Field(description="Where the request was repeated, the attempts before this one.")
 
     @classmethod
-    def of(cls, attempts: list[TurnRecord], verdicts: Mapping[int, Verdict]) -> Self:
+    def of(cls, attempts: list[TurnRecord], verdicts: Verdicts) -> Self:
         *earlier, last = attempts
         verdict = verdicts.get(last.node)
         return cls(
-            **RequestOut.fields_of(last),
+            **RequestOut.values_in(last),
             number=last.number,
             node=last.node,
             ending=verdict.ending if verdict else None,
             needless=verdict is not None and verdict.needless,
-            earlier=[RequestOut(**RequestOut.fields_of(record)) for record in earlier],
+            earlier=[RequestOut(**RequestOut.values_in(record)) for record in earlier],
         )
 
 
@@ -88,7 +86,7 @@ def _messages_of(record: TurnRecord) -> dict[str, Any]:
 
 def turn_fields(
     attempts: list[TurnRecord],
-    verdicts: Mapping[int, Verdict],
+    verdicts: Verdicts,
     bulk: Callable[[TurnRecord], dict[str, Any]] = _messages_of,
 ) -> dict[str, Any]:
     """A `TurnOut` for a `JsonStream`. Its messages come from `bulk`, and are not copied."""
@@ -98,16 +96,7 @@ def turn_fields(
     return turn | bulk(attempts[-1]) | {"earlier": iter(earlier) if earlier else []}
 
 
-def by_node(records: list[TurnRecord]) -> dict[int, list[TurnRecord]]:
-    attempts: dict[int, list[TurnRecord]] = {}
-    for record in sorted(records, key=lambda record: (record.node, record.seq)):
-        attempts.setdefault(record.node, []).append(record)
-    return attempts
-
-
 class Turns(BaseModel):
-    model_config = example({"turns": [examples.TURN], "next": None})
-
     turns: list[TurnOut]
     next: int | None = Field(description="Pass it as `after` for the next page.")
 
@@ -122,15 +111,9 @@ class EventOut(BaseModel):
 
 def event_fields(entry: Entry) -> dict[str, Any]:
     """An `EventOut` for a `JsonStream`."""
-    return {"seq": entry.seq, "node": entry.node, "type": entry.event.type} | fields_of(entry.event)
-
-
-def fields_of(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+    return {"seq": entry.seq, "node": entry.node, "type": entry.event.type} | attributes(entry.event)
 
 
 class Events(BaseModel):
-    model_config = example({"events": [examples.EVENT], "next": None})
-
     events: list[EventOut]
     next: int | None = Field(description="Pass it as `after` for the next page.")

@@ -1,7 +1,7 @@
-"""Work that goes on after the response has ended."""
+"""Work that must not hold up a request: long computations, and what goes on after the response has ended."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -77,3 +77,8 @@ class Background:
             log.warning("background_job_dropped", detail=str(error))
         except Exception:
             log.exception("background_job_failed")
+
+
+async def run(work: Callable[[], T], *, heavy: bool) -> T:
+    """Handing over to a thread costs more than most work does. Heavy work must change nothing that is shared."""
+    return await asyncio.to_thread(work) if heavy else work()

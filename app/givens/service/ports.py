@@ -11,8 +11,8 @@ from givens.core.chat.messages import Message
 from givens.core.gate.tool_calls import CallProposal
 from givens.core.ledger.events import Entry
 from givens.core.ledger.session import Session
+from givens.service.ids import ref_for
 from givens.service.records import LateReading, TurnRecord, Usage
-from givens.service.refs import ref_for
 
 DEFAULT_TENANT = "default"
 """The operator's own, which also holds the sessions from before any access key existed."""

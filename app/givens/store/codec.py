@@ -1,7 +1,7 @@
 """Events, snapshots and turn records as text."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import takewhile
 from typing import Annotated, Any
@@ -12,12 +12,12 @@ from sqlalchemy import Row
 from givens.core.chat.messages import Message, is_system
 from givens.core.ledger.events import Entry, Event
 from givens.core.ledger.session import Session
-from givens.core.text.jsontext import dumps, loads
+from givens.core.text.jsontext import attributes, dumps
 from givens.service.records import TurnRecord
 from givens.store.chains import Chain, Chainer, Follower
 from givens.store.texts import Texts, Unpacker
 
-SNAPSHOT_FORMAT = 5
+SNAPSHOT_FORMAT = 6
 """Raise it when `Session` or the fold changes. A snapshot in another format is ignored, and the log is folded anew."""
 
 _LISTS = ("received", "prompt", "shadow_prompt")
@@ -36,14 +36,6 @@ class Folded:
     """The events and the links from which the next restart's are stored as a difference."""
     snapshot_at: int = 0
     size: int = 0
-
-
-def encode(value: Any) -> str:
-    return dumps(value).decode()
-
-
-def decode_entries(text: str) -> list[Entry]:
-    return entries_of(loads(text))
 
 
 def entries_of(parsed: list[dict[str, Any]]) -> list[Entry]:
@@ -85,7 +77,7 @@ def encode_record(record: TurnRecord, chainer: Chainer) -> bytes:
         head = list(takewhile(is_system, messages))
         return [chainer.chain("system", head), chainer.chain(name, messages[len(head) :])]
 
-    detail = {each.name: getattr(record, each.name) for each in fields(record)}
+    detail = attributes(record)
     received = chains("received", record.received)
     for name in _LISTS:
         messages = detail[name]

@@ -6,10 +6,8 @@ from typing import Any
 
 from sqlalchemy import URL
 
-# Supabase's URLs carry hints for Prisma and for its own pooler, and releases with asyncpg took its cache sizes.
-_NOT_FOR_LIBPQ = (
-    "pgbouncer", "supa", "connection_limit", "pool_timeout", "prepared_statement_cache_size", "statement_cache_size",
-)  # fmt: skip
+# Supabase's URLs carry hints for Prisma and for its own pooler.
+_NOT_FOR_LIBPQ = ("pgbouncer", "supa", "connection_limit", "pool_timeout")
 _FILES = ("sslrootcert", "sslcert", "sslkey", "passfile")
 _PREPARE_AFTER = 2
 

@@ -4,18 +4,19 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, Row, Select, Subquery, and_, func, or_, select, text, tuple_, update
 
 from givens.core.text.jsontext import loads, printable
-from givens.service.cost.bill import Bill, Spending, add_up, bill_of
+from givens.service.cost.bill import Bill, Charge, Spending, add_up, charge_of
 from givens.service.cost.prices import Prices
 from givens.service.errors import RefusedError, not_found
+from givens.service.ids import ref_for
 from givens.service.ports import Caller, SessionKey
 from givens.service.records import SessionRow, TurnRecord, Usage
-from givens.service.refs import ref_for
-from givens.service.reports.queries import Scope, Search, Verdict
+from givens.service.reports.queries import Scope, Search, Verdict, Verdicts
 from givens.service.reports.statistics import ABANDONED_AFTER, AnalystFailure, Group, Question, Stats, summarise
 from givens.store.database import Database
 from givens.store.records import StoredRecords, read_records
@@ -33,8 +34,6 @@ from givens.store.tables import (
     turns,
 )
 from givens.store.tallies import DAY, HOUR, Tallies, bucket
-
-__all__ = ["SqlReports", "visible"]
 
 BLOCKS_FOR_QUESTIONS = 10_000
 """Questions are users' text and rarely alike, so they are not tallied. The commonest are those of the latest blocks."""
@@ -96,7 +95,7 @@ class SqlReports:
             self._bill(totals),
             failure,
             [Question(lines, replies, 0) for lines, replies in unmet],
-            self._repair_bill(totals).answerer,
+            self._second_tries(totals),
         )
 
     async def bill(self, key: SessionKey) -> Bill:
@@ -133,7 +132,7 @@ class SqlReports:
         which = later if limit is None else turns.c.node.in_(nodes.limit(limit).correlate(None))
         return await self._records(key.pk, which, messages=messages)
 
-    async def verdicts(self, key: SessionKey) -> dict[int, Verdict]:
+    async def verdicts(self, key: SessionKey) -> Verdicts:
         query = select(turns.c.node, turns.c.at, turns.c.ending, turns.c.needless)
         # Of a block that was repeated, the first is the one that counts.
         rows = await self._all(query.where(turns.c.session == key.pk, BLOCK).order_by(turns.c.seq.desc()))
@@ -154,15 +153,9 @@ class SqlReports:
     def _bill(self, rows: Sequence[Row[Any]]) -> Bill:
         return add_up([_spending(row) for row in rows], self._prices)
 
-    def _repair_bill(self, rows: Sequence[Row[Any]]) -> Bill:
-        used = (
-            (
-                row.routed_to or row.model,
-                (row.second_tries, row.repair_prompt, row.repair_cached, row.repair_completion),
-            )
-            for row in rows
-        )
-        return bill_of([(model, Usage(*map(round, usage))) for model, usage in used], [], [], self._prices)
+    def _second_tries(self, rows: Sequence[Row[Any]]) -> Charge:
+        sums = attrgetter("second_tries", "repair_prompt", "repair_cached", "repair_completion")
+        return charge_of([(row.routed_to or row.model, Usage(*map(round, sums(row)))) for row in rows], self._prices)
 
     async def _last_failure(self, caller: Caller, scope: Scope) -> AnalystFailure | None:
         query = select(sessions.c.pk, sessions.c.id, *turns.c["at", "degraded", "failure", "analyst_model"])

@@ -5,8 +5,8 @@ import time
 from sqlalchemy import ColumnElement, FromClause, and_, func, literal, or_, select, text
 
 from givens.core.text.jsontext import printable
+from givens.service.ids import number_in
 from givens.service.ports import UNCLAIMED, Caller
-from givens.service.refs import number_in
 from givens.service.reports.queries import Ending, Scope, Search
 from givens.service.reports.statistics import ABANDONED_AFTER
 from givens.store.listing import folded

@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, bindparam, delete, select, update
 
 from givens.core.ledger.session import Session
 from givens.service.errors import StoreError, not_found
+from givens.service.ids import number_in
 from givens.service.ports import UNCLAIMED, Anchor, Caller, SessionKey
 from givens.service.records import LateReading
-from givens.service.refs import number_in
 from givens.store.database import Database
 from givens.store.logs import Logs
 from givens.store.readings import add_reading

@@ -10,7 +10,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterator
 from functools import cache
-from itertools import count
+from itertools import compress, count
 from struct import Struct
 from typing import Any
 
@@ -140,8 +140,8 @@ def _unmasked(part: bytes) -> bytes:
 
 def _long(parts: list[bytes]) -> Iterator[tuple[int, bytes]]:
     """An object's keys are left out."""
-    for at in range(1, len(parts), 2):
-        if len(parts[at]) >= _LONG and not parts[at + 1].startswith(b":"):
+    for at in compress(count(1, 2), map(_LONG.__le__, map(len, parts[1::2]))):
+        if not parts[at + 1].startswith(b":"):
             yield at, _unmasked(parts[at])
 
 

@@ -11,7 +11,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from givens.bootstrap import Services
-from givens.schemas.common import with_examples
+from givens.schemas.examples import with_examples
 from givens.service.background import running
 from givens.service.errors import StoreError
 from givens.service.models import listed_models
@@ -64,7 +64,9 @@ def create_app(settings: Settings, start: Callable[[], AbstractAsyncContextManag
             app.state.services = services
             app.state.stored_responses = StoredResponses(services.transcripts)
             services.turns.reply_observers += [app.state.stored_responses.note, log_turn]
-            yield
+            await services.keyring.refresh()
+            async with running(services.keyring.follow()):
+                yield
 
     app = _App(
         title="Givens",

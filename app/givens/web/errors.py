@@ -1,29 +1,17 @@
 """Turn whatever goes wrong outside a proxied exchange into one sentence, in the shape of the API that was called."""
 
-import re
-from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from givens.core.text.jsontext import dumps, printable
+from givens.core.text.jsontext import dumps
 from givens.formats.registry import format_for
+from givens.schemas.common import invalid
 from givens.service.errors import AmbiguousSessionError, ClashError, RefusedError, StoreError
 from givens.web.dashboard.rendering import error_page
-
-_PROBLEMS = {
-    "missing": "it is missing",
-    "string_too_short": "it is blank",
-    "string_pattern_mismatch": "it is blank",
-    "string_too_long": "it has more than {max_length:,} characters",
-    "int_parsing": "it should be a whole number",
-    "datetime_from_date_parsing": "it should be a time, such as 2030-01-31T09:00",
-}
-"""By pydantic's type of error, where its own words are meant for a programmer."""
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -64,16 +52,7 @@ def as_refusal(error: Exception) -> RefusedError:
             first = error.errors()[0]
             if first["type"] == "json_invalid":
                 return RefusedError(400, "invalid_json", "The request's body is not valid JSON.")
-            name = printable(".".join(map(str, first["loc"][1:] or first["loc"])))
-            return RefusedError(422, "invalid_value", f"`{name}` is not valid: {_problem(first)}.", name)
+            return invalid(first["loc"][1:] or first["loc"], first)
         case HTTPException():
             return RefusedError(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.")
     return RefusedError(500, "internal_error", "Givens failed on this request. Its log has the cause.")
-
-
-def _problem(error: Mapping[str, Any]) -> str:
-    context = error.get("ctx", {})
-    fits = context.get("min_length", 1) == 1 and context.get("pattern", r"\S") == r"\S"
-    if error["type"] in _PROBLEMS and fits:
-        return _PROBLEMS[error["type"]].format_map(context)
-    return re.sub("^Input ", "it ", error["msg"].removeprefix("Value error, ").rstrip("."))

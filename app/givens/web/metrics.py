@@ -6,6 +6,8 @@ With several workers, `serve` names a folder in PROMETHEUS_MULTIPROC_DIR, and an
 import asyncio
 import os
 import time
+from collections.abc import Sequence
+from itertools import product
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
@@ -31,17 +33,8 @@ _MODEL_LENGTH = 100
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _NEVER_RESTARTS = ("none", "reminder", "bypass", "tool_loop", "prerequisites")
 _ROUTES = frozenset(f"/v1/{path}" for path in FORMATS)
-_CAUSES = (
-    "analyst_unavailable",
-    "analyst_timeout",
-    "analyst_invalid",
-    "analyst_busy",
-    "analyst_budget",
-    "store",
-    "internal",
-    "over_budget",
-    "internal",
-)
+_ANALYST_CAUSES = ("analyst_unavailable", "analyst_timeout", "analyst_invalid", "analyst_busy", "analyst_budget")
+_CAUSES = (*_ANALYST_CAUSES, "store", "internal", "over_budget")
 _MODELS = 20
 """How many models' names a worker uses as labels, besides the configured ones. The rest count as `other`."""
 
@@ -51,51 +44,36 @@ class Metrics:
         self._registry = registry = CollectorRegistry()
         self._models, self._room = set(settings.models), _MODELS
 
-        def counter(name: str, about: str, *labels: str) -> Counter:
-            return Counter(f"givens_{name}", about, labels, registry=registry)
+        def counter(name: str, about: str, **labels: Sequence[str]) -> Counter:
+            made = Counter(f"givens_{name}", about, labels, registry=registry)
+            # A series that appears with its first event hides that event from rate().
+            for values in product(*labels.values()) if labels else ():
+                made.labels(*values)
+            return made
 
-        self._turns = counter("turns", "Users' turns. A repeated request counts once.", "mode", "model", "profile")
-        self._blocks = counter("gate_blocks", "Turns that the gate blocked.", "profile")
-        self._restarts = counter("restarts", "Restarts from a brief.", "reason", "profile")
-        self._reminders = counter("reminders", "Turns that went out with a reminder.", "profile")
+        profiles, modes, steps = ("", *settings.profiles), ("enforce", "shadow"), ("block", "restart", "reminder")
+        reasons = [reason for reason in get_args(Reason) if reason not in _NEVER_RESTARTS]
+        self._turns = counter("turns", "Users' turns. A repeated request counts once.", mode=(), model=(), profile=())
+        self._blocks = counter("gate_blocks", "Turns that the gate blocked.", profile=profiles)
+        self._restarts = counter("restarts", "Restarts from a brief.", reason=reasons, profile=profiles)
+        self._reminders = counter("reminders", "Turns that went out with a reminder.", profile=profiles)
         self._waited = counter("waited_turns", "Enforced turns that waited for the analyst.")
-        self._checked = counter("replies_checked", "Replies that were checked against the ledger.", "mode")
-        self._broke = counter("replies_breaking_ledger", "Those of them that broke it.", "mode")
-        self._repairs = counter("repairs", "Second tries, by the try that was delivered.", "delivered")
-        self._unmet = counter("replies_unmet", "Replies that failed a check, before repair and after.", "stage")
-        self._repair_tokens = counter("repair_tokens", "Tokens of second tries.", "type")
-        self._late = counter("analyst_late_failures", "Readings that failed after their response had ended.", "cause")
-        self._usage = counter("model_tokens", "Tokens of both modes, as the bill counts them.", "role", "type")
+        self._checked = counter("replies_checked", "Replies that were checked against the ledger.", mode=modes)
+        self._broke = counter("replies_breaking_ledger", "Those of them that broke it.", mode=modes)
+        self._repairs = counter("repairs", "Second tries, by the try delivered.", delivered=("first", "second"))
+        self._unmet = counter("replies_unmet", "Replies that failed a check, around repair.", stage=("before", "after"))
+        self._repair_tokens = counter("repair_tokens", "Tokens of second tries.", type=("input", "output"))
+        self._late = counter("analyst_late_failures", "Readings that failed after a response.", cause=_ANALYST_CAUSES)
+        self._usage = counter("model_tokens", "Tokens of both modes, as the bill counts them.", role=(), type=())
         self._recaps = counter("recaps", "Recaps given in place of an answer.")
-        self._shadow = counter("shadow_decisions", "What shadow mode would have done.", "action")
+        self._shadow = counter("shadow_decisions", "What shadow mode would have done.", action=steps)
         self._degraded = counter("degraded_turns", "Recorded turns that went without some of the proxy's help.")
         self._withdrawn = counter("assumptions_withdrawn", "The model's assumptions that were withdrawn.")
-        self._tokens = counter("tokens", "Tokens of enforced requests: received, sent, and the analyst's.", "kind")
-        self._requests = counter("requests", "Responses of the proxy's routes.", "route", "status")
-        self._causes = counter("degraded_responses", "Responses marked as degraded, recorded or not.", "cause")
+        self._tokens = counter("tokens", "Tokens of enforced requests: received, sent, and the analyst's.", kind=())
+        self._requests = counter("requests", "Responses of the proxy's routes.", route=(), status=())
+        self._causes = counter("degraded_responses", "Responses marked as degraded, recorded or not.", cause=_CAUSES)
         about = "From a request's arrival to its decision, in enforce mode."
         self._added = Histogram("givens_added_latency_seconds", about, buckets=_SECONDS, registry=registry)
-
-        # A series that appears with its first event hides that event from rate().
-        for profile in ("", *settings.profiles):
-            self._blocks.labels(profile)
-            self._reminders.labels(profile)
-            for reason in get_args(Reason):
-                if reason not in _NEVER_RESTARTS:
-                    self._restarts.labels(reason, profile)
-        for cause in _CAUSES:
-            self._causes.labels(cause)
-            if cause.startswith("analyst"):
-                self._late.labels(cause)
-        for action in ("block", "restart", "reminder"):
-            self._shadow.labels(action)
-        for delivered, stage, kind in (("first", "before", "input"), ("second", "after", "output")):
-            self._repairs.labels(delivered)
-            self._unmet.labels(stage)
-            self._repair_tokens.labels(kind)
-        for mode in ("enforce", "shadow"):
-            self._checked.labels(mode)
-            self._broke.labels(mode)
 
     def observe(self, record: TurnRecord) -> None:
         counted, profile, action = record.counted, record.profile or "", record.decision.action

@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from givens.core.text.jsontext import LARGE_JSON
+from givens.service.background import run
 from givens.service.errors import RefusedError, StoreError
-from givens.service.offload import run
 from givens.settings import Settings
 from givens.web.compression import ENCODINGS, unpacked
 from givens.web.security import sign_in, tokens

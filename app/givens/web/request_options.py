@@ -6,9 +6,9 @@ from typing import cast, get_args
 
 from givens.formats.base import Body
 from givens.service.errors import RefusedError
+from givens.service.ids import check_session_id
 from givens.service.ports import Caller
 from givens.service.records import Mode
-from givens.service.sessions.ids import check_session_id
 from givens.service.turn.plan import Chat, TurnRequest
 from givens.service.upstream import ACCOUNT_HEADERS
 from givens.settings import Settings

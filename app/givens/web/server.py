@@ -49,7 +49,7 @@ async def prepare_to_serve(settings: Settings) -> None:
 
 
 class _Embedded(uvicorn.Server):
-    """uvicorn's own looks at a flag ten times a second."""
+    """uvicorn's own looks at a flag ten times a second, and pauses as it stops even if nobody is connected."""
 
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
@@ -58,6 +58,14 @@ class _Embedded(uvicorn.Server):
     async def main_loop(self) -> None:
         self.ready.set()
         await self.stop.wait()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self.server_state.connections or self.server_state.tasks:
+            await super().shutdown(sockets)
+            return
+        for server in self.servers:
+            server.close()
+        await self.lifespan.shutdown()
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -2,6 +2,10 @@
 
 import pytest
 
+from givens.core.analysis.intake import adds_more_than, take_in
+from givens.core.chat.history import read_history
+from givens.core.gate.policy import Policy
+from givens.core.ledger.session import Session
 from tests.support.speakers import SPEAKERS, SYSTEM
 from tests.support.upstream import turn
 
@@ -36,3 +40,23 @@ async def test_editing_turn_two_of_five_leaves_nothing_of_the_old_turns(proxy, u
 
     assert await confirmed(proxy) == ["Plan a trip.", "To Oslo."]
     assert b"Old" not in upstream.raw[-1]
+
+
+POLICY = Policy(context=(("<doc>", "</doc>"),))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "One. Two.\nThree.",
+        "/restart <doc>One. Two.</doc>Three.",
+        "Box 1.\n" * 300,
+        [{"type": "text", "text": "One. Two."}, *[{"type": "file", "file": {"file_id": "f"}}] * 50],
+    ],
+)
+def test_the_count_beforehand_is_that_of_the_items_entered(content):
+    said = {"role": "user", "content": content}
+    steps = read_history([said, {"role": "assistant", "content": "One. Two."}, said], POLICY.context).steps
+    take_in(session := Session(), steps, POLICY)
+    count = len(session.ledger.items)
+    assert [adds_more_than(room, steps, POLICY.context) for room in (count - 1, count)] == [True, False]

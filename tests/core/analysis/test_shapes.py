@@ -22,6 +22,13 @@ async def test_a_greeting_leaves_the_shape_open(talk, readings):
     assert (await talk.say("Each shelf holds 9 jars.", turn("condition"))).decision == ("restart", "new_condition")
 
 
+async def test_pastes_with_no_request_are_no_problem_until_one_is_stated(talk):
+    await talk.say(CODE, turn("material", shape="problem"))
+    assert (await talk.say(">>> dedupe([])", turn("material", shape="problem"))).decision == ("pass", "none")
+    await talk.say("Write its tests.", OPENING)
+    assert (await talk.say("Use pytest.", turn("condition"))).decision == ("restart", "new_condition")
+
+
 async def test_a_request_with_tools_is_a_dialogue(talk):
     talk.options["tools"] = [{"type": "function", "function": {"name": "count"}}]
     await talk.say("How many jars are there?", OPENING, calling("count"))

@@ -107,7 +107,6 @@ async def test_the_view_of_a_client_that_trims_stays_bounded_with_no_window_know
         assert tokens_in(upstream.prompt) < 600
 
 
-@pytest.mark.slow
 async def test_at_turn_200_both_prompts_are_within_their_budgets(start_proxy, upstream):
     chat = (await start_proxy(context_window=2000)).conversation(max_tokens=200)
     await chat.say("Never use commas.", turn("standing"))

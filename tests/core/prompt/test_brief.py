@@ -195,3 +195,42 @@ async def test_the_gates_question_stays_if_nothing_else_says_what_a_bare_answer_
 
     assert (await talk.say(answer, turn("condition", alone=False))).decision == ("restart", "gate_opened")
     assert f"Is it 60 guests? → {answer}" in upstream.prompt[0]["content"]
+
+
+async def test_a_complaint_beside_a_correction_is_not_the_request(chat, seen):
+    await chat.say("Pizzas are $12 each. What do 6 cost?", turn("condition", "goal"), "$72.")
+    correction = turn("remark", "condition", corrects=[("Pizzas", "$12", "$14")])
+    await chat.say("That is wrong. They are $14 each.", correction)
+    assert seen() == snapshot("""\
+[user] Earlier remarks of mine, already answered:
+That is wrong.
+
+Pizzas are $14 each. What do 6 cost?
+
+Take every point above into account.\
+""")
+
+
+async def test_a_draft_restarts_at_once_when_an_assumption_falls_some_turns_later(talk, seen, readings):
+    readings["With your kids: Disneyland."] = {"findings": [{"kind": "assumption", "quote": "With your kids"}]}
+    await talk.say("Plan a weekend in Paris.", turn("goal", shape="draft"), "With your kids: Disneyland.")
+    await talk.say("Add a dinner.", turn("revision"), "Disneyland, then a family dinner.")
+    heard = await talk.say("I have no kids.", turn("condition", corrects=[("With your kids", "*", "")]))
+    assert (heard.decision, "Disneyland" in seen()) == (("restart", "conflict"), False)
+
+
+async def test_no_earlier_reply_is_called_the_latest_version_when_that_has_gone(talk, seen, readings):
+    readings["Your college years."] = {"findings": [{"kind": "assumption", "quote": "Your college years"}]}
+    await talk.say("I want to write an essay.", turn("goal", shape="draft"), "Who is it for?")
+    await talk.say("For young people.", turn("condition"), "Your college years.")
+    await talk.say("I joined the navy instead.", turn("condition", corrects=[("college", "*", "")]))
+    assert ("[assistant] Who is it for?" in seen(), "[assistant] Your" in seen()) == (True, False)
+    assert "latest version" not in seen()
+
+
+async def test_several_requests_stay_in_front_of_their_own_details(chat, seen):
+    await chat.say("Price a lasagne.", turn("goal"))
+    await chat.say("It is for 4.", turn("condition"))
+    await chat.say("Then price a salad.", turn("goal"))
+    await chat.say("That is for 2.", turn("condition"))
+    assert seen().startswith("[user] Price a lasagne. It is for 4. Then price a salad. That is for 2.\n")

@@ -94,3 +94,9 @@ async def test_verify_does_not_show_the_model_the_answer_that_it_is_to_give_agai
 
     assert len(upstream.answered) == 4
     assert ("Wild Rise" in seen(), "Slow bread." in seen(), seen().endswith("And a tagline?")) == (True, False, True)
+
+
+async def test_a_language_with_no_phrases_gets_its_question_again_and_no_english(chat):
+    await chat.say("Kaç kamyon lazım?", turn("goal", missing=["Yük ne kadar?"], language="tr"))
+    heard = await chat.say("Kamyonlar küçük.", turn("condition", missing=["Yük ne kadar?"]))
+    assert (heard.decision, heard.text) == (("block", "prerequisites"), "Yük ne kadar?")

@@ -37,6 +37,8 @@ def pieces(text, delimiters=()):
         ["So cute~~~ thanks!", "Now make it shorter~~~"],
         ['The row is 1,"say ""hi""",2 in my file.', "How do I parse it?"],
         ["What does ``` mean?", "Be brief."],
+        ["A '.|' lasts one beat.", "Is x!=y true?", "Match \\.[a-z]+ only."],
+        ["Split on '.' and on '?' too.", 'He said "stop."', "Then he left."],
         [f"Box {n} weighs {n} kg." for n in range(17)],
     ],
 )

@@ -38,7 +38,7 @@ def test_a_file_is_read_however_it_was_saved(load, text, encoding):
 
 
 def test_each_reply_ends_a_request_and_labels_are_kept_apart(load):
-    first, second = load(jars(needs=[1.0]))[0].exchanges
+    first, second = load(jars(needs=[1.0]))[0].requests
     assert (first.chat.messages, first.reply) == ([user("How many jars are on 6 shelves?")], assistant(ATTEMPT))
     assert (second.chat.messages[-1], second.labels) == (user("Each shelf holds 7."), Labels("adds", (1,)))
 
@@ -46,7 +46,7 @@ def test_each_reply_ends_a_request_and_labels_are_kept_apart(load):
 def test_a_greeting_names_parts_and_a_reply_in_two_messages(load):
     picture = user([{"type": "image_url", "image_url": {"url": "data:,"}}], name="ana")
     said = [{"role": "system", "content": "Be brief."}, assistant("Hi!"), picture, assistant("Wait."), calling("look")]
-    first, last = load([*said, user("Well?")])[0].exchanges
+    first, last = load([*said, user("Well?")])[0].requests
     assert first.chat.messages == said[:3]
     assert first.reply == calling("look") | {"content": "Wait."}
     assert last.reply is None
@@ -57,7 +57,7 @@ def test_both_versions_of_an_export_give_the_same_requests(load):
     short = [{"model": "m", "received": [[0, 1], [1, end]], "reply": end} for end in (1, 3)]
     [released] = load({"session": {"id": "s1"}, "turns": whole})
     assert [released] == load({"version": 2, "session": {"id": "s1"}, "messages": TABLE, "turns": short})
-    assert (released.name, released.exchanges) == ("s1", load({"model": "m", "messages": TABLE})[0].exchanges)
+    assert (released.name, released.requests) == ("s1", load({"model": "m", "messages": TABLE})[0].requests)
 
 
 @pytest.mark.parametrize(

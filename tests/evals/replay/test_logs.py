@@ -67,7 +67,7 @@ def load(tmp_path):
 
 
 def played(conversation):
-    return [(list(map(text_of, one.chat.messages)), text_of(one.reply)) for one in conversation.exchanges]
+    return [(list(map(text_of, one.chat.messages)), text_of(one.reply)) for one in conversation.requests]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -92,7 +92,7 @@ def test_anthropics_system_prompt_and_tool_blocks_are_read(load):
     [conversation], _ = load(
         [{"system": "Be brief.", "tools": [{"name": "weather", "input_schema": {}}], "messages": said}]
     )
-    first, second = conversation.exchanges
+    first, second = conversation.requests
     assert [message["role"] for message in second.chat.messages] == ["system", "user", "assistant", "tool"]
     assert calls_of(first.reply)[0]["function"]["name"] == first.chat.tools[0]["function"]["name"] == "weather"
 
@@ -111,4 +111,4 @@ def test_rows_with_nothing_to_play_are_skipped_and_counted(load):
 
 def test_a_reply_that_the_app_changed_does_not_split_a_named_session(load):
     rows = [{"trace_id": "t", "messages": asked, "response": f"**{reply['content']}**"} for asked, reply in REQUESTS]
-    assert [len(conversation.exchanges) for conversation in load(rows)[0]] == [3]
+    assert [len(conversation.requests) for conversation in load(rows)[0]] == [3]

@@ -2,21 +2,23 @@ import pytest
 from aiohttp import web
 
 from givens.core.chat.messages import tokens_in
-from givens.evals.replay.measures import Measure
+from givens.evals.statistics import pooled
 from tests.evals.replay.support import assistant, user
 from tests.evals.support import completion
 
-SHARE = Measure("share", "A share", count=int, among=lambda _: 1)
+
+def share(conversations):
+    return pooled([[(count, 1) for count in turns] for turns in conversations], share=True)
 
 
 def test_a_share_of_nothing_still_has_an_upper_bound():
-    figure = SHARE.figure([[0] * 5] * 20)
+    figure = share([[0] * 5] * 20)
     assert (figure.value, figure.n, figure.conversations) == (0, 100, 20)
     assert (figure.low, figure.high) == pytest.approx((0, 0.037), abs=0.001)
 
 
 def test_turns_that_fail_together_give_a_wider_interval():
-    spread, clustered = SHARE.figure([[1, 0] * 5] * 10), SHARE.figure([[1] * 10, [0] * 10] * 5)
+    spread, clustered = share([[1, 0] * 5] * 10), share([[1] * 10, [0] * 10] * 5)
     assert spread.value == clustered.value == 0.5
     assert clustered.high - clustered.low > 2 * (spread.high - spread.low)
 

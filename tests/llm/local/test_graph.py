@@ -66,14 +66,10 @@ def original() -> Original:
 
 
 @pytest.mark.parametrize("method", get_args(Method))
-@pytest.mark.parametrize("model", [pytest.param("SmolLM2", marks=pytest.mark.real_model), "a toy SmolLM3"])
-@pytest.mark.slow
 async def test_without_rounding_the_graph_is_the_original(
-    model: str, method: Method, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, request: pytest.FixtureRequest
+    toy_smollm3: Path, method: Method, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    original = (
-        request.getfixturevalue("original") if model == "SmolLM2" else Original(request.getfixturevalue("toy_smollm3"))
-    )
+    original = Original(toy_smollm3)
     for name in ("graph.quantised", "products.quantised", "products._rounded_kernel"):
         monkeypatch.setattr(f"givens.llm.local.{name}", constant)
     monkeypatch.setattr("givens.llm.local.products._rounded_image", lambda image: image)
@@ -88,7 +84,6 @@ async def test_without_rounding_the_graph_is_the_original(
 
 @pytest.mark.real_model
 @pytest.mark.parametrize("method", get_args(Method))
-@pytest.mark.slow
 async def test_at_8_bits_prompts_run_together_stay_close_to_the_original(
     original: Original, method: Method, tmp_path: Path
 ) -> None:

@@ -1,13 +1,17 @@
 """The bill, from records whose true cost can be worked out by hand."""
 
 from givens.core.ledger.events import Decision
-from givens.service.cost.bill import Charge, bill_for
+from givens.service.cost.bill import Charge, add_up, spending_of
 from givens.service.cost.prices import Price, Prices
 from givens.service.records import Tokens, TurnRecord, Usage
 
 PRICES = Prices({"big": Price(10, 1, 100), "small": Price(1, 0, 2)})
 PASS, RESTART = Decision("pass", "none"), Decision("restart", "conflict")
 READ = Usage(2, 50, 30, 5)
+
+
+def bill_for(records, prices):
+    return add_up(list(map(spending_of, records)), prices)
 
 
 def record(decision=PASS, mode="enforce", outcome="complete", model="big", analyst=READ, tokens=(), **fields):

@@ -16,6 +16,7 @@ async def test_every_rest_call_has_an_example_that_fits_its_shape(proxy):
         for call in methods.values() if path.startswith("/api/") else ():
             success = next(iter(call["responses"].values()))
             if shape := success.get("content", {}).get("application/json", {}).get("schema"):
+                shape = shape.get("items", shape)
                 [example] = document["components"]["schemas"][shape["$ref"].rpartition("/")[2]]["examples"]
                 validator_for(shape | {"components": document["components"]}).validate(example)
 

@@ -8,12 +8,12 @@ from functools import partial
 import structlog
 from structlog.typing import EventDict
 
-from givens.cli.common import ProxyError
 from givens.cli.diagnosis.findings import Finding
 from givens.cli.diagnosis.trials import tell_apart
 from givens.cli.terminal.client import Client, Conversation, Json, Reply
 from givens.core.resources import prompt_path
 from givens.formats import sse
+from givens.service.errors import RefusedError
 from givens.settings import Settings
 
 _REPLY_TOKENS = 2000
@@ -80,7 +80,7 @@ class ModelChecks:
                 return Finding(subject, "warn", f"{self._model} was given a tool and did not call it.", advice)
             result = {"role": "tool", "content": self._script["tool_result"]}
             await self._complete([*messages, said, *(result | {"tool_call_id": call.get("id")} for call in calls)])
-        except ProxyError as error:
+        except RefusedError as error:
             return Finding(subject, "warn", str(error), advice)
         return Finding(subject, "ok", f"{self._model} called a tool, and took its result.")
 
@@ -91,7 +91,7 @@ class ModelChecks:
             match sse.payload_of((await response.read()).lstrip()):
                 case {"choices": [{"message": dict(message)}, *_]}:
                     return message
-        raise ProxyError("The upstream's answer is not a chat completion.")
+        raise RefusedError(502, "upstream_invalid", "The upstream's answer is not a chat completion.")
 
     async def _analyst(self, subject: str) -> Finding:
         name, style = self._settings.analyst_model or self._model, self._settings.style_for(self._model)
@@ -139,7 +139,5 @@ class ModelChecks:
 async def _guarded(subject: str, check: Callable[[str], Awaitable[Finding]]) -> Finding:
     try:
         return await check(subject)
-    except ProxyError as error:
-        return Finding(
-            subject, "fail", str(error).partition(" (A provider's key")[0], _ADVICE.get(error.status or 0, "")
-        )
+    except RefusedError as error:
+        return Finding(subject, "fail", str(error).partition(" (A provider's key")[0], _ADVICE.get(error.status, ""))

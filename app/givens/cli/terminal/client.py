@@ -8,12 +8,11 @@ from typing import Any
 
 import aiohttp
 
-from givens.cli.common import ProxyError
 from givens.core.text.jsontext import dumps
 from givens.formats import sse
+from givens.service.errors import RefusedError
 
 _CONNECT_SECONDS = 10
-_NAMES_SHOWN = 5
 _EXCERPT = 300
 
 Json = dict[str, Any]
@@ -48,22 +47,13 @@ class Client:
                 yield response
         except (aiohttp.ClientConnectorError, TimeoutError) as error:
             advice = "Start one with `givens serve`, or give --local or --upstream"
-            raise ProxyError(f"Cannot reach a proxy at {self.url}. {advice}.") from error
+            raise RefusedError(503, "unreachable", f"Cannot reach a proxy at {self.url}. {advice}.") from error
         except aiohttp.ClientError as error:
-            raise ProxyError(f"The connection to {self.url} broke off.") from error
+            raise RefusedError(503, "broke_off", f"The connection to {self.url} broke off.") from error
 
     async def get(self, path: str) -> Json:
         async with self.request(path) as response:
             return sse.payload_of((await response.read()).lstrip())
-
-    async def only_model(self) -> str:
-        listed = (await self.get("/v1/models")).get("data")
-        models = [model for model in listed if isinstance(model, dict)] if isinstance(listed, list) else []
-        names = [str(model.get("id")) for model in models]
-        if len(names) != 1:
-            examples = f", such as {', '.join(names[:_NAMES_SHOWN])}" if names else ""
-            raise ProxyError(f"The upstream lists {len(names)} models{examples}. Name one with --model.")
-        return names[0]
 
 
 @asynccontextmanager
@@ -98,9 +88,9 @@ class Conversation:
                     async for piece in self._stream(message, reply):
                         yield piece
                     return
-                except ProxyError as error:
+                except RefusedError as error:
                     # Reasoning models refuse a temperature or a limit, and name it.
-                    if not (error.status == 400 and isinstance(error.param, str) and error.param in self.sampling):
+                    if not (error.status == 400 and error.param and error.param in self.sampling):
                         raise
                     del self.sampling[error.param]
         finally:
@@ -111,7 +101,7 @@ class Conversation:
         """The session's ledger, brief or turns. Empty until the session exists."""
         try:
             return await self.client.get(f"/api/sessions/{self.session}/{part}")
-        except ProxyError as error:
+        except RefusedError as error:
             if error.status == 404:
                 return {}
             raise
@@ -128,7 +118,7 @@ class Conversation:
             async for data in _payloads(response):
                 payload = sse.payload_of(data)
                 if payload.get("error"):
-                    raise _refusal(data, None)
+                    raise _refusal(data, 500)
                 for choice in payload.get("choices") or ():
                     reply.finish = choice.get("finish_reason") or reply.finish
                     said = choice.get("delta") or choice.get("message") or {}
@@ -140,17 +130,14 @@ class Conversation:
 async def _payloads(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     if response.content_type != "text/event-stream":
         yield (await response.read()).lstrip()
-        return
-    splitter = sse.Splitter()
-    async for chunk in response.content.iter_any():
-        for event in splitter.feed(chunk):
-            yield sse.data_of(event)
+    async for data in sse.data_in(response.content.iter_any()):
+        yield data
 
 
-def _refusal(body: bytes, status: int | None) -> ProxyError:
+def _refusal(body: bytes, status: int) -> RefusedError:
     error = sse.payload_of(body.lstrip()).get("error")
     details = error if isinstance(error, dict) else {"message": error}
     message = str(details.get("message") or f"The server answered with HTTP {status}.")[:_EXCERPT]
     if status == 401:
         message += " (A provider's key is read from OPENAI_API_KEY, and an access key from GIVENS_ACCESS_KEY.)"
-    return ProxyError(message, status, details.get("param"))
+    return RefusedError(status, "refused", message, str(details.get("param")))

@@ -13,21 +13,10 @@ from rich.text import Text
 
 from givens.cli.common import visible
 from givens.cli.terminal.client import Json, Reply
-from givens.core.gate.triggers import TRIGGERS
 from givens.core.text.matching import clip
+from givens.web.dashboard.words import REASONS
 
 _ACTIONS = {"pass": "green", "block": "yellow", "restart": "cyan", "recap": "blue"}
-_REASONS = {
-    "none": "sent on as it is",
-    "reminder": "sent on with a note from the ledger",
-    "bypass": "only relayed",
-    "prerequisites": "something is missing, so the model is not called",
-    "gate_opened": "the gate no longer holds the answer back",
-    "conflict": "something was withdrawn",
-    "new_condition": "a condition came after an answer",
-    "requested": "you asked for it",
-    "edit": "the ledger was edited",
-} | {trigger.name: trigger.label.lower().rstrip(".") for trigger in TRIGGERS}
 _LISTS = {
     "confirmed": ("confirmed", "green"),
     "unconfirmed": ("open", "yellow"),
@@ -71,9 +60,7 @@ def plain(text: object, style: str = "") -> Text:
 def decision(reply: Reply) -> Text:
     line = Text.assemble(plain(reply.action, f"bold {_ACTIONS.get(reply.action, '')}"))
     if reply.reason != "none":
-        line.append_text(plain(f" ({reply.reason})"))
-    if reply.reason in _REASONS:
-        line.append(f": {_REASONS[reply.reason]}", "dim")
+        line.append_text(plain(f" ({reply.reason})")).append(f": {REASONS.get(reply.reason, '')}", "dim")
     if reply.degraded:
         line.append_text(plain(f"\ndegraded ({reply.degraded}): Givens could not do all of its work", "red"))
     return line
@@ -128,7 +115,7 @@ def _rows(entries: Iterable[tuple[str, Json]], limit: int | None) -> Table | Non
         label, style = _LISTS[name]
         if name == "confirmed" and item["kind"] in ("goal", "standing", "material", "unsorted"):
             label = item["kind"]
-        text = item["text"] if limit is None or len(item["text"]) <= limit else f"{item['text'][:limit]}…"
+        text = clip(item["text"], limit) if limit else item["text"]
         table.add_row(Text(label, style), plain(text, "dim strike" if name == "withdrawn" else "dim" if limit else ""))
     return table if table.row_count else None
 

@@ -4,29 +4,20 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import typer
 
-from givens.cli.common import fail
+from givens.cli.common import fail, only_model
 from givens.cli.terminal.client import Client, connect
 from givens.llm.local import local_upstream
 from givens.llm.targets import ANTHROPIC, OPENAI, target_for
-from givens.settings import Settings, load_settings
+from givens.settings import Settings
 
 Program = Callable[[Client, str], Awaitable[None]]
 """It is given the proxy and the model's name."""
 
 _PATIENT_SECONDS = 300
-
-
-def settings_for(config: Path | None, upstream: str | None, local: bool, analyst_model: str | None) -> Settings:
-    if local and upstream:
-        fail("Give --local or --upstream, not both.")
-    # Either option beats the other's setting in the environment or the file.
-    chosen = local if local or upstream else None
-    return load_settings(config, upstream=upstream, local=chosen, analyst_model=analyst_model)
 
 
 def on_own_proxy(settings: Settings, model: str | None, program: Program) -> None:
@@ -66,7 +57,7 @@ def on_running_proxy(url: str, model: str | None, program: Program) -> None:
 async def _run(url: str, model: str | None, program: Program, provider_key: str, access_key: str = "") -> None:
     async with connect(url, provider_key, access_key) as client:
         await client.get("/healthz")
-        await program(client, model or await client.only_model())
+        await program(client, model or only_model(await client.get("/v1/models")))
 
 
 def _key(name: str) -> str:

@@ -14,10 +14,10 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from givens.cli.common import ProxyError
 from givens.cli.terminal import display, keyboard
 from givens.cli.terminal.client import Conversation, Json, Reply
 from givens.cli.terminal.display import plain
+from givens.service.errors import RefusedError
 
 COMMANDS = {
     "/ledger": "Show the whole ledger.",
@@ -58,7 +58,7 @@ class Chat:
                 try:
                     if not await keyboard.unless_interrupted(self._handle(text)):
                         self._console.print(Text("(stopped)", "dim"))
-                except ProxyError as error:
+                except RefusedError as error:
                     self._console.print(plain(f"Error: {error}", "red"))
                     self._console.print(Text("The up arrow brings your message back.", "dim"))
             self._console.print()
@@ -116,14 +116,14 @@ class Chat:
                 self._write(line)
         self._aside(display.ending(reply))
         self._aside(await self._changes())
-        with suppress(ProxyError):
+        with suppress(RefusedError):
             if turns := (await self._conversation.read(f"turns?after={self._node}")).get("turns"):
                 self._node = turns[-1]["node"]
                 self._aside(display.checks(turns[-1], self._ledger))
 
     async def _changes(self) -> Table | None:
         # A key that may only chat, or a database that is down, costs the ledger and not the reply.
-        with suppress(ProxyError):
+        with suppress(RefusedError):
             before, self._ledger = self._ledger, await self._conversation.read("ledger")
             return display.changes(before, self._ledger)
         return None

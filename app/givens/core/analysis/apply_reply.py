@@ -6,8 +6,7 @@ from givens.core.analysis.breaches import find_breaches
 from givens.core.analysis.proposals import Finding, ReplyProposal, Result
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, Broke, Changed, ReplyRead
-from givens.core.ledger.ids import result_id
-from givens.core.ledger.items import MAX_QUOTE_LENGTH, Draft
+from givens.core.ledger.items import MAX_QUOTE_LENGTH, Draft, result_id
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.matching import adds_nothing

@@ -5,27 +5,26 @@ material can neither confirm nor withdraw anything. Whatever fails a check is le
 """
 
 from givens.core.analysis import rules, shapes
-from givens.core.analysis.backlog import Due
+from givens.core.analysis.backlog import Batch
 from givens.core.analysis.corrections import correct_all, reinstate
-from givens.core.analysis.fragments import keep_questions, link
+from givens.core.analysis.fragments import hand_on, keep_questions, link
 from givens.core.analysis.proposals import Proposal
 from givens.core.analysis.references import referred_to
 from givens.core.gate.decision import MAX_QUESTIONS
 from givens.core.gate.policy import Policy
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, Caused, Changed, GoalSet, Shaped, TurnRead
-from givens.core.ledger.ids import goal_id
-from givens.core.ledger.items import Item, Kind
+from givens.core.ledger.items import Item, Kind, goal_id
 from givens.core.ledger.session import Session
 from givens.core.text.matching import clip
 
 MAX_QUESTION_LENGTH = 240
 
 
-def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, system: str = "") -> None:
+def apply_turn(session: Session, batch: Batch, proposal: Proposal, policy: Policy, system: str = "") -> None:
     """The conversation may have gone on since the turn that was read."""
-    ledger, turn = session.ledger, due.turn
-    segments = [item for item in due.segments if item in ledger.unread]
+    ledger, turn = session.ledger, batch.turn
+    segments = [item for item in batch.segments if item in ledger.unread]
     kinds = {label.segment: label.kind for label in reversed(proposal.labels)}
     if proposal.alone:
         # What needs no reply revises none.
@@ -47,6 +46,7 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, s
 
     withdrawn = _withdraw(session, proposal, segments, speaking)
     answered = link(session, proposal, speaking)
+    hand_on(session, withdrawn)
     for item in map(ledger.items.__getitem__, segments):
         if item.kind == "remark" and item.family and item.live:
             # What corrects something is no mere remark.
@@ -80,10 +80,10 @@ def apply_turn(session: Session, due: Due, proposal: Proposal, policy: Policy, s
     session.record(reading)
 
 
-def leave_unsorted(session: Session, due: Due) -> None:
+def leave_unsorted(session: Session, batch: Batch) -> None:
     """With a turn that nobody has understood, nothing says that a reply can be done without."""
     session.record(Shaped(session.ledger.goal, "dialogue"))
-    session.record(TurnRead(through=due.turn))
+    session.record(TurnRead(through=batch.turn))
 
 
 def _set_goal(session: Session, proposal: Proposal, turn: int, *, only_material: bool) -> bool:
@@ -124,11 +124,11 @@ def _withdraw(session: Session, proposal: Proposal, segments: list[str], speakin
     meaning_it = {item.id for item in speakers}
     proposed = [correction for correction in proposal.corrections if correction.segment in meaning_it]
     withdrawn = correct_all(session, proposed)
-    for wish in proposal.reinstates:
-        target = items.get(wish.target)
-        meant = wish.segment in meaning_it and items[wish.segment].live
+    for asked in proposal.reinstates:
+        target = items.get(asked.target)
+        meant = asked.segment in meaning_it and items[asked.segment].live
         if target and meant and target.id not in (item.id for item in withdrawn):
-            withdrawn += reinstate(session, items[wish.segment], target)
+            withdrawn += reinstate(session, items[asked.segment], target)
     return withdrawn
 
 

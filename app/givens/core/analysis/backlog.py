@@ -4,8 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from givens.core.chat.text_tools import ends_in_a_call, turns_to_the_user
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Draft
+from givens.core.ledger.items import Draft, reply_id
 from givens.core.ledger.state import Ledger
 
 MAX_SEGMENTS = 40
@@ -15,13 +14,13 @@ _READ_SINGLY = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Due:
+class Batch:
     turn: int
     segments: tuple[str, ...]
     """Empty if only the reply is left to read."""
     reply: Draft | None
 
-    def still_due(self, ledger: Ledger) -> bool:
+    def is_unread(self, ledger: Ledger) -> bool:
         """Another request may have read it meanwhile, or moved the session to another branch."""
         reply = ledger.drafts.get(self.reply.id) if self.reply else None
         if self.segments:
@@ -29,7 +28,7 @@ class Due:
         return reply is not None and not reply.read
 
 
-def next_due(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> Due | None:
+def next_batch(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> Batch | None:
     """Up to the turn with the number `through`. `given_up` are replies that are not to be tried again."""
     turns: dict[int, list[str]] = {}
     for item in ledger.unread:
@@ -38,7 +37,7 @@ def next_due(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> Du
     first = min(turns, default=through + 1)
     # A turn can only correct an assumption that has been found.
     if (earlier := _unread_reply(ledger, first - 1)) and earlier.id not in given_up:
-        return Due(earlier.turn, (), earlier)
+        return Batch(earlier.turn, (), earlier)
     if not turns:
         return None
     last, segments = first, turns.pop(first)
@@ -46,7 +45,7 @@ def next_due(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> Du
         if turn > through - _READ_SINGLY or len(segments) + len(more) > MAX_SEGMENTS:
             break
         last, segments = turn, segments + more
-    return Due(last, tuple(segments), _unread_reply(ledger, last))
+    return Batch(last, tuple(segments), _unread_reply(ledger, last))
 
 
 def is_mid_loop(reply: Draft | None) -> bool:

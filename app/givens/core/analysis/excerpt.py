@@ -6,7 +6,7 @@ from datetime import date
 from itertools import chain, islice
 from typing import TypeVar
 
-from givens.core.analysis.backlog import MAX_SEGMENTS, Due
+from givens.core.analysis.backlog import MAX_SEGMENTS, Batch
 from givens.core.gate.policy import Policy
 from givens.core.ledger.items import Draft, Item, Shape
 from givens.core.ledger.state import Ledger, in_order
@@ -77,21 +77,22 @@ class ReplyExcerpt:
 
 
 def turn_excerpt(
-    ledger: Ledger, due: Due, policy: Policy, system: str, tools: str, *, may_block: bool, today: date | None = None
+    ledger: Ledger, batch: Batch, policy: Policy, system: str, tools: str, *, may_block: bool, today: date | None = None
 ) -> TurnExcerpt:
     # A request stands at either end of what is pasted with it.
-    kept = due.segments if len(due.segments) <= MAX_SEGMENTS else (*due.segments[:8], *due.segments[8 - MAX_SEGMENTS :])
+    segments = batch.segments
+    kept = segments if len(segments) <= MAX_SEGMENTS else (*segments[:8], *segments[8 - MAX_SEGMENTS :])
     unread = [ledger.items[item] for item in kept]
     texts = [clip(item.text, 2 * _TITLE) if item.fenced else item.text for item in unread]
     share = _share([len(text) for text in texts], _SEGMENTS)
-    last, excerpt = ledger.last_reply(before=due.turn), _excerpt(ledger, policy)
+    last, excerpt = ledger.last_reply(before=batch.turn), _excerpt(ledger, policy)
     goals = (goal for goal in reversed(ledger.goals.values()) if goal.id != ledger.goal and not goal.series)
     elsewhere = (
         item
         for item in reversed(ledger.items.values())
         if item.goal not in (ledger.goal, None) and item.live and item.kind in ("material", "condition", "assumption")
     )
-    answered = any(ledger.path[node].is_reply for node in ledger.nodes_since(due.turn))
+    answered = any(ledger.path[node].is_reply for node in ledger.nodes_since(batch.turn))
     shown = _LAST_REPLY_IN_HINDSIGHT if answered else _LAST_REPLY
     return TurnExcerpt(
         ledger=excerpt,
@@ -105,7 +106,7 @@ def turn_excerpt(
         last_reply=Line(last.id, clip(last.text, shown), last.kind, last.turn) if last else None,
         system=clip(system, _SYSTEM),
         tools=clip(tools, _TOOLS),
-        reply=_with_reply(excerpt, due.reply) if due.reply else None,
+        reply=_with_reply(excerpt, batch.reply) if batch.reply else None,
         may_block=may_block and not answered,
         today=today if any(i.requirement and i.requirement.type == "date" for i in excerpt.items) else None,
     )

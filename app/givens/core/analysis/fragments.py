@@ -1,11 +1,13 @@
 """Tie a fragment ("60", "the second one", "sure") to the question, offer or reply that gives it meaning."""
 
+from collections.abc import Sequence
+
 from givens.core.analysis.answers import fill
 from givens.core.analysis.proposals import Answer, Pick, Proposal
 from givens.core.chat.messages import text_of
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Changed
-from givens.core.ledger.items import MAX_QUOTE_LENGTH, Item
+from givens.core.ledger.items import MAX_QUOTE_LENGTH, Item, item_id
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 
@@ -36,6 +38,23 @@ def keep_questions(session: Session, settled: list[Item], segments: list[str]) -
         asked = filter(None, (_as_put(session.ledger, question, first) for question in settled))
         if about := " ".join(asked):
             session.record(Changed(lifecycle.as_answer(first, about)))
+
+
+def hand_on(session: Session, withdrawn: Sequence[Item]) -> None:
+    """A corrected fragment keeps its question, and a corrected choice takes the piece that is chosen now."""
+    ledger = session.ledger
+    for old in (ledger.items[item.id] for item in withdrawn if item.about):
+        new = ledger.items.get(old.replaced_by or "")
+        if new is None or not new.live or not old.about:
+            continue
+        asked = [item for item in ledger.items.values() if item.met_by == old.id and item.kind == "question"]
+        for question in asked:
+            session.record(Changed(lifecycle.met(question, new.id)))
+        if asked and not new.about:
+            session.record(Changed(lifecycle.as_answer(new, old.about)))
+        piece = ledger.items[item_id(new.seq)].about if new.is_remainder and not asked else None
+        if piece and any(reply.has_quote(piece) and reply.has_quote(old.about) for reply in ledger.replies()):
+            session.record(Changed(lifecycle.as_assent(new, piece)))
 
 
 def _answer(session: Session, answer: Answer) -> bool:

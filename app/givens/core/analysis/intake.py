@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from givens.core.chat.context import context_of
-from givens.core.chat.history import Step
+from givens.core.chat.history import Step, context_of
 from givens.core.chat.messages import Message, Part, attachments_of, is_tool_result, text_of
 from givens.core.chat.text_tools import ends_in_a_call, is_output, own_words
 from givens.core.gate.policy import Policy
@@ -13,7 +12,16 @@ from givens.core.ledger.events import Added, Heard, Replied
 from givens.core.ledger.items import by_message
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
-from givens.core.text.segments import Command, Delimiters, Segment, cut, take_command, take_context
+from givens.core.text.segments import (
+    MAX_SEGMENTS,
+    Command,
+    Delimiters,
+    Segment,
+    count_segments,
+    cut,
+    take_command,
+    take_context,
+)
 
 
 def take_in(session: Session, steps: Sequence[Step], policy: Policy) -> dict[int, Step]:
@@ -86,3 +94,18 @@ def declare(session: Session, policy: Policy) -> None:
             seq, turn = session.next_seq, session.ledger.turn.number
             item = lifecycle.prerequisite(seq, turn, "profile", prerequisite.question, None, prerequisite.requirement)
             session.record(Added(item))
+
+
+def adds_more_than(room: int, steps: Sequence[Step], delimiters: Delimiters) -> bool:
+    """Whether the steps would add too many items, told before the far greater work of entering them.
+
+    In doubt it says no, and the ledger is counted afterwards.
+    """
+    said = [message for step in steps for message in step.messages if message["role"] == "user"]
+    room -= sum(len(attachments_of(message)) for message in said)
+    for done, message in enumerate(said):
+        if room < 0 or (len(said) - done) * MAX_SEGMENTS <= room:
+            break
+        if not is_output(text := text_of(message)):
+            room -= count_segments(take_command(take_context(text, delimiters)[0])[1], delimiters)
+    return room < 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from givens.core.checks.check import Check
-from givens.core.ledger.events import Wish
+from givens.core.ledger.events import Intent
 from givens.core.ledger.items import SegmentKind, Shape
 
 
@@ -69,7 +69,7 @@ class Proposal:
     labels: tuple[Label, ...] = ()
     goal: str = "same"
     """`same`, `new`, `next` for another piece to be treated like the last, or the id of a goal to return to."""
-    wants: Wish = "answer"
+    wants: Intent = "answer"
     corrections: tuple[Correction, ...] = ()
     answers: tuple[Answer, ...] = ()
     picks: tuple[Pick, ...] = ()

@@ -6,7 +6,7 @@ A shape moves one way, from `problem` to `draft` to `dialogue`. Only a problem l
 from collections.abc import Sequence
 
 from givens.core.analysis.proposals import Proposal
-from givens.core.chat.messages import Message, attachments_of, is_tool_result
+from givens.core.chat.messages import Message, is_tool_result
 from givens.core.chat.text_tools import ends_in_a_call
 from givens.core.ledger.events import Shaped
 from givens.core.ledger.items import SHAPES, Item, Shape
@@ -36,8 +36,11 @@ def note_reading(session: Session, proposal: Proposal, segments: Sequence[Item],
     if unheard or len(said) < len(segments):
         _move(session, "dialogue")
     elif ledger.goals[ledger.goal].shape is None:
-        turns = {item.source.turn for item in ledger.stated(ledger.goal) if 0 < item.source.turn <= turn}
-        if proposal.shape and any(item.kind != "remark" for item in said):
+        stated = [item for item in ledger.stated(ledger.goal) if item.source.turn <= turn]
+        turns = {item.source.turn for item in stated} - {0}
+        # Pastes alone do not say what is wanted, so they are nothing to restart from.
+        only_pastes = proposal.shape == "problem" and all(item.kind in ("material", "remark") for item in stated)
+        if proposal.shape and not only_pastes and any(item.kind != "remark" for item in said):
             _move(session, proposal.shape)
         elif any(item.kind == "goal" for item in said) or len(turns) >= _TURNS_TO_STATE_A_TASK:
             _move(session, "dialogue")
@@ -61,5 +64,4 @@ def _is_a_group(ledger: Ledger, messages: Sequence[Message]) -> bool:
 
 
 def _follows_a_reply_that_is_not_text(ledger: Ledger) -> bool:
-    latest = (ledger.path[node] for node in ledger.nodes_since(ledger.turn.number - 1))
-    return any(attachments_of(message) for said in latest if said.is_reply for message in said.messages)
+    return any(ledger.path[node].beyond_text for node in ledger.nodes_since(ledger.turn.number - 1))

@@ -132,3 +132,9 @@ def _call_key(call: dict[str, Any]) -> list[Any]:
 
 def digest(*values: Any) -> str:
     return blake2b(dumps(values), digest_size=16).hexdigest()
+
+
+def context_of(steps: Sequence[Step], delimiters: Delimiters) -> list[str]:
+    """What the app, and not the user, put into their messages, between delimiters that it has declared."""
+    users = (message for step in steps for message in step.messages if message["role"] == "user")
+    return [passage for message in users for passage in take_context(text_of(message), delimiters)[1]]

@@ -49,6 +49,8 @@ def spoken_text(message: Message) -> str:
 def attachments_of(message: Message) -> list[Part]:
     """All that is not text. A reply's audio, refusal and images count, wherever its format has them."""
     content = message.get("content")
+    if len(message) == 2 and type(content) is str:
+        return []
     parts = [part for part in content if part.get("type") != "text"] if isinstance(content, list) else []
     if message.get("role") != "assistant":
         return parts

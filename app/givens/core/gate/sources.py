@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from givens.core.chat.context import context_of
-from givens.core.chat.history import History
+from givens.core.chat.history import History, context_of
 from givens.core.chat.messages import is_tool_result, text_of
 from givens.core.gate.policy import Policy
 from givens.core.gate.tools import Argument

@@ -4,6 +4,9 @@ from givens.core.gate.decision import Situation, cause_for_restart
 from givens.core.gate.policy import Policy
 from givens.core.ledger.state import Ledger
 
+_TURNS_AFTER_A_GUESS = 3
+"""These wait, since they may knock it over. If it falls later, the restart comes one turn after."""
+
 
 def must_wait(ledger: Ledger, policy: Policy, situation: Situation) -> bool:
     if situation.tool_loop or not ledger.unread:
@@ -47,7 +50,7 @@ def _could_restart(ledger: Ledger, policy: Policy, situation: Situation) -> bool
     goal = ledger.goals[ledger.goal]
     # Until its opening is read, a goal that has been answered could still turn out to be a problem.
     undecided = goal.attempted and not (goal.shape or goal.fixed_shape or policy.shape)
-    # The turn may knock over what the last reply assumed.
-    guessed = any(i.status == "assumption" and i.source.turn == ledger.turn.number - 1 for i in ledger.raised())
+    since = ledger.turn.number - _TURNS_AFTER_A_GUESS
+    guessed = any(item.status == "assumption" and item.source.turn >= since for item in ledger.raised())
     is_problem = ledger.shape(policy.shape) == "problem"
     return policy.restarts and (undecided or guessed or is_problem or bool(policy.restart_at_once))

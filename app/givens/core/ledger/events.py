@@ -31,7 +31,7 @@ Reason: TypeAlias = Literal[
 ]
 Pending: TypeAlias = Reason | Literal["breach", "assumption"]
 """What can build up until Givens steps in."""
-Wish: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
+Intent: TypeAlias = Literal["answer", "talk", "recap", "recall", "proceed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,7 +183,7 @@ class Caused:
 
 @dataclass(frozen=True, slots=True)
 class TurnRead:
-    wants: Wish = "answer"
+    wants: Intent = "answer"
     refers_to: tuple[str, ...] = ()
     unclear: bool = False
     """Nobody has found that the turn can do without the replies."""

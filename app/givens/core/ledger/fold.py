@@ -5,8 +5,7 @@ from typing import assert_never
 
 from givens.core.chat.messages import attachments_of, calls_of, ran_by_provider, spoken_text, tokens_in
 from givens.core.ledger import edits, events, lifecycle
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import SHAPES, Draft, DraftKind, Goal
+from givens.core.ledger.items import SHAPES, Draft, DraftKind, Goal, reply_id
 from givens.core.ledger.staleness import depends, invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger, Said, Turn
 
@@ -62,7 +61,8 @@ def _hear(ledger: Ledger, node: int, event: events.Heard) -> None:
         ledger.turn = Turn(ledger.turn.number + 1, node, event.command)
     if event.command == "restart":
         ledger.add_cause("requested", node)
-    ledger.path[node] = Said(ledger.turn.number, False, event.messages, goal=ledger.goal, tool_loop=event.tool_loop)
+    number, looping = ledger.turn.number, event.tool_loop
+    ledger.path[node] = Said(number, False, event.messages, goal=ledger.goal, tool_loop=looping, acted=looping)
     ledger.count("turns", int(not event.tool_loop))
     _count_tokens(ledger, event)
 
@@ -83,8 +83,17 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
         ledger.path[event.parent] = replace(ledger.path[event.parent], addition=event.addition)
         ledger.amended = True
     by_proxy = event.held or (decision is not None and not event.shadow and decision.action in ("block", "recap"))
-    ledger.path[node] = Said(ledger.turn.number, True, event.messages, goal=ledger.goal, by_proxy=by_proxy)
-    if any(map(ran_by_provider, event.messages)):
+    acted, beyond_text = any(map(ran_by_provider, event.messages)), any(map(attachments_of, event.messages))
+    ledger.path[node] = Said(
+        ledger.turn.number,
+        True,
+        event.messages,
+        goal=ledger.goal,
+        by_proxy=by_proxy,
+        acted=acted,
+        beyond_text=beyond_text,
+    )
+    if acted:
         ledger.turn = replace(ledger.turn, used_tools=True)
     if event.token_scale:
         counted = ledger.shadow_progress.count("tokens") if event.shadow else ledger.progress.count("tokens")
@@ -95,7 +104,7 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
     text = "".join(spoken_text(message) for message in event.messages)
     if text and not by_proxy and not any(calls_of(message) for message in event.messages):
         _add_draft(ledger, node, text, event.as_of)
-    elif any(map(attachments_of, event.messages)):
+    elif beyond_text:
         ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
 

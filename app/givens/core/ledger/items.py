@@ -8,7 +8,6 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from givens.core.chat.messages import Part
 from givens.core.checks.check import Check
-from givens.core.ledger.ids import item_id
 
 Status: TypeAlias = Literal["confirmed", "unconfirmed", "assumption", "withdrawn"]
 Role: TypeAlias = Literal["user", "assistant", "analyst", "proxy", "profile", "rest"]
@@ -212,7 +211,7 @@ def by_message(items: Iterable[Item]) -> list[list[Item]]:
     """Runs of items that stood side by side in one of the user's messages."""
     runs: list[list[Item]] = []
     for item in items:
-        if runs and _follows(item, runs[-1][-1]):
+        if runs and item.lead is not None and _follows(item, runs[-1][-1]):
             runs[-1].append(item)
         else:
             runs.append([item])
@@ -222,4 +221,22 @@ def by_message(items: Iterable[Item]) -> list[list[Item]]:
 def _follows(item: Item, before: Item) -> bool:
     # A sentence that was reworded over REST may have lost its full stop.
     runs_on = before.declared and before.text[-1:].isalnum() and item.lead == " "
-    return item.lead is not None and before.source.turn == item.source.turn and not runs_on
+    return before.source.turn == item.source.turn and not runs_on
+
+
+# Ids are stored and shown over REST, so their form never changes.
+def item_id(seq: int) -> str:
+    """From the number of the event that made the item."""
+    return f"i{seq}"
+
+
+def reply_id(node: int) -> str:
+    return f"r{node}"
+
+
+def result_id(reply: str, number: int) -> str:
+    return f"{reply}.{number}"
+
+
+def goal_id(number: int) -> str:
+    return f"g{number}"

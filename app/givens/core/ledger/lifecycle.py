@@ -32,8 +32,7 @@ from dataclasses import replace
 
 from givens.core.chat.messages import Part
 from givens.core.checks.check import Check
-from givens.core.ledger.ids import item_id
-from givens.core.ledger.items import GAP, Draft, Filled, Item, Kind, Requirement, Role, Source, Status
+from givens.core.ledger.items import GAP, Draft, Filled, Item, Kind, Requirement, Role, Source, Status, item_id
 from givens.core.text.matching import occurrences
 from givens.core.text.segments import Segment
 

@@ -6,8 +6,7 @@ from math import inf
 
 from givens.core.ledger import fold
 from givens.core.ledger.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Draft
+from givens.core.ledger.items import Draft, reply_id
 from givens.core.ledger.state import Ledger
 
 

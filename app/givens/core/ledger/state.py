@@ -8,12 +8,12 @@ from typing import cast
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Addition, ClockSet, Decision, Pending, Reason, TurnRead, View
-from givens.core.ledger.ids import goal_id
-from givens.core.ledger.items import Draft, Goal, Item, Shape
+from givens.core.ledger.items import Draft, Goal, Item, Shape, goal_id
 from givens.core.ledger.table import Table
 from givens.core.text.segments import Command
 
 FIRST_GOAL = goal_id(1)
+_ORDER = attrgetter("place", "seq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +101,10 @@ class Said:
     tool_loop: bool = False
     by_proxy: bool = False
     """A reply that Givens gave in the model's place."""
+    acted: bool = False
+    """It holds a tool's result, or the provider ran a tool during it."""
+    beyond_text: bool = False
+    """A reply with a part that nobody has read, such as audio, a picture or a refusal."""
 
 
 @dataclass(slots=True)
@@ -172,7 +176,7 @@ class Ledger:
 
     def _items(self, *groups: Hashable) -> list[Item]:
         table = cast("Table[Item]", self.items)
-        return in_order(chain.from_iterable(map(table.group, groups)))
+        return sorted(chain.from_iterable(map(table.group, groups)), key=_ORDER)
 
     def of_goal(self, goal: str) -> list[Item]:
         return self._items(("live", goal))
@@ -243,7 +247,7 @@ class Ledger:
 
 
 def in_order(items: Iterable[Item]) -> list[Item]:
-    return sorted(items, key=attrgetter("place", "seq"))
+    return sorted(items, key=_ORDER)
 
 
 def _groups_of_item(item: Item) -> list[Hashable]:

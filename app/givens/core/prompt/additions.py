@@ -9,27 +9,27 @@ from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import sections
 from givens.core.prompt.changes import changes
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, phrases_for, section
-from givens.core.prompt.view import Prompt, PromptContext, assemble
+from givens.core.prompt.view import Prompt, PromptInputs, assemble
 from givens.core.text.matching import clip
 
 _LINE = 400
 _RECORD_TOKENS = 4000
 
 
-def for_pass(scene: PromptContext, decision: Decision | None = None) -> Prompt:
-    ledger = scene.ledger
+def for_pass(inputs: PromptInputs, decision: Decision | None = None) -> Prompt:
+    ledger = inputs.ledger
     reminded = decision.items if decision and decision.reason == "reminder" else ()
     if not (ledger.view or ledger.amended or reminded):
         return Prompt()
     addition, note = None, None
-    if scene.head == ledger.turn.node:
-        recalled = _recalled(scene) if ledger.view else Addition()
+    if inputs.head == ledger.turn.node:
+        recalled = _recalled(inputs) if ledger.view else Addition()
         note = reminder(ledger, [ledger.items[item] for item in reminded], phrases_for(ledger)) or None
         if note or recalled.before or recalled.recalled:
             addition = replace(recalled, after=note or "", shows=(*recalled.shows, *reminded))
     if not (ledger.view or ledger.amended or addition):
         return Prompt()
-    return Prompt(assemble(scene, ledger.view, addition), addition=addition, reminder=note)
+    return Prompt(assemble(inputs, ledger.view, addition), addition=addition, reminder=note)
 
 
 def reminder(ledger: Ledger, items: list[Item], phrases: Phrases) -> str:
@@ -44,14 +44,14 @@ def reminder(ledger: Ledger, items: list[Item], phrases: Phrases) -> str:
     return section(phrases.reminder, "\n".join(filter(None, notes)))
 
 
-def _recalled(scene: PromptContext) -> Addition:
+def _recalled(inputs: PromptInputs) -> Addition:
     """What the user refers to, and the last brief left out."""
-    ledger = scene.ledger
+    ledger = inputs.ledger
     phrases, reading = phrases_for(ledger), ledger.turn.reading
     assert ledger.view
     if not (reading.refers_to or reading.unclear or reading.wants == "recall"):
         return Addition()
-    shown, since = _shown(scene), ledger.path[ledger.view.node].turn
+    shown, since = _shown(inputs), ledger.path[ledger.view.node].turn
     wanted = [target for target in referred_to(ledger) if target not in shown]
     replies = [draft for target in wanted if (draft := ledger.drafts.get(target)) and draft.node < ledger.view.node]
     said = [
@@ -66,7 +66,7 @@ def _recalled(scene: PromptContext) -> Addition:
     acted = acted or any(draft.kind == "report" for draft in ledger.drafts.values())
     spoken = tuple(message for reply in replies for message in sections.spoken_reply(reply, phrases) if not acted)
     before = paragraphs(
-        record_of(scene),
+        record_of(inputs),
         section(phrases.material, sections.in_own_words(said, phrases)),
         *(sections.quoted_reply(reply, phrases) for reply in replies if acted),
         changes(ledger, (item for item in ledger.withdrawn() if item.seq <= overtaken), phrases),
@@ -75,12 +75,12 @@ def _recalled(scene: PromptContext) -> Addition:
     return Addition(before, "", tuple(wanted), tuple(item.part for item in said if item.part), spoken)
 
 
-def record_of(scene: PromptContext) -> str:
+def record_of(inputs: PromptInputs) -> str:
     """For a question about what was said, once a brief has merged or dropped the turns."""
-    if scene.ledger.turn.reading.wants != "recall":
+    if inputs.ledger.turn.reading.wants != "recall":
         return ""
-    tokens = min(_RECORD_TOKENS, (scene.room or 4 * _RECORD_TOKENS) // 4)
-    return sections.record(scene.ledger, phrases_for(scene.ledger), tokens)
+    tokens = min(_RECORD_TOKENS, (inputs.room or 4 * _RECORD_TOKENS) // 4)
+    return sections.record(inputs.ledger, phrases_for(inputs.ledger), tokens)
 
 
 def referred_to(ledger: Ledger, *, in_doubt: int = 3) -> list[str]:
@@ -90,50 +90,50 @@ def referred_to(ledger: Ledger, *, in_doubt: int = 3) -> list[str]:
     return list(dict.fromkeys((*reading.refers_to, *likely)))
 
 
-def _shown(scene: PromptContext) -> set[str]:
+def _shown(inputs: PromptInputs) -> set[str]:
     """What a brief or an addition put into the view, as far as the client still sends its message."""
-    ledger, view = scene.ledger, scene.ledger.view
-    visible = (node for node in scene.copies if view is None or node >= view.node)
+    ledger, view = inputs.ledger, inputs.ledger.view
+    visible = (node for node in inputs.copies if view is None or node >= view.node)
     added = filter(None, (ledger.path[node].addition for node in visible))
-    return {*(view.shows if view and view.node in scene.copies else ()), *(id_ for one in added for id_ in one.shows)}
+    return {*(view.shows if view and view.node in inputs.copies else ()), *(id_ for one in added for id_ in one.shows)}
 
 
-def may_lack_reference(scene: PromptContext) -> bool:
+def may_lack_reference(inputs: PromptInputs) -> bool:
     """Whether the unread turn could be about something that the last brief left out."""
-    ledger, view = scene.ledger, scene.ledger.view
+    ledger, view = inputs.ledger, inputs.ledger.view
     if view is None or view.gone:
         return view is not None
     return any(reply.node < view.node and reply.id not in view.shows for reply in ledger.replies())
 
 
-def lost(scene: PromptContext) -> tuple[str, ...]:
+def lost(inputs: PromptInputs) -> tuple[str, ...]:
     """What the current goal needs, and only a restart can bring back. What the client summarised stays summarised."""
-    ledger, view = scene.ledger, scene.ledger.view
-    if view and view.gone and ledger.goal not in (shown := _shown(scene)):
-        turns = {ledger.path[node].turn for node in view.gone if node in scene.copies}
+    ledger, view = inputs.ledger, inputs.ledger.view
+    if view and view.gone and ledger.goal not in (shown := _shown(inputs)):
+        turns = {ledger.path[node].turn for node in view.gone if node in inputs.copies}
         if left_out := tuple(i.id for i in ledger.stated(ledger.goal) if i.source.turn in turns and i.id not in shown):
             return left_out
-    if ledger.shape(scene.shape) != "problem" or scene.summarised:
+    if ledger.shape(inputs.shape) != "problem" or inputs.summarised:
         return ()
     if ledger.turn.reading.wants == "recall":
-        return _trimmed(scene, ledger.items.values())
+        return _trimmed(inputs, ledger.items.values())
     own = in_order((*ledger.stated(ledger.goal), *ledger.stated(None)))
-    return _trimmed(scene, (item for item in own if item.kind != "remark"))
+    return _trimmed(inputs, (item for item in own if item.kind != "remark"))
 
 
-def out_of_sight(scene: PromptContext) -> tuple[str, ...]:
+def out_of_sight(inputs: PromptInputs) -> tuple[str, ...]:
     """What has to hold however little of the history the client sends."""
-    ledger = scene.ledger
+    ledger = inputs.ledger
     entered = (item for item in ledger.raised() if item.source.role == "rest" and item.kind != "standing")
-    return _trimmed(scene, (item for item in in_order((*ledger.standing(), *entered)) if item.status == "confirmed"))
+    return _trimmed(inputs, (item for item in in_order((*ledger.standing(), *entered)) if item.status == "confirmed"))
 
 
-def _trimmed(scene: PromptContext, items: Iterable[Item]) -> tuple[str, ...]:
-    ledger = scene.ledger
-    if len(scene.copies) == len(ledger.path):
+def _trimmed(inputs: PromptInputs, items: Iterable[Item]) -> tuple[str, ...]:
+    ledger = inputs.ledger
+    if len(inputs.copies) == len(ledger.path):
         return ()
-    shown = _shown(scene)
-    visible = {ledger.path[node].turn for node in scene.copies if not ledger.path[node].is_reply}
+    shown = _shown(inputs)
+    visible = {ledger.path[node].turn for node in inputs.copies if not ledger.path[node].is_reply}
     return tuple(
         item.id
         for item in items

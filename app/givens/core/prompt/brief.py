@@ -13,12 +13,12 @@ a full window takes more: first earlier goals, then the bulk of old tool results
 words under the current goal are never cut.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from givens.core.chat.context import context_of
-from givens.core.chat.history import History, Step
+from givens.core.chat.history import History, Step, context_of
 from givens.core.chat.messages import Message, calls_of, tokens_in
 from givens.core.ledger import fold
 from givens.core.ledger.events import Decision, Entry, Heard
@@ -26,9 +26,9 @@ from givens.core.ledger.items import Draft, Shape
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.additions import referred_to
 from givens.core.prompt.brief_layout import lay_out
-from givens.core.prompt.exchanges import Choice, Exchange, exchanges_of, fields_of
+from givens.core.prompt.exchanges import Choice, Exchange, can_merge, exchanges_of
 from givens.core.prompt.versions import supersedes
-from givens.core.prompt.view import Prompt, PromptContext, assemble
+from givens.core.prompt.view import Prompt, PromptInputs, assemble
 
 _FOUND_FAULT = ("requested", "edit", "conflict", "gate_opened", "new_condition")
 _ALWAYS_KEPT = 2
@@ -38,18 +38,18 @@ _FILL = 0.75
 """Of the window, once it is full. With no room left over, every turn would restart and miss the provider's cache."""
 
 
-def for_restart(scene: PromptContext, decision: Decision) -> Prompt:
-    exchanges = exchanges_of(scene)
-    choice = _choose(scene, decision, exchanges)
+def for_restart(inputs: PromptInputs, decision: Decision) -> Prompt:
+    exchanges = exchanges_of(inputs)
+    choice = _choose(inputs, decision, exchanges)
 
     def render() -> Prompt:
-        view, addition = lay_out(scene, decision, exchanges, choice)
-        return Prompt(assemble(scene, view, addition), view, addition)
+        view, addition = lay_out(inputs, decision, exchanges, choice)
+        return Prompt(assemble(inputs, view, addition), view, addition)
 
     prompt = render()
-    if scene.room is None or (size := tokens_in(prompt.messages or ())) <= scene.room:
+    if inputs.room is None or (size := tokens_in(prompt.messages or ())) <= inputs.room:
         return prompt
-    savings, target = list(_savings(scene, exchanges, choice))[::-1], int(scene.room * _FILL)
+    savings, target = list(_savings(inputs, exchanges, choice))[::-1], int(inputs.room * _FILL)
     while size > target and savings:
         while size > target and savings:
             saved, take = savings.pop()
@@ -57,7 +57,7 @@ def for_restart(scene: PromptContext, decision: Decision) -> Prompt:
             size -= saved
         prompt = render()
         size = tokens_in(prompt.messages or ())
-    return replace(prompt, fits=size <= scene.room)
+    return replace(prompt, fits=size <= inputs.room)
 
 
 def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, unanswered: bool = False) -> list[Message]:
@@ -75,9 +75,9 @@ def preview(ledger: Ledger, room: int | None, shape: Shape | None, *, unanswered
         node = max([0, *ledger.path]) + 1
         fold.apply(ledger, Entry(node, node, Heard(None, "", ({"role": "user", "content": ""},))))
     copies = {node: Step(said.is_reply, said.messages, "", "") for node, said in ledger.path.items()}
-    scene = PromptContext(ledger, History((), tuple(copies.values()), ()), copies, room=room, shape=shape)
+    inputs = PromptInputs(ledger, History((), tuple(copies.values()), ()), copies, room=room, shape=shape)
     asked = Decision("restart", "requested" if "requested" in ledger.progress.pending else "edit")
-    return for_restart(scene, asked).messages or []
+    return for_restart(inputs, asked).messages or []
 
 
 def _ends_in_a_plain_answer(ledger: Ledger) -> bool:
@@ -86,15 +86,15 @@ def _ends_in_a_plain_answer(ledger: Ledger) -> bool:
     return reply is not None and ledger.nodes_since(ledger.turn.number) == [ledger.turn.node, reply.node]
 
 
-def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange]) -> Choice:
-    ledger, wanted = scene.ledger, set(referred_to(scene.ledger))
+def _choose(inputs: PromptInputs, decision: Decision, exchanges: list[Exchange]) -> Choice:
+    ledger, wanted = inputs.ledger, set(referred_to(inputs.ledger))
     dropped: set[int] = set()
     by_goal: dict[str, list[Draft]] = {}
     for exchange in exchanges:
         if exchange.reply:
             by_goal.setdefault(exchange.reply.goal, []).append(exchange.reply)
     for goal, replies in by_goal.items():
-        shape = ledger.shape(scene.shape, goal)
+        shape = ledger.shape(inputs.shape, goal)
         if shape == "problem":
             spare = _attempts(ledger, replies, all_of_them=goal == ledger.goal and decision.reason in _FOUND_FAULT)
         else:
@@ -108,8 +108,26 @@ def _choose(scene: PromptContext, decision: Decision, exchanges: list[Exchange])
     own = [exchange for exchange in exchanges if exchange.goal == ledger.goal]
     answered = [exchange for exchange in own if exchange.reply and not exchange.acted]
     all_dropped = all(e.reply and (e.reply.node in dropped or e.reply.kind == "report") for e in answered)
-    merges = all_dropped and (ledger.shape(scene.shape) == "problem" or not _has_work(own))
-    return Choice(merges and _one_speaker(own) and not _must_stay_in_order(ledger, own), dropped)
+    merges = all_dropped and (ledger.shape(inputs.shape) == "problem" or not _has_work(own))
+    if merges and _one_speaker(own) and not _must_stay_in_order(ledger, own):
+        return Choice(True, dropped)
+    return Choice(False, dropped, _pieces_in_use(ledger) if ledger.shape(inputs.shape) == "problem" else {})
+
+
+def _pieces_in_use(ledger: Ledger) -> dict[int, str]:
+    """The words of each reply that give a fragment its meaning. Only a merged brief writes them beside it."""
+    fragments = {item.id: (item.seq, item.about) for item in ledger.stated(ledger.goal) if item.about}
+    if not fragments:
+        return {}
+    replies, pieces = ledger.replies(), defaultdict[int, list[str]](list)
+    for item in ledger.items.values():
+        if item.met_by in fragments and item.source.role == "assistant":
+            for reply in (reply for reply in replies if reply.id in item.depends_on):
+                pieces[reply.node].append(item.source.quote)
+    for seq, about in fragments.values():
+        if quoted := next((reply for reply in reversed(replies) if reply.node < seq and reply.has_quote(about)), None):
+            pieces[quoted.node].append(about)
+    return {node: "\n".join(dict.fromkeys(quotes)) for node, quotes in pieces.items()}
 
 
 def _must_stay_in_order(ledger: Ledger, exchanges: list[Exchange]) -> bool:
@@ -138,16 +156,15 @@ def _old_versions(replies: list[Draft]) -> list[Draft]:
 
 
 def _one_speaker(exchanges: list[Exchange]) -> bool:
-    """Messages can only be merged if their names, and any other fields, are the same."""
-    fields = [fields_of(message) for exchange in exchanges for message in exchange.asked]
-    return all(other == fields[0] for other in fields)
+    asked = [message for exchange in exchanges for message in exchange.asked]
+    return all(map(can_merge, asked, asked[1:]))
 
 
 def _savings(
-    scene: PromptContext, exchanges: list[Exchange], choice: Choice
+    inputs: PromptInputs, exchanges: list[Exchange], choice: Choice
 ) -> Iterator[tuple[int, Callable[[], None]]]:
     """Each way to save tokens, with how many, from the least harmful on."""
-    ledger, wanted = scene.ledger, set(referred_to(scene.ledger))
+    ledger, wanted = inputs.ledger, set(referred_to(inputs.ledger))
     needed = {ledger.goal, ledger.goals[ledger.goal].series, *wanted}
     material = {ledger.items[id_].source.turn for id_ in wanted if id_ in ledger.items}
     # What the user asked for along a series holds for its later pieces.
@@ -155,18 +172,18 @@ def _savings(
     material |= {item.source.turn for item in ledger.items.values() if item.goal in pieces and item.kind == "condition"}
 
     def size(*nodes: int) -> int:
-        return sum(tokens_in(scene.copies[node].messages) for node in nodes if node not in choice.dropped)
+        return sum(tokens_in(inputs.copies[node].messages) for node in nodes if node not in choice.dropped)
 
     for at, exchange in enumerate(exchanges):
         # An app puts its rules in front of the user's first words.
         has_rules = at == 0 and (
-            len(exchange.asked) > 1 or context_of([scene.copies[exchange.nodes[0]]], scene.delimiters)
+            len(exchange.asked) > 1 or context_of([inputs.copies[exchange.nodes[0]]], inputs.delimiters)
         )
         is_needed = (
             exchange.goal in needed or exchange.turn in material or (exchange.reply and exchange.reply.id in wanted)
         )
         # Without the reply that follows a client's summary, roles would not alternate.
-        follows_a_summary = scene.summarised and not exchange.asked
+        follows_a_summary = inputs.summarised and not exchange.asked
         if not (has_rules or is_needed or exchange.acted or follows_a_summary):
             yield size(*exchange.nodes), partial(choice.gone.add, exchange.turn)
     for exchange in exchanges:

@@ -23,9 +23,9 @@ from givens.core.chat.messages import (
 from givens.core.ledger.events import Addition, Decision, View
 from givens.core.ledger.items import Item
 from givens.core.prompt import merged, notes, rewording, sections
-from givens.core.prompt.exchanges import Choice, Exchange, fields_of
+from givens.core.prompt.exchanges import Choice, Exchange, can_merge, envelope_of
 from givens.core.prompt.phrases import Phrases, paragraphs, phrases_for, section
-from givens.core.prompt.view import PromptContext
+from givens.core.prompt.view import PromptInputs
 from givens.core.text.matching import clip
 
 _SHORT_RESULT = 300
@@ -35,7 +35,7 @@ _PROVIDERS_CALL = 1000
 
 @dataclass(slots=True)
 class _Layout:
-    scene: PromptContext
+    inputs: PromptInputs
     choice: Choice
     phrases: Phrases
     written: list[tuple[int, Message]] = field(default_factory=list)
@@ -49,10 +49,10 @@ class _Layout:
 
 
 def lay_out(
-    scene: PromptContext, decision: Decision, exchanges: list[Exchange], choice: Choice
+    inputs: PromptInputs, decision: Decision, exchanges: list[Exchange], choice: Choice
 ) -> tuple[View, Addition | None]:
-    ledger = scene.ledger
-    layout = _Layout(scene, choice, phrases_for(ledger))
+    ledger = inputs.ledger
+    layout = _Layout(inputs, choice, phrases_for(ledger))
     staying = [exchange for exchange in exchanges if exchange.turn not in choice.gone]
     joined = {exchange.turn for exchange in staying if choice.merged and exchange.goal == ledger.goal}
     in_order = [exchange for exchange in staying if exchange.turn not in joined]
@@ -67,13 +67,13 @@ def lay_out(
         elif following and (exchange.acted or (exchange.reply and exchange.reply.node not in choice.dropped)):
             _as_action(layout, exchange)
 
-    remarks = notes.for_brief(scene, decision, layout.phrases, exchanges, choice, spoken)
+    remarks = notes.for_brief(inputs, decision, layout.phrases, exchanges, choice, spoken)
     addition = None
     if choice.merged:
         said = merged.items_of(ledger, joined)
-        text = merged.text(ledger, said, remarks, layout.phrases, question_last=ledger.shape(scene.shape) == "problem")
-        newest = scene.copies[scene.head].said[-1]
-        layout.write(scene.head, fields_of(newest) | {"role": "user", "content": sections.content(text, said)})
+        text = merged.text(ledger, said, remarks, layout.phrases, question_last=ledger.shape(inputs.shape) == "problem")
+        newest = inputs.copies[inputs.head].said[-1]
+        layout.write(inputs.head, envelope_of(newest) | {"role": "user", "content": sections.content(text, said)})
     elif remarks.text:
         addition = Addition(paragraphs(remarks.text, layout.phrases.present), shows=remarks.shows, parts=remarks.parts)
 
@@ -81,14 +81,14 @@ def lay_out(
     nodes, messages = zip(*layout.written, strict=True) if layout.written else ((), ())
     # What the client has trimmed is not the brief's to drop, should the client send it again.
     merged_goal = ledger.goal if choice.merged else None
-    unseen = (node for node, step in ledger.path.items() if node not in scene.copies and step.goal != merged_goal)
+    unseen = (node for node, step in ledger.path.items() if node not in inputs.copies and step.goal != merged_goal)
     kept = (*unseen, *layout.kept)
-    view = View(scene.head, messages, _shown(layout, staying, remarks.shows), nodes, kept, gone)
+    view = View(inputs.head, messages, _shown(layout, staying, remarks.shows), nodes, kept, gone)
     return view, addition
 
 
 def _shown(layout: _Layout, staying: list[Exchange], noted: tuple[str, ...]) -> tuple[str, ...]:
-    ledger, turns = layout.scene.ledger, {exchange.turn for exchange in staying}
+    ledger, turns = layout.inputs.ledger, {exchange.turn for exchange in staying}
     present = {*layout.kept, *(node for node, _ in layout.written)} - layout.choice.dropped
     incomplete = {said.goal for said in ledger.path.values() if said.turn not in turns} - {ledger.goal}
     return (
@@ -100,20 +100,20 @@ def _shown(layout: _Layout, staying: list[Exchange], noted: tuple[str, ...]) -> 
 
 
 def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, changed: list[Item]) -> None:
-    scene, phrases, opening = layout.scene, layout.phrases, exchange.nodes[0]
+    inputs, phrases, opening = layout.inputs, layout.phrases, exchange.nodes[0]
     last = exchange.nodes[-1]
-    is_dropped = last in layout.choice.dropped or _is_recap(layout, exchange)
+    is_recap = _is_recap(layout, exchange)
+    is_dropped = is_recap or last in layout.choice.dropped
     if exchange.asked:
-        in_place = scene.ledger.shape(scene.shape, exchange.goal) != "dialogue"
+        shape = inputs.ledger.shape(inputs.shape, exchange.goal)
         # The newest message stays word for word.
-        changed = [] if opening == scene.head else changed
-        asked = rewording.reworded(scene, exchange.asked, changed, phrases, in_place=in_place)
-        if is_dropped and not exchange.acted and _can_join(exchange, following):
-            layout.carried.append("" if _is_recap(layout, exchange) else rewording.own_text(scene, asked[0]))
+        changed = changed if changed and opening != inputs.head else []
+        asked = rewording.reworded(inputs, exchange.asked, changed, phrases, in_place=shape != "dialogue")
+        if is_dropped and last not in layout.choice.pieces and not exchange.acted and _can_join(exchange, following):
+            layout.carried.append("" if is_recap else rewording.own_text(inputs, asked[0]))
             # A problem's words run on as one request, but not into the next goal's.
             goes_on = following is not None and following.goal == exchange.goal
-            is_problem = scene.ledger.shape(scene.shape, exchange.goal) == "problem"
-            layout.carried_out |= not (goes_on and (is_problem or (exchange.reply and exchange.reply.void)))
+            layout.carried_out |= not (goes_on and (shape == "problem" or (exchange.reply and exchange.reply.void)))
             return
         _ask(layout, opening, exchange.asked, asked)
     for node in exchange.nodes[bool(exchange.asked) :]:
@@ -122,18 +122,18 @@ def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, c
 
 def _is_recap(layout: _Layout, exchange: Exchange) -> bool:
     """It lists what held at the time."""
-    path = layout.scene.ledger.path
+    path = layout.inputs.ledger.path
     return path[exchange.nodes[-1]].by_proxy and rewording.is_only_command(exchange.asked, "ledger")
 
 
 def _can_join(exchange: Exchange, following: Exchange | None) -> bool:
     if not following or not following.asked or len(exchange.asked) != 1 or attachments_of(exchange.asked[0]):
         return False
-    return fields_of(exchange.asked[0]) == fields_of(following.asked[0])
+    return can_merge(exchange.asked[0], following.asked[0])
 
 
 def _ask(layout: _Layout, node: int, original: tuple[Message, ...], asked: list[Message]) -> None:
-    scene, earlier = layout.scene, paragraphs(*layout.carried)
+    inputs, earlier = layout.inputs, paragraphs(*layout.carried)
     if earlier and layout.carried_out:
         earlier = paragraphs(section(layout.phrases.carried_out, earlier), layout.phrases.then)
     had_carried = bool(layout.carried)
@@ -142,7 +142,7 @@ def _ask(layout: _Layout, node: int, original: tuple[Message, ...], asked: list[
         layout.kept.append(node)
         return
     # The view puts context back from each request, for as long as the client sends it.
-    asked = [rewording.stripped(scene, message, layout.phrases) for message in asked]
+    asked = [rewording.stripped(inputs, message, layout.phrases) for message in asked]
     layout.write(node, *map(moved, (wrapped(asked[0], earlier, "") if earlier else asked[0], *asked[1:])))
 
 
@@ -150,17 +150,19 @@ def _as_action(layout: _Layout, exchange: Exchange) -> None:
     """Of a turn whose words are merged, what happened stays."""
     if exchange.asked:
         text = Template(layout.phrases.acted).substitute(turn=exchange.turn)
-        layout.write(exchange.nodes[0], fields_of(exchange.asked[-1]) | {"content": text})
+        layout.write(exchange.nodes[0], envelope_of(exchange.asked[-1]) | {"content": text})
     for node in exchange.nodes[bool(exchange.asked) :]:
         _step(layout, node, omitted=node in layout.choice.dropped)
 
 
 def _step(layout: _Layout, node: int, *, omitted: bool) -> None:
-    said, phrases = layout.scene.copies[node].said, layout.phrases
+    said, phrases = layout.inputs.copies[node].said, layout.phrases
     # A provider's own calls cannot be sent back without the reasoning around them, so they are told in text.
-    ran = paragraphs(*_providers_calls(layout.scene.ledger.path[node].messages))
+    stored = layout.inputs.ledger.path[node]
+    ran = paragraphs(*_providers_calls(stored.messages)) if stored.acted else ""
     if omitted:
-        layout.write(node, {"role": "assistant", "content": paragraphs(ran, phrases.omitted)})
+        left = layout.choice.pieces.get(node, phrases.omitted)
+        layout.write(node, {"role": "assistant", "content": paragraphs(ran, left)})
     elif ran:
         first, *rest = map(without_native, said)
         layout.write(node, first | {"content": paragraphs(ran, text_of(first))}, *rest)

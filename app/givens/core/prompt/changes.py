@@ -104,6 +104,8 @@ def _says_nothing_more(ledger: Ledger, item: Item, inserted: str) -> bool:
     today = [now for old in amended if (now := wording_now(ledger, old)) and now.place != item.place]
     if not any(inserted in now.statement and now.is_stated and now.goal in (item.goal, None) for now in today):
         return False
+    if item.about and not any(item.about in now.statement for now in today):
+        return False
     known = {token for other in (*amended, *today) for token in _tokens(other.statement)}
     own = _tokens(item.text)
     extra = [at for at, token in enumerate(own) if not any(same_stem(token, other) for other in known)]

@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from givens.core.chat.messages import NATIVE, Message, attachments_of, ran_by_provider
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Draft
-from givens.core.prompt.view import PromptContext
+from givens.core.chat.messages import NATIVE, Message
+from givens.core.ledger.items import Draft, reply_id
+from givens.core.prompt.view import PromptInputs
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
+class Exchange(NamedTuple):
     turn: int
     goal: str
     nodes: tuple[int, ...]
@@ -30,31 +29,36 @@ class Choice:
     """All of the current goal's words go into one message."""
     dropped: set[int]
     """The nodes of replies."""
+    pieces: dict[int, str] = field(default_factory=dict)
+    """What is left of a dropped reply: its question or offer, which the user's words lean on."""
     gone: set[int] = field(default_factory=set)
     """Whole turns."""
     shortened: set[int] = field(default_factory=set)
     """The nodes of tool results."""
 
 
-def exchanges_of(scene: PromptContext) -> list[Exchange]:
-    path, drafts, exchanges = scene.ledger.path, scene.ledger.drafts, []
+def exchanges_of(inputs: PromptInputs) -> list[Exchange]:
+    path, drafts, exchanges = inputs.ledger.path, inputs.ledger.drafts, []
     by_turn: defaultdict[int, list[int]] = defaultdict(list)
     acted = set()
-    for node in sorted(scene.copies):
+    for node in sorted(inputs.copies):
         said = path[node]
         by_turn[said.turn].append(node)
-        if said.tool_loop or (said.is_reply and any(map(ran_by_provider, said.messages))):
+        if said.acted:
             acted.add(said.turn)
     for turn, nodes in by_turn.items():
         first = path[nodes[0]]
-        asked = () if first.is_reply or first.tool_loop else scene.copies[nodes[0]].said
-        reply = drafts.get(reply_id(nodes[-1]))
-        last = path[nodes[-1]]
-        unread = last.is_reply and any(map(attachments_of, last.messages))
+        asked = () if first.is_reply or first.tool_loop else inputs.copies[nodes[0]].said
+        reply, unread = drafts.get(reply_id(nodes[-1])), path[nodes[-1]].beyond_text
         exchanges.append(Exchange(turn, first.goal, tuple(nodes), asked, reply, turn in acted, unread))
     return exchanges
 
 
-def fields_of(message: Message) -> Message:
+def envelope_of(message: Message) -> Message:
     """All but what it says."""
     return {name: value for name, value in message.items() if name not in ("content", NATIVE)}
+
+
+def can_merge(one: Message, other: Message) -> bool:
+    """Two of the user's messages can only become one if their names, and any other fields, are the same."""
+    return len(one) == len(other) == 2 or envelope_of(one) == envelope_of(other)

@@ -1,5 +1,5 @@
 """A goal as one message, such as a careful person would have written at once: the user's own sentences, with
-corrections applied in place. For a problem the question comes last, where small models heed it best.
+corrections applied in place. A problem's one question comes last, where small models heed it best.
 
 The sentences keep the user's order. Sorting them would make the answer depend less on that order, but would part "then"
 and "them" from what they refer to.
@@ -20,9 +20,8 @@ _SPEAKER = re.compile(r"\W*[^\]>):：】\n]{1,40}[\]>):：】]")
 
 def items_of(ledger: Ledger, turns: set[int]) -> list[Item]:
     """All that holds for the current goal, and whatever else was said in its `turns`."""
-    said = [
-        i for i in ledger.items.values() if i.is_stated and (i.goal in (ledger.goal, None) or i.source.turn in turns)
-    ]
+    scope = (ledger.goal, None)
+    said = [i for i in ledger.items.values() if (i.goal in scope or i.source.turn in turns) and i.is_stated]
     # A sentence said again with another value takes the old one's place, or "then" and "them" would go astray.
     places: dict[str, int] = {}
     for old in ledger.withdrawn():
@@ -41,10 +40,10 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
         earlier = sections.in_own_words([item for item in said if item not in present], phrases)
         return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
 
-    said = as_corrected(ledger, said)
-    remarks, conditions, request = _arrange(ledger, said)
+    left = as_corrected(ledger, said)
+    remarks, conditions, request = _arrange(ledger, left, corrects=_present(ledger, left) != _present(ledger, said))
     settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
-    asks_again = any(item.kind == "goal" for item in said) and bool(conditions) and not _present(ledger, request)
+    asks_again = any(item.kind == "goal" for item in left) and bool(conditions) and not _present(ledger, request)
     if asks_again and not notes.text:
         own = sections.in_own_words([*conditions, *request], phrases)
     else:
@@ -58,17 +57,21 @@ def _present(ledger: Ledger, said: list[Item]) -> list[Item]:
     return [item for item in said if item.source.turn == ledger.turn.number and item.source.role == "user"]
 
 
-def _arrange(ledger: Ledger, said: list[Item]) -> tuple[list[Item], list[Item], list[Item]]:
-    """Old remarks, the conditions, and the request. If this turn only adds a condition, that is the goal."""
+def _arrange(ledger: Ledger, said: list[Item], *, corrects: bool) -> tuple[list[Item], list[Item], list[Item]]:
+    """Old remarks, the conditions, and the request. If this turn only adds a condition, that is the goal.
+
+    `corrects`: this turn's correction has been applied in place, which settles the "That's wrong." beside it.
+    """
     messages, present = by_message(said), _present(ledger, said)
-    answered = {reply.turn for reply in ledger.replies()}
-    remarks = [
-        item for run in messages if all(i.kind == "remark" and i.source.turn in answered for i in run) for item in run
-    ]
+    answered = {reply.turn for reply in ledger.replies()} | ({ledger.turn.number} if corrects else set())
+    talk = (run for run in messages if run[0].kind == "remark" and run[0].source.turn in answered)
+    remarks = [item for run in talk if all(item.kind == "remark" for item in run) for item in run]
     request, kinds = present, {item.kind for item in present}
-    only_remarks = "remark" in kinds and not kinds & {"condition", "material"}
+    only_remarks = "remark" in kinds and not corrects and not kinds & {"condition", "material"}
     if not (only_remarks or kinds & {"goal", "revision", "assent", "unsorted"}):
-        request = _movable(next((run for run in reversed(messages) if any(item.kind == "goal" for item in run)), []))
+        # Where there are several requests or steps, only their order says which conditions belong to which.
+        asking = [run for run in messages if any(item.kind == "goal" for item in run)]
+        request = _movable(asking[0]) if len(asking) == 1 else []
     last = {item.id for item in request}
     remarks = [item for item in remarks if item.id not in last]
     placed = last | {item.id for item in remarks}

@@ -11,7 +11,7 @@ from givens.core.prompt.additions import record_of, referred_to
 from givens.core.prompt.changes import changes
 from givens.core.prompt.exchanges import Choice, Exchange
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, section
-from givens.core.prompt.view import PromptContext
+from givens.core.prompt.view import PromptInputs
 from givens.core.text.matching import clip
 
 _REFERENCES = 12
@@ -26,7 +26,7 @@ class Notes:
 
 
 def for_brief(
-    scene: PromptContext,
+    inputs: PromptInputs,
     decision: Decision,
     phrases: Phrases,
     exchanges: list[Exchange],
@@ -34,7 +34,7 @@ def for_brief(
     spoken: set[int],
 ) -> Notes:
     """`spoken` are the turns whose messages stand in the brief, in their places."""
-    ledger, merged = scene.ledger, choice.merged
+    ledger, merged = inputs.ledger, choice.merged
     staying = [exchange for exchange in exchanges if exchange.turn not in choice.gone]
     own = [exchange for exchange in staying if exchange.goal == ledger.goal]
     unspoken = _unspoken(ledger, spoken, {exchange.turn for exchange in own} if merged else None)
@@ -43,17 +43,17 @@ def for_brief(
     holding = [item for item in unspoken if item not in standing and item not in done]
     # A problem's corrections are applied in place, so a note is needed only if something still has the old value.
     holds_old = (
-        not merged or scene.summarised or any(e.acted or (e.reply and e.reply.node not in choice.dropped) for e in own)
+        not merged or inputs.summarised or any(e.acted or (e.reply and e.reply.node not in choice.dropped) for e in own)
     )
     fallen = [item for item in ledger.withdrawn() if item.goal in (ledger.goal, None)] if holds_old else []
     broken = [item for item in ledger.current() if item.id in decision.items and decision.reason == "conflict"]
-    trimmed = (ledger.drafts.get(target) for target in referred_to(ledger) if not scene.summarised)
+    trimmed = (ledger.drafts.get(target) for target in referred_to(ledger) if not inputs.summarised)
     text = paragraphs(
         _left_out(ledger, choice, phrases),
-        record_of(scene) if merged or choice.gone or len(scene.copies) < len(ledger.path) else "",
+        record_of(inputs) if merged or choice.gone or len(inputs.copies) < len(ledger.path) else "",
         section(phrases.carried_out, sections.in_own_words(done, phrases)),
         section(phrases.earlier, sections.in_own_words(holding, phrases)),
-        *(sections.quoted_reply(reply, phrases) for reply in trimmed if reply and reply.node not in scene.copies),
+        *(sections.quoted_reply(reply, phrases) for reply in trimmed if reply and reply.node not in inputs.copies),
         section(phrases.results, bullets(_results(ledger, decision))) if merged else "",
         changes(ledger, fallen, phrases),
         section(phrases.holds, bullets(item.statement for item in broken if item not in standing and not merged)),
@@ -63,18 +63,18 @@ def for_brief(
         section(phrases.open, bullets(_open(ledger, decision))),
         phrases.assume if decision.assume else "",
         phrases.done if merged and any(e.acted or (e.reply and e.reply.kind == "report") for e in own) else "",
-        phrases.latest if not merged and _is_about_the_latest(scene, staying) else "",
+        phrases.latest if not merged and _is_about_the_latest(inputs, staying, choice) else "",
         sections.standing_instructions(standing, phrases),
     )
     shows = tuple(item.id for item in (*unspoken, *ledger.stated(None)))
     return Notes(text, shows, tuple(item.part for item in unspoken if item.part))
 
 
-def _is_about_the_latest(scene: PromptContext, staying: list[Exchange]) -> bool:
-    """Whether the last reply in the brief is a version of this draft, and the user asks for no earlier one."""
-    ledger = scene.ledger
+def _is_about_the_latest(inputs: PromptInputs, staying: list[Exchange], choice: Choice) -> bool:
+    """Whether the last reply is in the brief and is a version of this draft, and the user asks for no earlier one."""
+    ledger = inputs.ledger
     last = next((exchange.reply for exchange in reversed(staying) if exchange.reply), None)
-    if last is None or last.goal != ledger.goal or ledger.shape(scene.shape) != "draft":
+    if last is None or last.node in choice.dropped or last.goal != ledger.goal or ledger.shape(inputs.shape) != "draft":
         return False
     # A bare /restart asks for a fresh answer, and not for this one to be kept.
     if not any(item.source.turn == ledger.turn.number for item in ledger.current() if item.source.role == "user"):
@@ -85,12 +85,14 @@ def _is_about_the_latest(scene: PromptContext, staying: list[Exchange]) -> bool:
 
 def before_the_first_turn(ledger: Ledger) -> list[Item]:
     """What a person entered before the conversation began. It goes in front of the first message."""
-    return in_order([i for i in ledger.items.values() if i.is_stated and i.source.turn == 0 and not i.part])
+    return in_order([i for i in ledger.items.values() if i.source.turn == 0 and i.is_stated and not i.part])
 
 
 def _unspoken(ledger: Ledger, spoken: set[int], merged: set[int] | None) -> list[Item]:
     """What holds and is in none of the messages: a person entered it, or the client has trimmed its turn."""
     wanted = set(referred_to(ledger))
+    if merged is not None and not wanted:
+        return []
     reworded = {
         item.replaced_by for item in ledger.withdrawn() if item.source.role == "user" and item.source.turn in spoken
     }

@@ -13,10 +13,11 @@ _MATERIAL_LENGTH = 120
 
 
 def block_text(ledger: Ledger, decision: Decision) -> str:
-    """A found question is not put twice in the same words. A declared one is, since nothing else will do."""
+    """A found question is not put twice in the same words, unless the language has no others. A declared one is."""
     phrases, progress = phrases_for(ledger), ledger.progress
     items = [ledger.items[item] for item in decision.items]
-    questions = [_with_reason(item, phrases) for item in items if item.declared or item.text not in progress.asked]
+    asked = progress.asked if language_of(ledger) in shipped() else ()
+    questions = [_with_reason(item, phrases) for item in items if item.declared or item.text not in asked]
     if not questions:
         return phrases.noted[(progress.blocks - 1) % len(phrases.noted)]
     if progress.blocks >= len(phrases.ask) and not any(item.declared for item in items):

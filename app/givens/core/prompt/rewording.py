@@ -8,7 +8,7 @@ from givens.core.ledger.items import GAP, Item
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.changes import swaps_in, wording_now
 from givens.core.prompt.phrases import Phrases
-from givens.core.prompt.view import PromptContext
+from givens.core.prompt.view import PromptInputs
 from givens.core.text.matching import occurrences
 from givens.core.text.segments import Command, take_command, take_context
 
@@ -26,7 +26,7 @@ def changed_sentences(ledger: Ledger) -> dict[int, list[Item]]:
 
 
 def reworded(
-    scene: PromptContext, asked: Sequence[Message], changed: list[Item], phrases: Phrases, *, in_place: bool
+    inputs: PromptInputs, asked: Sequence[Message], changed: list[Item], phrases: Phrases, *, in_place: bool
 ) -> list[Message]:
     """Unless `in_place`, a mark stands for the old words: replies that are kept must not seem to answer the new."""
     if not changed and all(map(_is_plain, asked)):
@@ -36,7 +36,7 @@ def reworded(
         text = take_command(text)[1]
         for item in changed:
             if found := occurrences(item.text, text):
-                now = _today(scene.ledger, item, phrases, in_place=in_place)
+                now = _today(inputs.ledger, item, phrases, in_place=in_place)
                 text = text[: found[0]] + now + text[found[0] + len(item.text) :]
         return text
 
@@ -65,15 +65,15 @@ def _today(ledger: Ledger, item: Item, phrases: Phrases, *, in_place: bool) -> s
     return text
 
 
-def own_text(scene: PromptContext, message: Message) -> str:
-    return take_context(text_of(message), scene.delimiters)[0].strip()
+def own_text(inputs: PromptInputs, message: Message) -> str:
+    return take_context(text_of(message), inputs.delimiters)[0].strip()
 
 
-def stripped(scene: PromptContext, message: Message, phrases: Phrases) -> Message:
+def stripped(inputs: PromptInputs, message: Message, phrases: Phrases) -> Message:
     """Without its context."""
-    if not take_context(text_of(message), scene.delimiters)[1]:
+    if not take_context(text_of(message), inputs.delimiters)[1]:
         return message
-    text = own_text(scene, message) or phrases.go_on
+    text = own_text(inputs, message) or phrases.go_on
     parts = attachments_of(message)
     return with_content(message, [*parts, {"type": "text", "text": text}] if parts else text)
 

@@ -16,10 +16,11 @@ _PLAIN_LAST_WORD = re.compile(r"(?:\A|\s)(?:[A-Za-zÀ-ž'’-]+|[$€£]?\d[\d.,
 
 def in_own_words(items: Iterable[Item], phrases: Phrases) -> str:
     """Each message as it was written. One-line messages run on as prose, which small models follow best."""
-    messages = [
-        "".join((item.lead or "" if index else "") + _statement(item, phrases) for index, item in enumerate(run))
-        for run in by_message(items)
-    ]
+    messages = []
+    for first, *rest in by_message(items):
+        messages.append(_statement(first, phrases))
+        for item in rest:
+            messages[-1] += (item.lead or "") + _statement(item, phrases)
     if any("\n" in message for message in messages):
         return "\n\n".join(messages)
     return "".join(message + _ending(message) for message in messages[:-1]) + "".join(messages[-1:])
@@ -27,9 +28,9 @@ def in_own_words(items: Iterable[Item], phrases: Phrases) -> str:
 
 def _ending(message: str) -> str:
     """A full stop after an address or a piece of code could be taken for a part of it."""
-    if _PLAIN_LAST_WORD.search(message[-40:]):
-        return ". "
-    return " " if message.endswith((".", "!", "?")) else "\n"
+    if message.endswith((".", "!", "?")):
+        return " "
+    return ". " if _PLAIN_LAST_WORD.search(message[-40:]) else "\n"
 
 
 def content(text: str, items: Sequence[Item]) -> str | list[Part]:

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from givens.core.chat.context import context_of
-from givens.core.chat.history import History, Step
+from givens.core.chat.history import History, Step, context_of
 from givens.core.chat.messages import (
     Message,
     attachments_of,
@@ -29,7 +28,7 @@ from givens.core.text.segments import Delimiters
 
 
 @dataclass(frozen=True, slots=True)
-class PromptContext:
+class PromptInputs:
     """A request, laid over the ledger of its branch."""
 
     ledger: Ledger
@@ -64,60 +63,60 @@ class Prompt:
         return tokens_in(self.messages or ())
 
 
-def assemble(scene: PromptContext, view: View | None, addition: Addition | None) -> list[Message]:
+def assemble(inputs: PromptInputs, view: View | None, addition: Addition | None) -> list[Message]:
     """`addition` is for the newest message."""
-    ledger, head = scene.ledger, scene.head
+    ledger, head = inputs.ledger, inputs.head
     restarted, kept, gone = (view.node, set(view.kept), set(view.gone)) if view else (0, set(), set())
-    kept |= _orphaned(scene, view) if view else set()
+    kept |= _orphaned(inputs, view) if view else set()
     written: dict[int, list[Message]] = {}
     for place, message in (
         zip(view.nodes or [view.node] * len(view.messages), view.messages, strict=True) if view else ()
     ):
         written.setdefault(place, []).append(message)
 
-    messages, context = list(scene.history.system), list[str]()
-    for node, step in zip(_nodes_of_steps(scene), scene.history.steps, strict=True):
+    messages, context = list(inputs.history.system), list[str]()
+    for node, step in zip(_nodes_of_steps(inputs), inputs.history.steps, strict=True):
         if node is None or (restarted < node != head and ledger.path[node].addition is None):
             messages += step.messages
             continue
-        if node < restarted and len(step.messages) == 1 and not (node in kept or node in written or scene.delimiters):
+        if node < restarted and len(step.messages) == 1 and not (node in kept or node in written or inputs.delimiters):
             continue
         if node > restarted:
             own = list(step.messages)
         elif node in kept:
             own = [message if is_system(message) else moved(message) for message in step.messages]
         else:
-            copy = scene.copies[node]
-            context += context_of([copy], scene.delimiters) if node not in gone and _opens_a_turn(ledger, node) else ()
+            copy = inputs.copies[node]
+            context += context_of([copy], inputs.delimiters) if node not in gone and _opens_a_turn(ledger, node) else ()
             own = _in_place_of(copy, step, written.get(node, ()), context, messages)
         if node >= restarted:
             own = _with(addition if node == head else ledger.path[node].addition, own)
         messages += own
-    return [*messages, *scene.history.prefill]
+    return [*messages, *inputs.history.prefill]
 
 
-def _orphaned(scene: PromptContext, view: View) -> set[int]:
+def _orphaned(inputs: PromptInputs, view: View) -> set[int]:
     """The nodes whose words the brief moved into a message that the client has trimmed since.
 
     Many clients keep the first exchange and the latest few. That exchange then goes out as they send it.
     """
-    if len(scene.copies) == len(scene.ledger.path):
+    if len(inputs.copies) == len(inputs.ledger.path):
         return set()
-    earlier = {node for node in scene.copies if node < view.node} - set(view.gone)
-    if view.node not in scene.copies:
+    earlier = {node for node in inputs.copies if node < view.node} - set(view.gone)
+    if view.node not in inputs.copies:
         return earlier
     rewritten = sorted({*view.nodes, view.node})
-    return {node for node in earlier if rewritten[bisect_left(rewritten, node)] not in scene.copies}
+    return {node for node in earlier if rewritten[bisect_left(rewritten, node)] not in inputs.copies}
 
 
-def _nodes_of_steps(scene: PromptContext) -> Iterable[int | None]:
+def _nodes_of_steps(inputs: PromptInputs) -> Iterable[int | None]:
     """None for a step that stands in for others."""
-    steps = scene.history.steps
-    if len(scene.copies) == len(steps) and not scene.summarised:
-        return sorted(scene.copies)
-    nodes = {id(copy.messages): node for node, copy in scene.copies.items()}
+    steps = inputs.history.steps
+    if len(inputs.copies) == len(steps) and not inputs.summarised:
+        return sorted(inputs.copies)
+    nodes = {id(copy.messages): node for node, copy in inputs.copies.items()}
     # With a summary in front of a known message, only that message is the copy.
-    nodes |= {id(copy.messages[-1]): node for node, copy in scene.copies.items() if scene.summarised}
+    nodes |= {id(copy.messages[-1]): node for node, copy in inputs.copies.items() if inputs.summarised}
     return [nodes.get(id(step.messages)) or nodes.get(id(step.said[-1])) for step in steps]
 
 

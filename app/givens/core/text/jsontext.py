@@ -16,7 +16,7 @@ def dumps(value: Any) -> bytes:
     try:
         text = orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError:
-        return json.dumps(value, separators=(",", ":"), default=_fields).encode()
+        return json.dumps(value, separators=(",", ":"), default=attributes).encode()
     # orjson reserves eight times the longest string or more, and its result keeps all of that. A copy does not.
     return bytes(memoryview(text)) if len(text) > _WORTH_COPYING else text
 
@@ -34,7 +34,8 @@ def printable(text: str) -> str:
     return text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def attributes(value: Any) -> dict[str, Any]:
+    """A dataclass's, by name. Unlike `asdict`, it copies none of them."""
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 

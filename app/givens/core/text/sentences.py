@@ -11,6 +11,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _ONE_SENTENCE = re.compile(r"[\w ,'-]*+[.!?\s]?\s*+")
 _LONE_LETTER = re.compile(r"(?<=[^\W\d_]{2} )([^\W\d_])\. +(?=[A-Z][^\W\d_])")
 _ORDINAL = re.compile(r"\b\d\d?\. ")
+_QUOTED_MARKS = re.compile(r"""(?<!\w)(['"`])[^\w\s]+\1\s*\Z""")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*(\d{1,3}|[a-z])\.\**\s*")
 
 
@@ -28,6 +29,8 @@ def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
         for found in get_sentence_boundaries("en", window)[:-1]:
             if ends and found["end_index"] not in ends and _ORDINAL.search(found["text"][-6:]):
                 continue
+            if _is_within_code(window, found["end_index"]):
+                continue
             number = _LIST_NUMBER.fullmatch(found["text"])
             # "25. I live in Oslo." opens with an answer, and "1. Buy milk." with a list's number.
             if number and (in_list or number[1] in "1a"):
@@ -36,3 +39,9 @@ def sentence_ends(line: str, *, among_lines: bool) -> Iterator[int]:
                 yield offset + found["end_index"]
         # The library takes any lone letter for an initial, as in "The rest is b. Go on."
         yield from (offset + found.end() for found in _LONE_LETTER.finditer(window) if found[1].islower())
+
+
+def _is_within_code(line: str, end: int) -> bool:
+    """As in `x!=y`, or after a quoted `'.'`. Scripts that put no space after a sentence are not ASCII."""
+    around = line[end - 1 : end + 1]
+    return (around.isascii() and around.split() == [around]) or bool(_QUOTED_MARKS.search(line[:end][-12:]))

@@ -37,7 +37,7 @@ class Labels:
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class LoggedRequest:
     chat: Chat
     reply: Message | None
     """None where the recording has no reply."""
@@ -62,22 +62,22 @@ class Conversation:
     row: int
     """Counted from 0."""
     name: str
-    exchanges: tuple[Exchange, ...]
+    requests: tuple[LoggedRequest, ...]
 
     @property
     def names_its_model(self) -> bool:
-        return all(exchange.chat.model != UNNAMED for exchange in self.exchanges)
+        return all(logged.chat.model != UNNAMED for logged in self.requests)
 
     def answered_by(self, model: str, *, always: bool = False) -> Self:
         """Unless `always`, a model that the recording names stays."""
-        exchanges = (
+        requests = (
             replace(one, chat=replace(one.chat, model=model)) if always or one.chat.model == UNNAMED else one
-            for one in self.exchanges
+            for one in self.requests
         )
-        return replace(self, exchanges=tuple(exchanges))
+        return replace(self, requests=tuple(requests))
 
 
-def exchanges_of(row: dict[str, Any]) -> tuple[Exchange, ...]:
+def requests_of(row: dict[str, Any]) -> tuple[LoggedRequest, ...]:
     """From a request whose `messages`, with any `reply`, hold the whole conversation. Empty if no user speaks."""
     if not row["messages"]:
         return ()
@@ -85,17 +85,17 @@ def exchanges_of(row: dict[str, Any]) -> tuple[Exchange, ...]:
     # Labels stand beside messages that are in the shape of Chat Completions already.
     labelled = row["messages"] if len(row["messages"]) == len(whole.messages) else whole.messages
     whole = replace(whole, messages=[*whole.messages, *row.get("reply", ())])
-    exchanges: list[Exchange] = []
+    requests: list[LoggedRequest] = []
     end = 0
     for is_reply, run in groupby(whole.messages, lambda message: message["role"] == "assistant"):
         messages = list(run)
         start, end = end, end + len(messages)
-        if is_reply and exchanges and exchanges[-1].reply is None:
-            exchanges[-1] = replace(exchanges[-1], reply=_joined(messages))
+        if is_reply and requests and requests[-1].reply is None:
+            requests[-1] = replace(requests[-1], reply=_joined(messages))
         elif not (is_reply or all(map(is_system, messages))):
             chat = replace(whole, messages=whole.messages[:end])
-            exchanges.append(Exchange(chat, None, _labels(labelled, start, chat.messages)))
-    return tuple(exchanges) if any(exchange.is_turn for exchange in exchanges) else ()
+            requests.append(LoggedRequest(chat, None, _labels(labelled, start, chat.messages)))
+    return tuple(requests) if any(logged.is_turn for logged in requests) else ()
 
 
 def chat_of(body: dict[str, Any]) -> Chat:

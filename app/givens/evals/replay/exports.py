@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from givens.evals.replay.conversations import Exchange, RowError, chat_of, reply_of
+from givens.evals.replay.conversations import LoggedRequest, RowError, chat_of, reply_of
 from givens.service.errors import RefusedError
 
 
@@ -10,28 +10,28 @@ def is_export(row: dict[str, Any]) -> bool:
     return "turns" in row and "session" in row
 
 
-def exchanges_in_export(export: dict[str, Any]) -> tuple[Exchange, ...]:
+def requests_in_export(export: dict[str, Any]) -> tuple[LoggedRequest, ...]:
     """Of a request that was repeated, only the last attempt."""
     turns, version = export["turns"], export.get("version", 1)
     if version not in (1, 2):
         raise RowError("only versions 1 and 2 of the export can be read")
     if not isinstance(turns, list):
         raise RowError("the export's `turns` must be a list")
-    exchanges = []
+    requests = []
     for at, turn in enumerate(turns):
         try:
-            exchanges.append(_exchange(_written_out(turn, export) if version == 2 else turn))
+            requests.append(_request(_written_out(turn, export) if version == 2 else turn))
         except (RefusedError, RowError) as error:
             raise RowError(f"in `turns[{at}]`, {error}") from None
-    return tuple(exchanges)
+    return tuple(requests)
 
 
-def _exchange(turn: Any) -> Exchange:
+def _request(turn: Any) -> LoggedRequest:
     if not (isinstance(turn, dict) and isinstance(turn.get("received"), list)):
         raise RowError("`received` must list the messages that the client sent")
     options = turn["options"] if isinstance(turn.get("options"), dict) else {}
     chat = chat_of(options | {"model": turn.get("model"), "messages": turn["received"]})
-    return Exchange(chat, reply_of(turn.get("reply")))
+    return LoggedRequest(chat, reply_of(turn.get("reply")))
 
 
 def _written_out(turn: Any, export: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from givens.core.chat.history import digest, read_history, reply_step
-from givens.evals.replay.conversations import Conversation, Exchange
+from givens.evals.replay.conversations import Conversation, LoggedRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +18,12 @@ class Row:
 
 def joined(rows: Sequence[Row]) -> list[Conversation]:
     """In the order of their first rows. The rows may come in any order."""
-    chats: list[tuple[Row, list[Exchange]]] = []
+    chats: list[tuple[Row, list[LoggedRequest]]] = []
     ends: defaultdict[Hashable, list[int]] = defaultdict(list)
     taken: dict[Hashable, int] = {}
-    for row in sorted(rows, key=lambda row: (len(row.conversation.exchanges), row.time)):
-        exchanges, keys = row.conversation.exchanges, list(_keys(row))
-        earlier = ((count, key) for count in range(len(exchanges) - 1, 0, -1) for key in keys[count - 1])
+    for row in sorted(rows, key=lambda row: (len(row.conversation.requests), row.time)):
+        requests, keys = row.conversation.requests, list(_keys(row))
+        earlier = ((count, key) for count in range(len(requests) - 1, 0, -1) for key in keys[count - 1])
         count, key = next(((count, key) for count, key in earlier if ends.get(key) or key in taken), (0, None))
         if count:
             # Several people may have begun alike, and each goes on once. One more is a branch of the last.
@@ -31,25 +31,25 @@ def joined(rows: Sequence[Row]) -> list[Conversation]:
                 taken[key] = next((at for at in waiting if chats[at][0].session == row.session), waiting[0])
                 waiting.remove(taken[key])
                 so_far = chats[taken[key]][1]
-                so_far[-1] = replace(so_far[-1], reply=so_far[-1].reply or exchanges[count - 1].reply)
-            chats[number := taken[key]][1].extend(exchanges[count:])
+                so_far[-1] = replace(so_far[-1], reply=so_far[-1].reply or requests[count - 1].reply)
+            chats[number := taken[key]][1].extend(requests[count:])
         else:
             number = len(chats)
-            chats.append((row, list(exchanges)))
-        for key in keys[-1][1:2] if exchanges[-1].reply is None else (keys[-1][0], *keys[-1][2:]):
+            chats.append((row, list(requests)))
+        for key in keys[-1][1:2] if requests[-1].reply is None else (keys[-1][0], *keys[-1][2:]):
             ends[key].append(number)
     chats.sort(key=lambda chat: chat[0].conversation.row)
-    return [replace(row.conversation, exchanges=tuple(exchanges)) for row, exchanges in chats]
+    return [replace(row.conversation, requests=tuple(requests)) for row, requests in chats]
 
 
 def _keys(row: Row) -> Iterator[list[Hashable]]:
-    """For each exchange: the history with its reply, without it, and in a named session either half."""
-    exchanges = row.conversation.exchanges
-    steps = read_history(exchanges[-1].chat.messages).steps
+    """For each request: the history with its reply, without it, and in a named session either half."""
+    requests = row.conversation.requests
+    steps = read_history(requests[-1].chat.messages).steps
     chain = list(accumulate((step.digest for step in steps), digest))
     inputs = [value for value, step in zip(chain, steps, strict=True) if not step.is_reply]
-    for asked, exchange in zip(inputs, exchanges, strict=True):
-        replied = reply_step([exchange.reply]).digest if exchange.reply else None
+    for asked, logged in zip(inputs, requests, strict=True):
+        replied = reply_step([logged.reply]).digest if logged.reply else None
         # A client may have trimmed the history, or changed the reply before it sent it back.
         halves = [(row.session, half, "half") for half in (replied, asked) if row.session and half]
         yield [(asked, replied), asked, *halves]

@@ -7,12 +7,14 @@ from functools import cache, partial
 from random import Random
 from typing import Any
 
+from rich.console import Console
+
 from givens.core.chat.messages import Message, attachments_of, calls_of, spoken_text, text_of
 from givens.core.resources import prompt_path
 from givens.core.text.jsontext import dumps
 from givens.evals.calls import CachedUpstream
-from givens.evals.harness import Job
-from givens.evals.replay.playing import Comparison, Outcome
+from givens.evals.harness import Job, work
+from givens.evals.replay.replayed import Comparison, Played, Replayed
 from givens.llm.completions import Completions
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
@@ -28,38 +30,44 @@ class Judge:
     upstream: CachedUpstream
     max_tokens: int | None = None
 
-    def answering(self, outcomes: Sequence[Outcome]) -> list[Job]:
+    async def compare(self, played: Sequence[Played], concurrency: int, console: Console) -> None:
+        """Gives each changed turn its comparison."""
+        changed = [turn for one in played for turn in one.turns if turn.changed]
+        await work("Answering", self._answering(changed), concurrency, console)
+        await work("Judging", self._judging(changed), concurrency, console)
+
+    def _answering(self, turns: Sequence[Replayed]) -> list[Job]:
         jobs: list[Job] = []
-        for number, outcome in enumerate(outcomes):
-            outcome.comparison = Comparison(with_givens=outcome.spoken or "")
-            sides = (False, True) if outcome.spoken is None else (False,)
-            jobs += [partial(self._answer, outcome, f"answer-{number}-{ours}", ours=ours) for ours in sides]
+        for number, turn in enumerate(turns):
+            turn.comparison = Comparison(with_givens=turn.spoken or "")
+            sides = (False, True) if turn.spoken is None else (False,)
+            jobs += [partial(self._answer, turn, f"answer-{number}-{ours}", ours=ours) for ours in sides]
         return _shuffled(jobs)
 
-    def judging(self, outcomes: Sequence[Outcome]) -> list[Job]:
+    def _judging(self, turns: Sequence[Replayed]) -> list[Job]:
         """Two answers that are the same are a tie, and need no judge."""
         jobs: list[Job] = [
-            partial(self._compare, outcome, f"verdict-{number}-{first}", ours_first=first)
-            for number, outcome in enumerate(outcomes)
-            if (pair := outcome.comparison) and not pair.failure and pair.with_givens != pair.without
+            partial(self._judge, turn, f"verdict-{number}-{first}", ours_first=first)
+            for number, turn in enumerate(turns)
+            if (pair := turn.comparison) and not pair.failure and pair.with_givens != pair.without
             for first in (True, False)
         ]
         return _shuffled(jobs)
 
-    async def _answer(self, outcome: Outcome, session: str, *, ours: bool) -> None:
-        chat, pair = outcome.exchange.chat, outcome.comparison
+    async def _answer(self, turn: Replayed, session: str, *, ours: bool) -> None:
+        chat, pair = turn.logged.chat, turn.comparison
         assert pair is not None
         options = chat.options | {"model": chat.model}
         if self.max_tokens:
             options["max_completion_tokens" if "max_completion_tokens" in options else "max_tokens"] = self.max_tokens
         if ours:
-            options |= outcome.override
-            pair.with_givens = await self._ask(outcome.sent or [], options, session, pair)
+            options |= turn.override
+            pair.with_givens = await self._ask(turn.sent, options, session, pair)
         else:
             pair.without = await self._ask(chat.messages, options, session, pair)
 
-    async def _compare(self, outcome: Outcome, session: str, *, ours_first: bool) -> None:
-        chat, pair = outcome.exchange.chat, outcome.comparison
+    async def _judge(self, turn: Replayed, session: str, *, ours_first: bool) -> None:
+        chat, pair = turn.logged.chat, turn.comparison
         assert pair is not None
         a, b = (pair.with_givens, pair.without) if ours_first else (pair.without, pair.with_givens)
         tools = {"tools": chat.tools} if chat.tools else {}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from givens.evals.errors import EvalError
-from givens.evals.replay.conversations import Conversation, RowError, exchanges_of, lower_keys
-from givens.evals.replay.exports import exchanges_in_export, is_export
+from givens.evals.replay.conversations import Conversation, RowError, lower_keys, requests_of
+from givens.evals.replay.exports import is_export, requests_in_export
 from givens.evals.replay.joining import Row, joined
 from givens.evals.replay.logs import EXPECTED, request_in
 from givens.evals.rows import read_values
@@ -40,12 +40,12 @@ def load_conversations(paths: Sequence[Path], selection: Selection) -> tuple[lis
             try:
                 exported = isinstance(row, dict) and is_export(row)
                 body = None if exported else request_in(row)
-                exchanges = exchanges_in_export(row) if exported else exchanges_of(body) if body else ()
+                requests = requests_in_export(row) if exported else requests_of(body) if body else ()
             except (RowError, RefusedError) as error:
                 raise EvalError(f"{path}, {place}: {str(error).rstrip('.')}.") from None
             name = _first(as_dict(row["session"]) if exported else row, "id", "conversation_id", "request_id")
-            conversation = Conversation(str(path), index, name or f"row {index}", exchanges)
-            if not exchanges:
+            conversation = Conversation(str(path), index, name or f"row {index}", requests)
+            if not requests:
                 skipped += 1
             elif exported:
                 sessions.append(conversation)

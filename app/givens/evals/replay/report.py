@@ -1,8 +1,9 @@
-"""Show a replay: in the terminal, and as one HTML file that loads nothing and runs no script."""
+"""What `givens replay` shows of its summary, and of each conversation."""
 
-import json
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import astuple
+from functools import partial
+from operator import add
 from os.path import commonpath
 from pathlib import Path
 
@@ -10,10 +11,9 @@ from givens.core.chat.messages import Message, attachments_of, calls_of, text_of
 from givens.core.text.jsontext import dumps
 from givens.evals.files import write_whole
 from givens.evals.replay.measures import SECTIONS
-from givens.evals.replay.playing import Played
-from givens.evals.replay.summary import Part, Summary, turn_rows
-from givens.evals.replay.usage import Metered, bill
-from givens.evals.report.tables import Cell, Report, Table, render
+from givens.evals.replay.replayed import Played, Replayed, bill
+from givens.evals.replay.summary import Part, Summary, turn_row
+from givens.evals.report.tables import Cell, Report, Table, publish, render
 from givens.service.cost.bill import Bill, Charge
 from givens.service.cost.prices import Prices
 
@@ -23,25 +23,12 @@ _CAUSES_SHOWN = 3
 _MOST_COLUMNS = 6
 
 
-def write_reports(
-    out: Path, summary: Summary, played: Sequence[Played], metered: Sequence[list[Metered]], prices: Prices
-) -> None:
-    write_whole(out / "summary.json", json.dumps(summary.model_dump(), indent=2).encode())
-    write_whole(out / "turns.jsonl", b"".join(dumps(row) + b"\n" for row in turn_rows(played, metered, prices)))
-    conversations = sorted(zip(played, metered, strict=True), key=lambda pair: _concern(pair[0]), reverse=True)
-    page = render(
-        "replay.html",
-        title="Givens replay",
-        report=report_of(summary),
-        summary=summary,
-        conversations=conversations[:_MOST_SHOWN],
-        bill=lambda request: bill([request], prices),
-        money=_money,
-        text=_text,
-        prompt=_prompt,
-        ranges=_ranges,
-    )
-    write_whole(out / "report.html", page.encode(errors="replace"))
+def write_reports(out: Path, summary: Summary, played: Sequence[Played], prices: Prices) -> None:
+    rows = (turn_row(one.conversation, request, prices) for one in played for request in one.requests)
+    write_whole(out / "turns.jsonl", b"".join(dumps(row) + b"\n" for row in rows))
+    report, shown = report_of(summary), sorted(played, key=_concern, reverse=True)[:_MOST_SHOWN]
+    helpers = {"bill": partial(bill, prices=prices), "money": _money, "text": _text, "prompt": _prompt}
+    publish(out, summary, report, render("replay.html", report=report, summary=summary, shown=shown, **helpers))
 
 
 def report_of(summary: Summary) -> Report:
@@ -103,20 +90,10 @@ def _by_file(summary: Summary) -> dict[str, Part]:
 
 def _charges(whole: Bill) -> dict[str, Charge]:
     answerer, analyst = whole.answerer, whole.analyst
-    together = Charge(
-        answerer.calls + analyst.calls,
-        answerer.prompt + analyst.prompt,
-        answerer.cached + analyst.cached,
-        answerer.completion + analyst.completion,
-        # A sum that lacks a model's price would make Givens look cheap.
-        None if whole.unpriced else whole.cost,
-    )
-    return {
-        "Answerer": answerer,
-        "Analyst": analyst,
-        "Both, with Givens": together,
-        "With no proxy": whole.without_proxy,
-    }
+    calls, prompt, cached, completion = map(add, astuple(answerer)[:-1], astuple(analyst))
+    # A sum that lacks a model's price would make Givens look cheap.
+    both = Charge(calls, prompt, cached, completion, None if whole.unpriced else whole.cost)
+    return {"Answerer": answerer, "Analyst": analyst, "Both, with Givens": both, "With no proxy": whole.without_proxy}
 
 
 def _money(dollars: float | None) -> str:
@@ -125,12 +102,11 @@ def _money(dollars: float | None) -> str:
 
 def _concern(played: Played) -> tuple[bool, ...]:
     """Possible harm comes first."""
-    outcomes = played.outcomes
     return (
-        any(outcome.comparison and outcome.comparison.verdict == "loss" for outcome in outcomes),
-        any(outcome.needed_and_lost for outcome in outcomes),
-        any(outcome.left_out or outcome.spoken for outcome in outcomes),
-        any(outcome.changed for outcome in outcomes),
+        any(request.comparison and request.comparison.verdict == "loss" for request in played.requests),
+        any(request.needed_and_lost for request in played.requests),
+        any(request.left_out or request.spoken for request in played.requests),
+        any(request.changed for request in played.requests),
     )
 
 
@@ -140,13 +116,7 @@ def _text(message: Message) -> str:
     return "\n".join(filter(None, (text_of(message), *parts, *calls)))
 
 
-def _prompt(request: Metered) -> list[tuple[Message, bool]]:
+def _prompt(request: Replayed) -> list[tuple[Message, bool]]:
     """Each message that is new since the prompt before, and whether Givens wrote or changed it."""
-    outcome = request.outcome
-    received = {dumps(message) for message in outcome.exchange.chat.messages}
-    return [(message, dumps(message) not in received) for message in (outcome.sent or [])[request.repeated :]]
-
-
-def _ranges(numbers: Sequence[int]) -> str:
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    received = {dumps(message) for message in request.logged.chat.messages}
+    return [(message, dumps(message) not in received) for message in request.sent[request.repeated :]]

@@ -1,15 +1,18 @@
 """What `summary.json` and `turns.jsonl` hold."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from pydantic import BaseModel
 
-from givens.evals.replay.measures import Figure, figures
-from givens.evals.replay.playing import Played
-from givens.evals.replay.usage import Metered, bill
+from givens.evals.replay.conversations import Conversation
+from givens.evals.replay.measures import figures
+from givens.evals.replay.replayed import Played, Replayed, bill, note_cacheable
+from givens.evals.statistics import Pooled
 from givens.service.cost.bill import Bill
 from givens.service.cost.prices import Prices
 
@@ -39,7 +42,7 @@ class Part(BaseModel):
     """The turns, and the requests that only bring a tool's result."""
     decisions: dict[str, int]
     shapes: dict[str, int]
-    measures: dict[str, Figure]
+    measures: dict[str, Pooled]
     bill: Bill
 
 
@@ -54,73 +57,59 @@ class Summary(Part):
     """Conversations that are in no figure."""
 
 
-def summarise(
-    played: Sequence[Played],
-    metered: Sequence[list[Metered]],
-    conditions: Conditions,
-    failures: list[Failure],
-    prices: Prices,
-) -> Summary:
-    judged = conditions.judge is not None
-    by_file: dict[str, list[list[Metered]]] = {}
-    for one, requests in zip(played, metered, strict=True):
-        by_file.setdefault(one.conversation.file, []).append(requests)
-    outcomes = [outcome for one in played for outcome in one.outcomes]
-    records = [outcome.record for outcome in outcomes if outcome.record.degraded]
+def summarise(played: Sequence[Played], conditions: Conditions, failures: list[Failure], prices: Prices) -> Summary:
+    part = partial(_part, prices=prices, judged=conditions.judge is not None)
+    requests = [request for one in played for request in one.requests]
+    note_cacheable(requests)
+    records = [request.record for request in requests if request.record.degraded]
     return Summary(
-        **dict(_part(metered, prices, judged=judged)),
+        **dict(part(played)),
         conditions=conditions,
-        files={file: _part(requests, prices, judged=judged) for file, requests in by_file.items()},
+        files={file: part(list(own)) for file, own in groupby(played, lambda one: one.conversation.file)},
         degraded=Counter(": ".join(filter(None, (record.degraded, record.failure))) for record in records),
-        unjudged=Counter(pair.failure for outcome in outcomes if (pair := outcome.comparison) and pair.failure),
+        unjudged=Counter(pair.failure for request in requests if (pair := request.comparison) and pair.failure),
         failures=sorted(failures, key=lambda failure: (failure.file, failure.row)),
     )
 
 
-def _part(metered: Sequence[list[Metered]], prices: Prices, *, judged: bool) -> Part:
-    outcomes = [request.outcome for requests in metered for request in requests]
-    decisions = [outcome.record.decision for outcome in outcomes]
-    turns = [outcome.record.decision for outcome in outcomes if outcome.exchange.is_turn]
+def _part(played: Sequence[Played], prices: Prices, *, judged: bool) -> Part:
+    requests = [request for one in played for request in one.requests]
+    decisions = [request.record.decision for request in requests]
+    turns = [turn.record.decision for one in played for turn in one.turns]
     return Part(
-        conversations=len(metered),
+        conversations=len(played),
         turns=len(turns),
-        requests=len(outcomes),
+        requests=len(requests),
         decisions=dict(Counter(f"{one.action}:{one.reason}" for one in decisions).most_common()),
         shapes=dict(Counter(one.shape for one in turns if one.shape).most_common()),
-        measures=figures(metered, judged=judged),
-        bill=bill([request for requests in metered for request in requests], prices),
+        measures=figures(played, judged=judged),
+        bill=bill(requests, prices),
     )
 
 
-def turn_rows(played: Sequence[Played], metered: Sequence[list[Metered]], prices: Prices) -> Iterator[dict[str, Any]]:
-    for one, requests in zip(played, metered, strict=True):
-        place = {"file": one.conversation.file, "row": one.conversation.row, "id": one.conversation.name}
-        yield from (place | _turn_row(request, prices) for request in requests)
-
-
-def _turn_row(request: Metered, prices: Prices) -> dict[str, Any]:
-    outcome = request.outcome
-    record, pair = outcome.record, outcome.comparison
+def turn_row(conversation: Conversation, request: Replayed, prices: Prices) -> dict[str, Any]:
+    record, pair = request.record, request.comparison
     return {
+        "file": conversation.file,
+        "row": conversation.row,
+        "id": conversation.name,
         "turn": record.number,
         "action": record.decision.action,
         "reason": record.decision.reason,
         "shape": record.decision.shape,
         "reminder": record.reminder,
         "degraded": record.degraded,
-        "waited": outcome.record.waited,
-        "changed": outcome.changed,
+        "waited": record.waited,
+        "changed": request.changed,
         "extends": request.extends,
-        "labels": asdict(outcome.exchange.labels),
-        "replies_left_out": outcome.replies_left_out,
-        "needed_and_lost": outcome.needed_and_lost,
+        "labels": asdict(request.logged.labels),
+        "replies_left_out": request.replies_left_out,
+        "needed_and_lost": request.needed_and_lost,
         "left_out": list(map(asdict, request.newly_left_out)),
         "breaches": record.breaches and list(map(asdict, record.breaches)),
         "checks": list(map(asdict, record.checks)),
         "bill": asdict(bill([request], prices)),
-        "prompt": {"repeated": request.repeated, "new": (outcome.sent or [])[request.repeated :]}
-        if outcome.changed
-        else None,
-        "said_instead": outcome.spoken,
+        "prompt": {"repeated": request.repeated, "new": request.sent[request.repeated :]} if request.changed else None,
+        "said_instead": request.spoken,
         "comparison": pair and asdict(pair) | {"verdict": pair.verdict},
     }

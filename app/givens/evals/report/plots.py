@@ -1,9 +1,10 @@
-"""Bar plots with intervals, as SVG that stands alone or sits in the page."""
+"""Bar plots with intervals, as SVG for the page."""
 
 import math
 from dataclasses import dataclass
 
-from givens.evals.report.figures import FIGURES, caption
+from givens.evals.measures import MEASURES
+from givens.evals.report.figures import caption
 from givens.evals.report.tables import render
 from givens.evals.settings import Setting
 from givens.evals.summary import Summary
@@ -30,16 +31,12 @@ class Bar:
     n: int
 
 
-def headline(summary: Summary) -> str | None:
-    return _plot(summary, "score")
-
-
 def plots(summary: Summary) -> list[str]:
     return [plot for name in _TITLES if (plot := _plot(summary, name))]
 
 
 def _plot(summary: Summary, name: str) -> str | None:
-    figure = FIGURES[name]
+    figure = MEASURES[name]
     estimates = {setting: one.measures[name] for setting, one in summary.settings.items() if name in one.measures}
     if not estimates:
         return None

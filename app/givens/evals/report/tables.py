@@ -1,13 +1,18 @@
 """The one kind of report: a caption, notes and tables. The terminal shows these, and the page adds conversations."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import BaseModel
 from rich import box, table
 from rich.console import Console
 from rich.text import Text
+
+from givens.evals.files import write_whole
 
 _TEMPLATES = Environment(
     loader=PackageLoader("givens.evals.report"),
@@ -41,6 +46,15 @@ class Report:
 
 def render(template: str, /, **values: object) -> str:
     return _TEMPLATES.get_template(template).render(values)
+
+
+def publish(out: Path, summary: BaseModel, report: Report, page: str) -> None:
+    """The page is one file, which loads nothing and runs no script."""
+    # A log can hold half of a surrogate pair, which pydantic's encoder refuses.
+    write_whole(out / "summary.json", json.dumps(summary.model_dump(), indent=2).encode())
+    write_whole(out / "report.html", page.encode(errors="replace"))
+    print_report(report, console := Console())
+    console.print(_plain(f"Wrote report.html and summary.json in {out}"), soft_wrap=True)
 
 
 def print_report(report: Report, console: Console) -> None:

@@ -4,6 +4,6 @@ Only the child process imports the `local` extra, so this package imports quickl
 """
 
 from givens.llm.local.errors import LocalModelError
-from givens.llm.local.process import DEFAULT_MODEL, local_upstream
+from givens.llm.local.process import local_upstream
 
-__all__ = ["DEFAULT_MODEL", "LocalModelError", "local_upstream"]
+__all__ = ["LocalModelError", "local_upstream"]

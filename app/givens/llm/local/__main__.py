@@ -10,12 +10,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from givens.llm.local.errors import LocalModelError
-from givens.llm.local.process import DEFAULT_MODEL
+from givens.settings import LOCAL_MODEL
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m givens.llm.local", description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on Hugging Face (default: %(default)s)")
+    parser.add_argument("--model", default=LOCAL_MODEL, help="a name on Hugging Face (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8901, help="0 picks a free one (default: %(default)s)")
     parser.add_argument("--cache-gb", type=int, default=2, help="memory for the KV cache (default: %(default)s)")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)

@@ -19,7 +19,8 @@ from givens.llm.local.products import Matrix
 from givens.llm.local.runtime import genai, ov
 
 BLANK_WIDTH = 32
-BLANK_SETTINGS = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+BLANK_SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+"""A CPU with AMX would choose bf16, whose attention kernel kills the process on a model this narrow."""
 REMEMBERED_SCHEMAS = 256
 
 

@@ -13,11 +13,9 @@ from contextlib import contextmanager
 from givens.llm.local.errors import LocalModelError
 from givens.settings import LOCAL_MODEL
 
-DEFAULT_MODEL = LOCAL_MODEL
-
 
 @contextmanager
-def local_upstream(model: str = DEFAULT_MODEL) -> Iterator[str]:
+def local_upstream(model: str = LOCAL_MODEL) -> Iterator[str]:
     """Serve `model` on a free loopback port and yield its base URL. A first use downloads and converts it."""
     command = [sys.executable, "-P", "-m", "givens.llm.local", f"--model={model}", "--port=0", "--child"]
     # In its own session the child does not get the terminal's Ctrl-C, so the parent can finish its requests first.

@@ -1,7 +1,7 @@
 """The bill: what the answering model and the analyst took, beside an estimate of the same traffic with no proxy."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -81,10 +81,6 @@ def _rescaled(record: TurnRecord, sent: int, reported: int) -> int:
     return round(reported * (record.tokens.received + tools) / (sent + tools))
 
 
-def bill_for(records: Iterable[TurnRecord], prices: Prices) -> Bill:
-    return add_up([spending_of(record) for record in records], prices)
-
-
 def add_up(spent: Sequence[Spending], prices: Prices) -> Bill:
     answers: list[_Line] = [(each.routed_to or each.model, each.answer) for each in spent]
     readings: list[_Line] = [(each.analyst_model, each.analyst) for each in spent]
@@ -95,10 +91,10 @@ def bill_of(answers: list[_Line], readings: list[_Line], direct: list[_Line], pr
     """Each line is a model and what it took: as the answerer, as the analyst, and with no proxy."""
     used = {model for model, usage in (*answers, *readings, *direct) if usage.tokens}
     return Bill(
-        answerer=_charge(answers, prices),
-        analyst=_charge(readings, prices),
-        without_proxy=_charge(direct, prices),
-        cost=_charge(answers + readings, prices).cost,
+        answerer=charge_of(answers, prices),
+        analyst=charge_of(readings, prices),
+        without_proxy=charge_of(direct, prices),
+        cost=charge_of(answers + readings, prices).cost,
         unpriced=sorted({model or _UNNAMED for model in used if prices.of(model) is None}),
     )
 
@@ -124,7 +120,7 @@ def _scaled(usage: Usage, prompt: int) -> float:
     return prompt * usage.cached / (usage.prompt or 1)
 
 
-def _charge(lines: Sequence[_Line], prices: Prices) -> Charge:
+def charge_of(lines: Sequence[_Line], prices: Prices) -> Charge:
     total = sum((usage for _, usage in lines), Usage())
     costs = [prices.cost(model, usage) for model, usage in lines if usage.tokens]
     known = [cost for cost in costs if cost is not None]

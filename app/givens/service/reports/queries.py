@@ -46,6 +46,10 @@ class Verdict:
     needless: bool
 
 
+Verdicts: TypeAlias = dict[int, Verdict]
+"""By the node that was blocked."""
+
+
 class Reports(Protocol):
     async def row(self, key: SessionKey) -> SessionRow: ...
 
@@ -74,8 +78,7 @@ class Reports(Protocol):
         Iterating takes no connection, but much work in a long session. Without `messages`, the lists are left empty.
         """
 
-    async def verdicts(self, key: SessionKey) -> dict[int, Verdict]:
-        """By the node that was blocked."""
+    async def verdicts(self, key: SessionKey) -> Verdicts: ...
 
     async def mark_needless(self, key: SessionKey, node: int, needless: bool) -> bool:
         """False if there was no block at `node`."""

@@ -5,12 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from givens.core.chat.messages import Message, is_system, without_native
-from givens.core.checks.check import Check
 from givens.core.gate.policy import Policy, Prerequisite
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import ClockSet, Edited, Inserted, RestartAsked, ShapeFixed
-from givens.core.ledger.ids import item_id
-from givens.core.ledger.items import ANSWER_MARK, Item, Requirement, Shape, Status
+from givens.core.ledger.items import ANSWER_MARK, Item, Requirement, Role, Shape, item_id
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.prompt import brief, proxy_replies
@@ -22,7 +20,7 @@ from givens.service.reports.queries import Reports
 from givens.service.sessions import permissions
 from givens.service.sessions.lookup import new_session_id
 from givens.service.sessions.reader import SessionReader, Versioned
-from givens.service.sessions.verify import Agreement, compare
+from givens.service.sessions.verify import Verification, compare
 from givens.service.sessions.writer import Writer
 
 
@@ -71,38 +69,16 @@ class Ledgers(SessionReader):
         return messages
 
     async def add(
-        self,
-        caller: Caller,
-        session_id: str,
-        status: Status,
-        text: str,
-        *,
-        blocking: bool,
-        standing: bool,
-        version: int | None,
-        requirement: Requirement | None = None,
-        checks: Sequence[Check] = (),
+        self, caller: Caller, session_id: str, entered: Callable[[Session, Role], Item], version: int | None
     ) -> tuple[int, Item]:
-        if caller.is_user and (status != "confirmed" or checks):
-            raise permissions.refusal()
-
         async def apply(session: Session) -> None:
+            item = entered(session, "user" if caller.is_user else "rest")
+            if caller.is_user and (item.status != "confirmed" or item.checks):
+                raise permissions.refusal()
             _expect(session, version)
-            seq, ledger = session.next_seq, session.ledger
-            if requirement and requirement.name in _declared(ledger):
-                raise _taken(requirement.name)
-            item = lifecycle.entered(
-                seq,
-                ledger.turn.number,
-                ledger.goal,
-                status,
-                text,
-                blocking=blocking or requirement is not None,
-                standing=standing,
-                requirement=requirement,
-                role="user" if caller.is_user else "rest",
-            )
-            session.record(Inserted(lifecycle.with_checks(item, tuple(checks))))
+            if item.requirement and item.requirement.name in _declared(session.ledger):
+                raise _taken(item.requirement.name)
+            session.record(Inserted(item))
 
         session = await self._writer.change(await self.key(caller, session_id), apply)
         return session.version, session.ledger.items[item_id(session.version)]
@@ -180,9 +156,7 @@ class Ledgers(SessionReader):
         await self._writer.change(key, apply)
         return key
 
-    async def verify(
-        self, caller: Caller, session_id: str, runs: int, model: str | None
-    ) -> tuple[list[str], Agreement]:
+    async def verify(self, caller: Caller, session_id: str, runs: int, model: str | None) -> Verification:
         key = await self.key(caller, session_id)
         messages, last = await self._brief(key, unanswered=True)
         if not (await self._store.load(key)).ledger.current():
@@ -198,7 +172,7 @@ class Ledgers(SessionReader):
         answers = await asyncio.gather(
             *(self._answerer.answer(messages, options | {"temperature": 1}, call) for _ in range(runs))
         )
-        return answers, compare(answers)
+        return compare(answers)
 
     async def _new(self, caller: Caller, session_id: str) -> SessionKey:
         return await self._store.open(replace(caller, owner=UNCLAIMED) if caller.sees_all else caller, session_id)

@@ -14,7 +14,7 @@ from givens.core.chat.history import History, continued, read_history
 from givens.core.chat.messages import Message, is_system, text_of
 from givens.core.text.jsontext import dumps
 from givens.core.text.segments import Delimiters
-from givens.service.offload import run
+from givens.service.background import run
 from givens.service.turn.plan import TurnRequest
 
 _CACHE_BYTES = 32 * 2**20

@@ -11,7 +11,7 @@ from givens.core.chat.messages import Message, calls_of, is_tool_result, text_of
 from givens.core.ledger.events import Entry, Heard, Replied
 from givens.core.ledger.locate import exchange_key, history_key, locate
 from givens.core.ledger.session import Session, fork, replay
-from givens.service.offload import run
+from givens.service.background import run
 from givens.service.ports import Anchor, Caller, SessionKey, Store
 
 _REPLIES_TRIED = 32

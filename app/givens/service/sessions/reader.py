@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain
 
 from givens.core.gate.policy import Policy
 from givens.core.ledger.events import Entry
@@ -15,7 +14,7 @@ from givens.service.cost.bill import Bill
 from givens.service.errors import AmbiguousSessionError, not_found
 from givens.service.ports import Caller, SessionKey, Store
 from givens.service.records import SessionRow, TurnRecord
-from givens.service.reports.queries import Reports, Scope, Verdict
+from givens.service.reports.queries import Reports, Verdicts
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,22 +66,11 @@ class SessionReader:
         log = [entry for entry in log if entry.seq <= last_reply]
         return (await asyncio.to_thread(ledger_at, node, session.nodes, log)).items
 
-    async def turns(
-        self, caller: Caller, session_id: str, *, messages: bool = True
-    ) -> tuple[list[TurnRecord], dict[int, Verdict]]:
-        """All at once. In a long session, leave out the `messages` or use `decisions`."""
-        key = await self.key(caller, session_id)
-        found = await self.reports.decisions(key, messages=messages)
-        return await asyncio.to_thread(list, chain.from_iterable(found)), await self.reports.verdicts(key)
-
     async def decisions(
-        self, caller: Caller, session_id: str, after: int = 0, limit: int | None = None
-    ) -> tuple[Iterable[list[TurnRecord]], dict[int, Verdict]]:
+        self, caller: Caller, session_id: str, after: int = 0, limit: int | None = None, *, messages: bool = True
+    ) -> tuple[Iterable[list[TurnRecord]], Verdicts]:
         key = await self.key(caller, session_id)
-        return await self.reports.decisions(key, after, limit), await self.reports.verdicts(key)
-
-    async def samples(self, caller: Caller, scope: Scope, limit: int) -> list[tuple[SessionKey, TurnRecord]]:
-        return await self.reports.samples(caller, scope, limit)
+        return await self.reports.decisions(key, after, limit, messages=messages), await self.reports.verdicts(key)
 
     async def events(self, caller: Caller, session_id: str) -> list[Entry]:
         return await self._store.log(await self.key(caller, session_id))

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 from givens.core.ledger.events import Inserted
 from givens.core.ledger.fields import fields_of
 from givens.core.ledger.session import Session
+from givens.service.background import run
 from givens.service.errors import ClashError, StoreError, too_many_items
-from givens.service.offload import run
 from givens.service.ports import Caller, Entries, SessionKey, Store
 from givens.service.webhooks import Subscriptions, with_webhooks
 

@@ -11,21 +11,21 @@ from cachetools import LRUCache
 
 from givens.core.analysis.apply_reply import apply_reply
 from givens.core.analysis.apply_turn import apply_turn, leave_unsorted
-from givens.core.analysis.backlog import Due, next_due
+from givens.core.analysis.backlog import Batch, next_batch
 from givens.core.analysis.excerpt import reply_excerpt, turn_excerpt
 from givens.core.analysis.proposals import Proposal
 from givens.core.analysis.shapes import note_what_code_sees
 from givens.core.chat.messages import text_of
 from givens.core.gate.tools import describe
 from givens.core.ledger.events import Broke
-from givens.core.ledger.ids import reply_id
+from givens.core.ledger.items import reply_id
 from givens.core.ledger.session import Session
 from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
 from givens.service.ports import Analyst, Call, Caller, SessionKey, Store
 from givens.service.records import Breach, LateReading, TurnRecord
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import ask
-from givens.service.turn.situation import Located
+from givens.service.turn.decide import Located
 
 log = structlog.get_logger()
 
@@ -57,18 +57,18 @@ class Analysis:
         key, call = turn.key, turn.call.afresh()
         session, given_up = await self._store.load(key, fresh=False), set[str]()
         failed, breaches = None, None
-        while record.seq in session.ledger.path and (due := next_due(session.ledger, record.number, given_up)):
+        while record.seq in session.ledger.path and (batch := next_batch(session.ledger, record.number, given_up)):
             if self.budget_spent(turn.request.caller):
                 break
-            entered = await self.read(turn, call, session, due, self._timeout)
+            entered = await self.read(turn, call, session, batch, self._timeout)
             session = entered.session
-            if due.reply:
-                given_up.add(due.reply.id)
-            if due.reply and due.reply.id == reply_id(record.seq) and entered.breaches is not None:
+            if batch.reply:
+                given_up.add(batch.reply.id)
+            if batch.reply and batch.reply.id == reply_id(record.seq) and entered.breaches is not None:
                 # With neither a quote nor a measure, it is only the analyst's opinion.
                 shown = (found for found in entered.breaches if found.quote or session.ledger.items[found.item].checks)
                 breaches = tuple(Breach(found.item, found.quote or "") for found in shown)
-            if entered.failed and due.segments and due.still_due(session.ledger):
+            if entered.failed and batch.segments and batch.is_unread(session.ledger):
                 failed = self._failures[key.pk] = entered.failed
                 break
         if call.usage.calls or call.failure or breaches is not None:
@@ -82,17 +82,17 @@ class Analysis:
         turn: Located,
         call: Call,
         session: Session,
-        due: Due,
+        batch: Batch,
         seconds: float,
         *,
         at: int | None = None,
         may_block: bool = False,
     ) -> Entered:
         """It is entered at the node `at`, or else wherever the session's head is by then."""
-        proposal = await ask(self._propose(turn, call, session, due, may_block=may_block), seconds, call)
+        proposal = await ask(self._propose(turn, call, session, batch, may_block=may_block), seconds, call)
         if not isinstance(proposal, AnalystError):
             try:
-                entered = await self._enter(turn, due, at, partial(_apply, turn, due, proposal))
+                entered = await self._enter(turn, batch, at, partial(_apply, turn, batch, proposal))
             except (StoreError, ClashError, RefusedError):
                 raise
             except Exception:
@@ -103,22 +103,22 @@ class Analysis:
                 self._failures.pop(turn.key.pk, None)
                 return entered
         # A turn that defeats the analyst a second time must not hold up all that follow it.
-        if proposal.cause == "invalid" and due.segments and due.turn < session.ledger.turn.number:
-            session = (await self._enter(turn, due, at, lambda now: leave_unsorted(now, due))).session
+        if proposal.cause == "invalid" and batch.segments and batch.turn < session.ledger.turn.number:
+            session = (await self._enter(turn, batch, at, lambda now: leave_unsorted(now, batch))).session
         return Entered(session, f"analyst_{proposal.cause}")
 
-    async def _propose(self, turn: Located, call: Call, session: Session, due: Due, *, may_block: bool) -> Proposal:
+    async def _propose(self, turn: Located, call: Call, session: Session, batch: Batch, *, may_block: bool) -> Proposal:
         ledger, policy = session.ledger, turn.request.policy
-        if due.reply and not due.segments:
-            return Proposal(reply=await self._analyst.read_reply(reply_excerpt(ledger, due.reply, policy), call))
+        if batch.reply and not batch.segments:
+            return Proposal(reply=await self._analyst.read_reply(reply_excerpt(ledger, batch.reply, policy), call))
         today = ledger.clock.today or datetime.now(ZoneInfo(ledger.clock.timezone or policy.timezone)).date()
         system, tools = _system(turn), describe(turn.request.chat.tools)
         return await self._analyst.read_turn(
-            turn_excerpt(ledger, due, policy, system, tools, may_block=may_block, today=today), call
+            turn_excerpt(ledger, batch, policy, system, tools, may_block=may_block, today=today), call
         )
 
     async def _enter(
-        self, turn: Located, due: Due, at: int | None, change: Callable[[Session], list[Broke] | None]
+        self, turn: Located, batch: Batch, at: int | None, change: Callable[[Session], list[Broke] | None]
     ) -> Entered:
         breaches = None
 
@@ -128,7 +128,7 @@ class Analysis:
                 if at not in session.nodes:
                     raise StoreError("The session was erased during the request.")
                 await self._writer.move(turn.key, session, at)
-            breaches = change(session) if due.still_due(session.ledger) else None
+            breaches = change(session) if batch.is_unread(session.ledger) else None
 
         session = await self._writer.change(turn.key, apply, fresh=False)
         return Entered(session, breaches=breaches)
@@ -138,11 +138,11 @@ def _system(turn: Located) -> str:
     return "\n".join(map(text_of, turn.history.instructions))
 
 
-def _apply(turn: Located, due: Due, proposal: Proposal, session: Session) -> list[Broke] | None:
-    if due.segments:
-        apply_turn(session, due, proposal, turn.request.policy, _system(turn))
+def _apply(turn: Located, batch: Batch, proposal: Proposal, session: Session) -> list[Broke] | None:
+    if batch.segments:
+        apply_turn(session, batch, proposal, turn.request.policy, _system(turn))
     breaches = None
-    if due.reply and proposal.reply and not (reply := session.ledger.drafts[due.reply.id]).read:
+    if batch.reply and proposal.reply and not (reply := session.ledger.drafts[batch.reply.id]).read:
         # A reply that was read only in part is never reported as clean.
         breaches = apply_reply(session, reply, proposal.reply) or ([] if proposal.reply.whole else None)
     if session.ledger.goals[session.ledger.goal].shape:

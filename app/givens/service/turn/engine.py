@@ -15,16 +15,16 @@ from givens.service.errors import ClashError, StoreError
 from givens.service.ports import Analyst, Answerer, Caller, Store
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analysis import Analysis
+from givens.service.turn.decide import Located
 from givens.service.turn.delivery import Delivery
 from givens.service.turn.model import Model
 from givens.service.turn.output import Output
 from givens.service.turn.plan import Bypass, Observe, Plan, Reply, TurnRequest
 from givens.service.turn.planner import Planner, TurnOptions
-from givens.service.turn.read import Reader
+from givens.service.turn.read import TurnReader
 from givens.service.turn.record import Recorder
 from givens.service.turn.review import Reviewer
 from givens.service.turn.shadow import Shadow
-from givens.service.turn.situation import Located
 
 log = structlog.get_logger()
 
@@ -41,7 +41,7 @@ class Turns:
     ) -> None:
         self.background = Background()
         self._analysis = Analysis(store, writer, analyst, options.analyst_timeout, budget_spent)
-        reader = Reader(writer, self._analysis, options.analyst_timeout)
+        reader = TurnReader(writer, self._analysis, options.analyst_timeout)
         self.planner = Planner(store, reader, self.background, options)
         self.reviewer = Reviewer(analyst, options.analyst_timeout)
         self._recorder = Recorder(writer)

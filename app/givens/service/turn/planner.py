@@ -8,17 +8,15 @@ import structlog
 from givens.core.chat.history import History, digest
 from givens.core.gate import jobs
 from givens.core.ledger.state import Ledger
-from givens.service.background import Background
+from givens.service.background import Background, run
 from givens.service.errors import ClashError, RefusedError, StoreError
-from givens.service.offload import run
 from givens.service.ports import Call, Store
 from givens.service.records import Mode
 from givens.service.sessions.histories import Histories
 from givens.service.sessions.lookup import find_session, new_session_id
-from givens.service.turn.decide import make_plan
+from givens.service.turn.decide import Located, make_plan
 from givens.service.turn.plan import Bypass, Decided, Forward, Observe, Plan, TurnRequest
-from givens.service.turn.read import Reader
-from givens.service.turn.situation import Located
+from givens.service.turn.read import TurnReader
 
 log = structlog.get_logger()
 
@@ -35,7 +33,7 @@ class TurnOptions:
 
 
 class Planner:
-    def __init__(self, store: Store, reader: Reader, background: Background, options: TurnOptions) -> None:
+    def __init__(self, store: Store, reader: TurnReader, background: Background, options: TurnOptions) -> None:
         self._store, self._reader, self._background, self._options = store, reader, background, options
         self._histories = Histories()
 
@@ -93,12 +91,12 @@ class Planner:
 
     async def _decide(self, turn: Located) -> Decided:
         earlier_work = partial(self._background.wait_for, turn.key.pk)
-        read = await self._reader.read(turn, earlier_work)
-        structlog.contextvars.bind_contextvars(turn=read.session.ledger.turn.number)
-        plan = await run(partial(make_plan, read), heavy=len(read.session.ledger.path) > _NODES_ON_THE_LOOP)
+        taken = await self._reader.read(turn, earlier_work)
+        structlog.contextvars.bind_contextvars(turn=taken.session.ledger.turn.number)
+        plan = await run(partial(make_plan, taken), heavy=len(taken.session.ledger.path) > _NODES_ON_THE_LOOP)
 
         async def read_newest() -> tuple[Ledger, tuple[str, ...]]:
-            later = await self._reader.read_newest(read, earlier_work)
+            later = await self._reader.read_newest(taken, earlier_work)
             return later.session.ledger, later.degraded
 
         return (

@@ -14,8 +14,8 @@ from givens.core.ledger.items import Draft
 from givens.core.prompt.changes import swaps_in
 from givens.core.prompt.second_try import describe, name_of
 from givens.core.text.matching import clip
+from givens.service.background import run
 from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
-from givens.service.offload import run
 from givens.service.ports import Analyst
 from givens.service.records import CheckResult
 from givens.service.turn.analyst_guard import ask

@@ -10,13 +10,12 @@ from givens.service.errors import RefusedError
 from givens.service.ports import Answerer, Store
 from givens.service.sessions.lookup import anchors_for
 from givens.service.turn.analysis import Analysis
-from givens.service.turn.decide import make_plan
-from givens.service.turn.events import digests_of
+from givens.service.turn.decide import Located, make_plan
+from givens.service.turn.entries import digests_of
 from givens.service.turn.plan import Forward, Observe, Reply
-from givens.service.turn.read import Reader
+from givens.service.turn.read import TurnReader
 from givens.service.turn.record import Recorder
 from givens.service.turn.review import certain, judge
-from givens.service.turn.situation import Located
 
 log = structlog.get_logger()
 
@@ -28,7 +27,7 @@ class Shadow:
     def __init__(
         self,
         store: Store,
-        reader: Reader,
+        reader: TurnReader,
         analysis: Analysis,
         recorder: Recorder,
         answerer: Answerer,

@@ -15,8 +15,8 @@ from givens.core.prompt.changes import swaps_in
 from givens.core.prompt.phrases import language_of
 from givens.core.prompt.proxy_replies import hold_text
 from givens.core.text.jsontext import dumps
+from givens.service.background import run
 from givens.service.errors import AnalystError
-from givens.service.offload import run
 from givens.service.ports import Analyst
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Forward, Hold, Reply

@@ -6,7 +6,7 @@ from fastapi import Depends, Path, Response
 from pydantic import BaseModel
 
 from givens.core.text.jsontext import dumps
-from givens.service.sessions.ids import check_session_id
+from givens.service.ids import check_session_id
 
 
 async def _session_id(
@@ -18,7 +18,8 @@ async def _session_id(
 SessionId = Annotated[str, Depends(_session_id)]
 
 
-def respond(shape: BaseModel, status: int = 200, version: int | None = None) -> Response:
+def respond(shape: object, status: int = 200, version: int | None = None) -> Response:
     """pydantic's own encoder refuses the lone surrogates that a conversation can hold."""
     headers = None if version is None else {"etag": f'"{version}"'}
-    return Response(dumps(shape.model_dump()), status, headers, "application/json")
+    plain = shape.model_dump() if isinstance(shape, BaseModel) else shape
+    return Response(dumps(plain), status, headers, "application/json")

@@ -2,9 +2,14 @@
 
 from fastapi import APIRouter
 
-from givens.schemas.common import REFUSALS
-from givens.web.api import exports, goals, items, sessions, stats, tasks, turns
+from givens.schemas.common import Refusal
+from givens.web.api import exports, ledger, sessions, stats, turns
 
-router = APIRouter(responses=REFUSALS)
-for part in (sessions, exports, tasks, items, goals, turns, stats):
+router = APIRouter(
+    responses={
+        "4XX": {"model": Refusal, "description": "The request was refused."},
+        503: {"model": Refusal, "description": "The database is unavailable."},
+    }
+)
+for part in (sessions, exports, ledger, turns, stats):
     router.include_router(part.router)

@@ -7,9 +7,11 @@ from fastapi import APIRouter, Query, Response
 from givens.core.ledger.events import ClockSet
 from givens.schemas import sessions as shapes
 from givens.schemas.common import timestamp
+from givens.service.cost.bill import Bill
+from givens.service.sessions.verify import Verification
 from givens.web.api.common import SessionId, respond
 from givens.web.api.filters import Searched
-from givens.web.security.access import Editor, Reader
+from givens.web.security.access import Known
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions", tags=["Sessions"])
@@ -18,26 +20,25 @@ router = APIRouter(prefix="/api/sessions", tags=["Sessions"])
 @router.get("", response_model=shapes.SessionPage, summary="List sessions, the last used first")
 async def list_sessions(
     services: Served,
-    caller: Reader,
+    caller: Known,
     search: Searched,
     after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Response:
     """A session is listed if one of its requests meets all the filters at once."""
-    rows, following = await services.ledgers.reports.sessions(caller, search, after, limit)
-    return respond(shapes.SessionPage(sessions=[shapes.SessionOut.of(row) for row in rows], next=following))
+    return respond(shapes.SessionPage.of(*await services.ledgers.reports.sessions(caller, search, after, limit)))
 
 
 @router.put("/{session_id}", response_model=shapes.SessionOut, summary="Create a session ahead of its first message")
 async def create_session(
-    services: Served, caller: Editor, session_id: SessionId, body: shapes.SessionSettings | None = None
+    services: Served, caller: Known, session_id: SessionId, body: shapes.SessionSettings | None = None
 ) -> Response:
     clock = ClockSet(body.timezone, body.today) if body and body.model_fields_set else None
     return respond(shapes.SessionOut.of(await services.ledgers.create(caller, session_id, clock)))
 
 
 @router.post("/{session_id}/tokens", response_model=shapes.TokenOut, status_code=201, summary="A token for a browser")
-async def create_token(services: Served, caller: Editor, session_id: SessionId, body: shapes.TokenRequest) -> Response:
+async def create_token(services: Served, caller: Known, session_id: SessionId, body: shapes.TokenRequest) -> Response:
     """It opens this session's `ledger`, `fields`, `recap` and `stream` to any origin, and with `edit` its `items`."""
     key = await services.ledgers.key(caller, session_id)
     token, expires = await services.tokens.issue(key, caller, body.role, body.seconds)
@@ -45,7 +46,7 @@ async def create_token(services: Served, caller: Editor, session_id: SessionId, 
 
 
 @router.get("/{session_id}", response_model=shapes.SessionOut, summary="Read a session")
-async def read_session(services: Served, caller: Reader, session_id: SessionId) -> Response:
+async def read_session(services: Served, caller: Known, session_id: SessionId) -> Response:
     return respond(shapes.SessionOut.of(await services.ledgers.row(caller, session_id)))
 
 
@@ -57,7 +58,7 @@ async def read_session(services: Served, caller: Reader, session_id: SessionId) 
 )
 async def erase_session(
     services: Served,
-    caller: Editor,
+    caller: Known,
     session_id: SessionId,
     branches: Annotated[bool, Query(description="Erase its branches, and theirs, too.")] = False,
 ) -> Response:
@@ -66,55 +67,42 @@ async def erase_session(
 
 
 @router.get("/{session_id}/branches", response_model=shapes.Branches, summary="The sessions that inherit from it")
-async def list_branches(services: Served, caller: Reader, session_id: SessionId) -> Response:
+async def list_branches(services: Served, caller: Known, session_id: SessionId) -> Response:
     return respond(shapes.Branches.of(await services.ledgers.branches(caller, session_id)))
 
 
 @router.get("/{session_id}/brief", response_model=shapes.BriefOut, summary="What a restart would send now")
-async def read_brief(services: Served, caller: Reader, session_id: SessionId) -> Response:
+async def read_brief(services: Served, caller: Known, session_id: SessionId) -> Response:
     return respond(shapes.BriefOut(messages=await services.ledgers.brief(caller, session_id)))
 
 
 @router.get("/{session_id}/recap", response_model=shapes.Recap, summary="The ledger as readable text")
-async def read_recap(services: Served, caller: Reader, session_id: SessionId) -> Response:
+async def read_recap(services: Served, caller: Known, session_id: SessionId) -> Response:
     return respond(shapes.Recap(recap=await services.ledgers.recap(caller, session_id)))
 
 
-@router.get("/{session_id}/bill", response_model=shapes.BillOut, summary="Its tokens and their cost")
-async def read_bill(services: Served, caller: Reader, session_id: SessionId) -> Response:
-    return respond(shapes.BillOut(await services.ledgers.bill(caller, session_id)))
+@router.get("/{session_id}/bill", response_model=Bill, summary="Its tokens and their cost")
+async def read_bill(services: Served, caller: Known, session_id: SessionId) -> Response:
+    return respond(await services.ledgers.bill(caller, session_id))
 
 
 @router.post("/{session_id}/restart", response_model=shapes.Restarting, summary="Make the next turn a restart")
-async def restart(services: Served, caller: Editor, session_id: SessionId) -> Response:
+async def restart(services: Served, caller: Known, session_id: SessionId) -> Response:
     return respond(shapes.Restarting(version=await services.ledgers.restart(caller, session_id)))
 
 
-@router.post(
-    "/{session_id}/branches",
-    response_model=shapes.Created,
-    status_code=201,
-    summary="Start a session that inherits only what is confirmed",
-)
-async def branch(services: Served, caller: Editor, session_id: SessionId) -> Response:
+@router.post("/{session_id}/branches", response_model=shapes.Created, status_code=201, summary="Start a branch")
+async def branch(services: Served, caller: Known, session_id: SessionId) -> Response:
+    """A new session that inherits only what is confirmed."""
     key = await services.ledgers.branch(caller, session_id)
     return respond(shapes.Created(id=key.id, ref=key.ref), 201)
 
 
 @router.post(
-    "/{session_id}/verify", response_model=shapes.Verification, summary="Run the brief afresh, and compare the answers"
+    "/{session_id}/verify", response_model=Verification, summary="Run the brief afresh, and compare the answers"
 )
 async def verify(
-    services: Served, caller: Editor, session_id: SessionId, body: shapes.VerifyRequest | None = None
+    services: Served, caller: Known, session_id: SessionId, body: shapes.VerifyRequest | None = None
 ) -> Response:
     body = body or shapes.VerifyRequest()
-    answers, found = await services.ledgers.verify(caller, session_id, body.runs, body.model)
-    return respond(
-        shapes.Verification(
-            answers=answers,
-            agree=found.share == 1,
-            agreement=found.share,
-            ending=found.ending,
-            similarity=found.similarity,
-        )
-    )
+    return respond(await services.ledgers.verify(caller, session_id, body.runs, body.model))

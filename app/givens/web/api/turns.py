@@ -17,7 +17,7 @@ from givens.service.ports import Caller, SessionKey
 from givens.service.sessions.editor import Ledgers
 from givens.web.api.common import SessionId, respond
 from givens.web.api.streaming import JsonStream
-from givens.web.security.access import Editor, Reader, token_of
+from givens.web.security.access import Known, token_of
 from givens.web.services import Served
 
 router = APIRouter(prefix="/api/sessions/{session_id}", tags=["Turns and events"])
@@ -46,7 +46,7 @@ _EVENT = {
 @router.get("/turns", response_model=Turns, summary="Each decision, with the prompt that was sent")
 async def read_turns(
     services: Served,
-    caller: Reader,
+    caller: Known,
     session_id: SessionId,
     after: After = 0,
     limit: Annotated[int | None, Query(ge=1, le=1000, description="By default 250, or fewer past 8 MB.")] = None,
@@ -69,25 +69,25 @@ async def read_turns(
 
 
 @router.get("/turns/{node}", response_model=TurnOut, summary="One decision")
-async def read_turn(services: Served, caller: Reader, session_id: SessionId, node: Node) -> Response:
+async def read_turn(services: Served, caller: Known, session_id: SessionId, node: Node) -> Response:
     return respond(await turn_at(services.ledgers, caller, session_id, node))
 
 
 @router.put("/turns/{node}/needless", status_code=204, summary="Mark a block as needless")
-async def mark_needless(services: Served, caller: Editor, session_id: SessionId, node: Node) -> None:
+async def mark_needless(services: Served, caller: Known, session_id: SessionId, node: Node) -> None:
     """The mark only counts in the statistics. To lift the block, withdraw its question."""
     await services.ledgers.mark_needless(caller, session_id, node, True)
 
 
 @router.delete("/turns/{node}/needless", status_code=204, summary="Take that mark back")
-async def unmark_needless(services: Served, caller: Editor, session_id: SessionId, node: Node) -> None:
+async def unmark_needless(services: Served, caller: Known, session_id: SessionId, node: Node) -> None:
     await services.ledgers.mark_needless(caller, session_id, node, False)
 
 
 @router.get("/events", response_model=Events, summary="The audit log")
 async def read_events(
     services: Served,
-    caller: Reader,
+    caller: Known,
     session_id: SessionId,
     after: After = 0,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 2000,
@@ -106,7 +106,7 @@ async def read_events(
 async def stream(
     request: Request,
     services: Served,
-    caller: Reader,
+    caller: Known,
     session_id: SessionId,
     after: Annotated[int | None, Query(ge=0, description="Begin with the entries after this `seq`.")] = None,
     seconds: Annotated[float, Query(ge=0, le=600, description="How long the stream stays open.")] = 25,
@@ -146,8 +146,7 @@ async def _changes(
                     log = await ledgers.events(caller, key.ref)
                     for entry in (entry for entry in log if after < entry.seq <= now.version):
                         yield sse.event(event_fields(entry), "entry")
-                ledger = LedgerOut.of(now.version, now.ledger, now.profile_shape).model_dump()
-                yield f"id: {now.version}\n".encode() + sse.event(ledger, "ledger")
+                yield f"id: {now.version}\n".encode() + sse.event(LedgerOut.of(now).model_dump(), "ledger")
                 after, shown, spoke = now.version, now.version, time.monotonic()
             elif time.monotonic() > spoke + _PING_SECONDS:
                 yield b":\n\n"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from givens.schemas.stats import Sample
+from givens.schemas.samples import Sample
 from givens.service.reports.queries import Search
 from givens.web.api.common import SessionId
 from givens.web.api.filters import Scoped, Searched
@@ -15,7 +15,7 @@ from givens.web.api.turns import Node, turn_at
 from givens.web.dashboard import charts, playground, words
 from givens.web.dashboard.rendering import long_page, page
 from givens.web.dashboard.session_view import session_view
-from givens.web.security.access import Reader, may_monitor
+from givens.web.security.access import Known, may_monitor
 from givens.web.services import Served
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
@@ -30,7 +30,7 @@ _SAMPLES = 3
 async def overview(
     request: Request,
     services: Served,
-    caller: Reader,
+    caller: Known,
     scope: Scoped,
     span: Annotated[Range, Query(alias="range")] = "24h",
 ) -> Response:
@@ -40,7 +40,7 @@ async def overview(
     stats = await ledgers.reports.stats(caller, scope)
     if not stats.turns and not (await ledgers.reports.sessions(caller, Search(), None, 1))[0]:
         return page(request, "welcome.html")
-    samples = await ledgers.samples(caller, scope, _SAMPLES) if stats.shadow_restarts else []
+    samples = await ledgers.reports.samples(caller, scope, _SAMPLES) if stats.shadow_restarts else []
     return page(
         request,
         "overview.html",
@@ -58,7 +58,7 @@ async def overview(
 async def sessions(
     request: Request,
     services: Served,
-    caller: Reader,
+    caller: Known,
     search: Searched,
     after: str | None = None,
     span: Annotated[Range | Literal[""], Query(alias="range")] = "",
@@ -76,7 +76,7 @@ async def sessions(
 async def session(
     request: Request,
     services: Served,
-    caller: Reader,
+    caller: Known,
     session_id: SessionId,
     turn: Annotated[int | None, Query(ge=0)] = None,
     until: Annotated[int | None, Query(ge=0)] = None,
@@ -89,7 +89,7 @@ async def session(
 
 
 @router.get("/sessions/{session_id}/turns/{node}")
-async def decision(request: Request, services: Served, caller: Reader, session_id: SessionId, node: Node) -> Response:
+async def decision(request: Request, services: Served, caller: Known, session_id: SessionId, node: Node) -> Response:
     ledgers = services.ledgers
     row = await ledgers.row(caller, session_id)
     turn = await turn_at(ledgers, caller, row.ref, node)

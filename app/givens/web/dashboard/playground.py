@@ -10,20 +10,20 @@ from givens.core.chat.messages import Message, text_of
 from givens.core.ledger.state import Ledger
 from givens.core.text.jsontext import dumps
 from givens.service.errors import RefusedError
+from givens.service.ids import check_session_id
 from givens.service.ports import Caller
 from givens.service.records import SessionRow
 from givens.service.sessions.editor import Ledgers
-from givens.service.sessions.ids import check_session_id
 from givens.web.dashboard.rendering import link, long_page
 from givens.web.dashboard.session_view import session_view
-from givens.web.security.access import Reader
+from givens.web.security.access import Known
 from givens.web.services import Served
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 
 
 @router.get("/playground")
-async def playground(request: Request, services: Served, caller: Reader, session: str | None = None) -> Response:
+async def playground(request: Request, services: Served, caller: Known, session: str | None = None) -> Response:
     if not session:
         # The address names the session, so that a reload keeps it. It comes to exist with its first message.
         return RedirectResponse(link("/playground", session=f"playground-{secrets.token_hex(6)}"), 303)

@@ -7,10 +7,9 @@ from givens.core.chat.messages import Message
 from givens.core.ledger.fields import Fields, fields_of
 from givens.core.ledger.state import Ledger
 from givens.schemas.ledger import LedgerOut
-from givens.schemas.turns import by_node
 from givens.service.ports import Caller
 from givens.service.records import SessionRow, TurnRecord
-from givens.service.reports.queries import Verdict
+from givens.service.reports.queries import Verdicts
 from givens.service.sessions.editor import Ledgers
 from givens.web.dashboard.transcript import Step, Window, transcript, window
 
@@ -28,7 +27,7 @@ class SessionView:
     fields: Fields
     window: Window
     steps: list[Step]
-    verdicts: dict[int, Verdict]
+    verdicts: Verdicts
     elsewhere: list[TurnRecord]
     """The decisions on other branches."""
     last: TurnRecord | None
@@ -42,19 +41,20 @@ async def session_view(
     now = await ledgers.ledger(caller, row.ref)
     turn = None if turn is None or turn >= now.ledger.turn.number else turn
     then = now if turn is None else await ledgers.ledger(caller, row.ref, turn)
-    records, verdicts = await ledgers.turns(caller, row.ref, messages=False)
-    attempts, shown = by_node(records), window(now.ledger, turn, until)
+    found, verdicts = await ledgers.decisions(caller, row.ref, messages=False)
+    decisions, shown = await asyncio.to_thread(list, found), window(now.ledger, turn, until)
+    attempts = {tried[0].node: tried for tried in decisions}
     return SessionView(
         row=row,
         turn=turn,
         branch=now.ledger,
         past=then.ledger,
-        ledger=await asyncio.to_thread(LedgerOut.of, then.version, then.ledger, then.profile_shape),
+        ledger=await asyncio.to_thread(LedgerOut.of, then),
         fields=fields_of(then.ledger),
         window=shown,
         steps=await asyncio.to_thread(transcript, now.ledger, then.ledger, attempts, shown.nodes),
         verdicts=verdicts,
         elsewhere=[tried[-1] for node, tried in attempts.items() if node not in now.ledger.path],
-        last=records[-1] if records else None,
+        last=decisions[-1][-1] if decisions else None,
         brief=await ledgers.brief(caller, row.ref) if turn is None and now.ledger.current() else [],
     )

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from givens.core.chat.messages import Message, is_system, text_of
-from givens.core.ledger.ids import reply_id
-from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.items import Draft, Item, reply_id
 from givens.core.ledger.staleness import depends
 from givens.core.ledger.state import Ledger
 from givens.service.records import TurnRecord

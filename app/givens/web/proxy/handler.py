@@ -11,17 +11,17 @@ from givens.core.text.jsontext import LARGE_JSON
 from givens.formats.base import JSON, NOTHING, Body, WireFormat
 from givens.formats.model import WireModel, refusal
 from givens.formats.translation import OWN
+from givens.service.background import run
 from givens.service.errors import RefusedError
-from givens.service.offload import run
+from givens.service.ids import check_session_id
 from givens.service.ports import Call, Caller
-from givens.service.sessions.ids import check_session_id
 from givens.service.sessions.lookup import new_session_id
 from givens.service.turn.output import Complete, End, Marks, Start
 from givens.service.turn.plan import Plan, Reply, TurnRequest
 from givens.service.upstream import FormatUnsupportedError
 from givens.web.proxy import headers
-from givens.web.proxy.body import parsed
-from givens.web.proxy.passthrough import ClientRequest, pipe
+from givens.web.proxy.passthrough import pipe
+from givens.web.proxy.request import ClientRequest, parsed
 from givens.web.proxy.response import ResponseWriter
 from givens.web.proxy.stored_responses import StoredResponses
 from givens.web.request_options import mode_of, session_id_of, turn_request

@@ -15,7 +15,8 @@ from givens.service.ports import Call
 from givens.service.upstream import Incoming, body_of
 from givens.web.proxy import headers
 from givens.web.proxy.handler import ProxyHandler
-from givens.web.proxy.passthrough import ClientRequest, pipe, read_request, with_named_models
+from givens.web.proxy.passthrough import pipe, with_named_models
+from givens.web.proxy.request import ClientRequest, read_request
 from givens.web.proxy.response import LiveResponse, ResponseWriter
 from givens.web.request_options import session_id_of
 from givens.web.security.access import chat_caller

@@ -120,13 +120,8 @@ async def rest_caller(request: Request) -> Caller:
     return replace(visitor.caller, sees_all=visitor.oversees and visitor.caller.owner == Caller().owner)
 
 
-async def editing_caller(request: Request) -> Caller:
-    _visitor(request).require("edit")
-    return await rest_caller(request)
-
-
-Reader = Annotated[Caller, Depends(rest_caller)]
-Editor = Annotated[Caller, Depends(editing_caller)]
+Known = Annotated[Caller, Depends(rest_caller)]
+"""The guard has checked that they may read, and for any method but GET that they may edit."""
 
 
 def may_edit(request: Request) -> bool:

@@ -18,7 +18,7 @@ from pydantic_core import PydanticUseDefault
 
 from givens.core.analysis import proposals
 from givens.core.checks.check import parse_check
-from givens.core.ledger.events import Wish
+from givens.core.ledger.events import Intent
 from givens.core.ledger.items import SegmentKind, Shape
 from givens.service.errors import AnalystError
 
@@ -142,7 +142,7 @@ class TurnForm(ReplyForm):
     shape: Lenient[Shape | None] = None
     off_topic: Entries[str] = []
     goal: Lenient[str] = "same"
-    wants: Lenient[Wish] = "answer"
+    wants: Lenient[Intent] = "answer"
     corrections: Entries[Correction] = []
     answers: Entries[Answer] = []
     picks: Entries[Pick] = []

@@ -13,7 +13,7 @@ from givens.core.analysis.call_excerpt import CallExcerpt
 from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Answer, Correction, Finding, Label, Pick, Proposal, ReplyProposal
 from givens.core.gate.tool_calls import CallProposal
-from givens.core.ledger.events import Wish
+from givens.core.ledger.events import Intent
 from givens.core.ledger.items import Item, SegmentKind, Shape
 from givens.core.text.matching import clip, occurrences
 from givens.core.text.segments import cut
@@ -28,7 +28,7 @@ Job: TypeAlias = Literal["series", "calls", "other"]
 """What standing instructions ask for: to convert one text after another, or to write function calls as text."""
 
 _SURE = 0.8
-_ALONE, _NOT_ALONE = 0.6, 0.3
+ALONE, NOT_ALONE = 0.6, 0.3
 """Calibrated with `benchmarks/calibrate_questions.py`. Between the two, the history stays as it is."""
 _CALLS = 0.4
 _LOOKS_BACK = 0.4
@@ -79,7 +79,7 @@ class QuestionAnalyst:
         if alone and all(segment.purpose in ("chat", "yes", "request") for segment in segments):
             segments = [Sorted(segment.line, "fact") for segment in segments]
         purposes = {segment.purpose for segment in segments}
-        wants: Wish = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
+        wants: Intent = "proceed" if "hurry" in purposes else "talk" if purposes == {"chat"} else "answer"
         stands_alone = alone if in_a_problem else all(segment.plain for segment in segments)
         # Within a goal, a request is taken to be about the last reply, which leaves the view as it is.
         kinds: dict[Purpose, SegmentKind] = {**_KINDS, "request": "goal" if opens else "remark"}
@@ -184,7 +184,7 @@ async def _alone(ask: Questions, reading: TurnExcerpt) -> bool | None:
     text = " ".join(line.text for line in reading.segments)
     task = _goal_text(reading) or ""
     odds = (await ask.odds("alone", task=clip(task, SENTENCE), text=clip(text, 2 * SENTENCE)))["detail"]
-    return True if odds >= _ALONE else False if odds < _NOT_ALONE else None
+    return True if odds >= ALONE else False if odds < NOT_ALONE else None
 
 
 async def _answers(ask: Questions, reading: TurnExcerpt, segments: list[Sorted]) -> list[Answer]:
@@ -243,7 +243,11 @@ async def _shape(ask: Questions, reading: TurnExcerpt, job: Job) -> Shape:
     if job == "calls":
         return "problem"
     text = " ".join(line.text for line in reading.segments if line.kind != "material")
-    odds = await ask.odds("shape", text=clip(text, 2 * SENTENCE))
+    return await shape_of(ask, text)
+
+
+async def shape_of(ask: Questions, opening: str) -> Shape:
+    odds = await ask.odds("shape", text=clip(opening, 2 * SENTENCE))
     # The model leans to `help`. A false problem loses nothing until a later turn is surely a detail of it.
     if odds["calculation"] + odds["code"] >= max(_IS_A_PROBLEM, odds["writing"]):
         return "problem"

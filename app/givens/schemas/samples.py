@@ -1,20 +1,14 @@
-"""Figures over many sessions."""
+"""Shadow turns that were answered both ways."""
 
 from typing import Self
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import BaseModel, Field
 
 from givens.core.chat.messages import spoken_text, text_of
 from givens.core.ledger.events import Reason
-from givens.schemas import examples
-from givens.schemas.common import example, timestamp
+from givens.schemas.common import timestamp
 from givens.service.ports import SessionKey
 from givens.service.records import TurnRecord
-from givens.service.reports.statistics import Stats
-
-
-class StatsOut(RootModel[Stats]):
-    model_config = example(examples.STATS)
 
 
 class Sample(BaseModel):
@@ -44,6 +38,4 @@ class Sample(BaseModel):
 
 
 class Samples(BaseModel):
-    model_config = example({"samples": [examples.SAMPLE]})
-
     samples: list[Sample]

@@ -1,9 +1,14 @@
-"""What a session's id may be."""
+"""How a session is named: by an id, of which each provider key has its own, or by a ref, which fits one session alone.
+
+A ref holds the session's number, which is never given out again, and a check that a mistyped one fails.
+"""
 
 import re
 
+from givens.core.chat.history import digest
 from givens.service.errors import RefusedError
 
+_REF = re.compile(r"ref_([1-9][0-9]{0,17})_[0-9a-f]{12}")
 MAX_ID_LENGTH = 200
 
 _TEMPLATE = re.compile(r"\{\{.*\}\}|\$\{.*\}|\A\{\w+\}\Z|\A\$\w+\Z")
@@ -21,3 +26,13 @@ def check_session_id(value: object) -> str:
     else:
         return value
     raise RefusedError(400, "invalid_session_id", f"The session id {problem}.")
+
+
+def ref_for(pk: int, session_id: str) -> str:
+    return f"ref_{pk}_{digest(pk, session_id)[:12]}"
+
+
+def number_in(name: str) -> int | None:
+    """None if `name` is an id."""
+    found = _REF.fullmatch(name)
+    return int(found[1]) if found else None

@@ -1,0 +1,65 @@
+"""A fragment keeps its meaning through corrections and restarts."""
+
+import pytest
+from inline_snapshot import snapshot
+
+from tests.support.upstream import turn
+
+FORMULAS = "Simple: P(1 + rt). Compound: P(1 + r)^t."
+
+
+def picking(quote, *kinds, **fields):
+    def fill(shown):
+        reply = next(id_ for id_, text in shown["replies"].items() if quote in text)
+        pick = {"segment": list(shown["segments"])[-1], "reply": reply, "quote": quote}
+        return turn(*kinds, picks=[pick], **fields)(shown)
+
+    return fill
+
+
+@pytest.mark.parametrize("old", ["4", "*"])
+async def test_a_corrected_answer_keeps_its_question(chat, seen, old):
+    await chat.say("What do the tickets cost?", turn("goal", missing=["How many children?"]))
+    await chat.say("4", turn("condition", answers=["children"]))
+    await chat.say("Sorry, 5.", turn("condition", corrects=[("→ 4", old, "5")]))
+    assert seen().startswith("[user] How many children? → Sorry, 5. What do the tickets cost?")
+    await chat.say("No, 6.", turn("condition", corrects=[("Sorry, 5", "*", "6")]))
+    assert seen().startswith("[user] How many children? → No, 6. What do the tickets cost?")
+
+
+async def test_a_corrected_choice_takes_the_new_piece(chat, seen):
+    await chat.say("What is the interest?", turn("goal"), FORMULAS)
+    await chat.say("Use your second formula.", picking("P(1 + r)^t", "condition"))
+    correction = picking("P(1 + rt)", "condition", corrects=[("second", "second", "first")])
+    await chat.say("Sorry, the first.", correction)
+    assert seen() == snapshot("""\
+[user] P(1 + rt) → Use your first formula. What is the interest?
+
+Take every point above into account.\
+""")
+
+
+async def test_a_choice_keeps_its_piece_when_another_word_is_corrected(chat, seen):
+    await chat.say("What is the interest?", turn("goal"), FORMULAS)
+    await chat.say("Use the second, for 3 years.", picking("P(1 + r)^t", "condition"))
+    await chat.say("Sorry, 4 years.", turn("condition", corrects=[("3 years", "3", "4")]))
+    assert "P(1 + r)^t → Use the second, for 4 years." in seen()
+
+
+@pytest.mark.parametrize(
+    "accepting", [turn("condition", answers=["[offer]"]), picking("Slow delivery is $20.", "condition")]
+)
+async def test_what_was_accepted_stays_in_a_brief_that_keeps_another_reply(chat, seen, readings, accepting):
+    readings["Slow delivery is $20. That makes $420."] = {
+        "findings": [{"kind": "offer", "quote": "Slow delivery is $20."}]
+    }
+    await chat.say("Price 10 chairs.", turn("goal"), "$400, and $50 to deliver.")
+    await chat.say("Anything cheaper?", turn("goal", refers_to=["$400"]), "Slow delivery is $20. That makes $420.")
+    await chat.say("Yes please.", accepting, "It is $420.")
+    assert "Slow delivery is $20." in seen()
+    heard = await chat.say("Make it 12 chairs.", turn("condition", corrects=[("10 chairs", "10", "12")]))
+    assert (heard.decision, "Slow delivery is $20." in seen(), "$420" in seen()) == (
+        ("restart", "conflict"),
+        True,
+        False,
+    )
