@@ -63,3 +63,29 @@ async def test_what_was_accepted_stays_in_a_brief_that_keeps_another_reply(chat,
         True,
         False,
     )
+
+
+@pytest.mark.parametrize("label", ["condition", "remark"])
+async def test_a_refusal_keeps_the_offer_that_it_turns_down(chat, seen, readings, label):
+    for total, offer in (("$240.", "Add breakfast?"), ("$285.", "Add parking?")):
+        readings[f"{total} {offer}"] = {"findings": [{"kind": "offer", "quote": offer}]}
+    await chat.say("What do 3 nights at $80 cost?", turn("goal"), "$240. Add breakfast?")
+    await chat.say("yes", turn("condition", answers=["Add breakfast?"]), "$285. Add parking?")
+    await chat.say("no, leave that out", turn(label, corrects=[("Add parking?", "*", "")]))
+    assert seen().startswith(
+        "[user] What do 3 nights at $80 cost? Add breakfast? → yes. Add parking? → no, leave that out"
+    )
+    assert await chat.texts("withdrawn") == ["Add parking?"]
+
+
+async def test_an_answer_in_small_talk_is_no_part_of_the_problem(chat, seen, readings):
+    readings["Glad to. What is the occasion?"] = {
+        "kind": "talk",
+        "findings": [{"kind": "question", "quote": "What is the occasion?"}],
+    }
+    await chat.say("What do 40 guests at $22 cost?", turn("goal"), "$880.")
+    await chat.say("Thanks!", turn("remark", wants="talk"), "Glad to. What is the occasion?")
+    birthday = turn("remark", wants="talk", answers=["[question]"], refers_to=["Glad to"])
+    assert (await chat.say("A birthday.", birthday)).decision == ("pass", "none")
+    heard = await chat.say("Six of them pay half.", turn("condition"))
+    assert (heard.decision, "[assistant]" in seen()) == (("restart", "new_condition"), False)

@@ -60,7 +60,7 @@ async def test_a_correction_with_an_invented_quote_leaves_both_statements_in_ord
     await chat.say("Sorry, 60 pounds.", turn("condition", corrects=[("80 stones", "5 pounds", "60")]))
     assert await chat.texts("withdrawn") == []
     assert seen() == snapshot("""\
-[user] I have 80 stones of 75 pounds. Sorry, 60 pounds. What do they weigh?
+[user] I have 80 stones of 75 pounds. What do they weigh? Sorry, 60 pounds.
 
 Take every point above into account.\
 """)

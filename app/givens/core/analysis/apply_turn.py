@@ -7,7 +7,7 @@ material can neither confirm nor withdraw anything. Whatever fails a check is le
 from givens.core.analysis import rules, shapes
 from givens.core.analysis.backlog import Batch
 from givens.core.analysis.corrections import correct_all, reinstate
-from givens.core.analysis.fragments import hand_on, keep_questions, link
+from givens.core.analysis.fragments import hand_on, keep_offers, keep_questions, link
 from givens.core.analysis.proposals import Proposal
 from givens.core.analysis.references import referred_to
 from givens.core.gate.decision import MAX_QUESTIONS
@@ -43,15 +43,18 @@ def apply_turn(session: Session, batch: Batch, proposal: Proposal, policy: Polic
         _sort(session, item, kinds.get(item.id), goal, stands_alone=stands_alone and is_last)
     # Only the user's own prose carries authority.
     speaking = {item for item in segments if ledger.items[item].kind not in ("material", "unsorted")}
+    chatting = proposal.wants == "talk" and all(item.kind == "remark" for item in latest())
 
     withdrawn = _withdraw(session, proposal, segments, speaking)
-    answered = link(session, proposal, speaking)
+    answered = link(session, proposal, speaking, chatting=chatting)
     hand_on(session, withdrawn)
+    if ledger.shape(policy.shape) == "problem":
+        keep_offers(session, withdrawn)
     for item in map(ledger.items.__getitem__, segments):
         if item.kind == "remark" and item.family and item.live:
             # What corrects something is no mere remark.
             session.record(Changed(lifecycle.labelled(item, "condition", item.goal)))
-        if item.inserted and item.live and item.id in proposal.bare_corrections:
+        if item.live and item.id in speaking and item.id in proposal.bare_corrections:
             session.record(Changed(lifecycle.as_bare_correction(ledger.items[item.id])))
     rules.attach(session, proposal, (item for item in segments if item in speaking))
     _update_questions(session, proposal, segments, turn)

@@ -11,9 +11,10 @@ from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
 from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
-from givens.core.text.matching import occurrences, same_stem
+from givens.core.text.matching import occurrences, occurs, same_stem
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"[^\W\d_]+ ?\Z"), re.compile(r" ?[^\W\d_]+")
+_PIECE = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d]+|.", re.DOTALL)
 
 
 def correct_all(session: Session, corrections: Sequence[Correction]) -> list[Item]:
@@ -85,6 +86,15 @@ def _pinned_down(old: str, new: str | None, text: str, correction: str) -> tuple
     return (wider, before + new + after) if len(occurrences(wider, text)) == 1 else None
 
 
+def _is_copied(new: str, old: str | None, correction: str) -> bool:
+    """From the correction, apart from words at either end that it shares with `old`: "3 hats" can become "4 hats"."""
+    ours, theirs = _PIECE.findall(new), _PIECE.findall(old or "")
+    for end in (0, -1):
+        while ours and theirs and ours[end] == theirs[end]:
+            del ours[end], theirs[end]
+    return occurs(new, correction) or occurs("".join(ours), correction)
+
+
 def _correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
     """Withdraw `old` from `target` because of `segment`."""
     if (
@@ -98,7 +108,7 @@ def _correct(session: Session, segment: Item, target: Item, old: str | None, new
     # The reading can come late, and a person may have edited the item since the user spoke.
     if target.declared and target.seq > segment.seq:
         return []
-    if new is not None and (new == old or not occurrences(new, segment.text)):
+    if new is not None and (new == old or not _is_copied(new, old, segment.text)):
         new = None
     value = old
     if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):

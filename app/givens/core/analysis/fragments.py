@@ -12,12 +12,16 @@ from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 
 
-def link(session: Session, proposal: Proposal, speaking: set[str]) -> bool:
-    """`speaking` are the segments in the user's own prose. Returns whether a question was answered."""
+def link(session: Session, proposal: Proposal, speaking: set[str], *, chatting: bool) -> bool:
+    """`speaking` are the segments in the user's own prose. Returns whether a question was answered.
+
+    While the user is `chatting`, what they tell the assistant in answer to its question is no part of the task.
+    """
     ledger = session.ledger
     items = ledger.items
     speaking = {item for item in speaking if items[item].status == "confirmed"}
-    answered = [_answer(session, answer) for answer in proposal.answers if answer.segment in speaking]
+    idle = {i.id for i in ledger.raised() if chatting and (i.kind, i.source.role) == ("question", "assistant")}
+    answered = [_answer(session, one) for one in proposal.answers if one.segment in speaking and one.item not in idle]
     for pick in proposal.picks:
         if pick.segment in speaking:
             _pick(session, pick)
@@ -38,6 +42,14 @@ def keep_questions(session: Session, settled: list[Item], segments: list[str]) -
         asked = filter(None, (_as_put(session.ledger, question, first) for question in settled))
         if about := " ".join(asked):
             session.record(Changed(lifecycle.as_answer(first, about)))
+
+
+def keep_offers(session: Session, withdrawn: Sequence[Item]) -> None:
+    """A refusal takes the offer that it turns down. A bare "no" would seem to be about whatever stands before it."""
+    items = session.ledger.items
+    for offer in (items[item.id] for item in withdrawn if (item.kind, item.source.role) == ("offer", "assistant")):
+        if (refusal := items.get(offer.replaced_by or "")) and refusal.live and not refusal.about:
+            session.record(Changed(lifecycle.as_answer(refusal, offer.source.quote)))
 
 
 def hand_on(session: Session, withdrawn: Sequence[Item]) -> None:

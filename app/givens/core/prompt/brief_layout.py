@@ -108,7 +108,8 @@ def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, c
         shape = inputs.ledger.shape(inputs.shape, exchange.goal)
         # The newest message stays word for word.
         changed = changed if changed and opening != inputs.head else []
-        asked = rewording.reworded(inputs, exchange.asked, changed, phrases, in_place=shape != "dialogue")
+        in_place = shape == "draft" or (shape == "problem" and not (changed and _is_answered_wrongly(layout, exchange)))
+        asked = rewording.reworded(inputs, exchange.asked, changed, phrases, in_place=in_place)
         if is_dropped and last not in layout.choice.pieces and not exchange.acted and _can_join(exchange, following):
             layout.carried.append("" if is_recap else rewording.own_text(inputs, asked[0]))
             # A problem's words run on as one request, but not into the next goal's.
@@ -118,6 +119,12 @@ def _in_order(layout: _Layout, exchange: Exchange, following: Exchange | None, c
         _ask(layout, opening, exchange.asked, asked)
     for node in exchange.nodes[bool(exchange.asked) :]:
         _step(layout, node, omitted=node == last and is_dropped)
+
+
+def _is_answered_wrongly(layout: _Layout, exchange: Exchange) -> bool:
+    """Whether a stale reply stays after it, which would pass for the answer to its corrected words."""
+    later = (reply for reply in layout.inputs.ledger.attempts(exchange.goal) if reply.node > exchange.nodes[0])
+    return any(reply.stale and reply.node not in layout.choice.dropped for reply in later)
 
 
 def _is_recap(layout: _Layout, exchange: Exchange) -> bool:

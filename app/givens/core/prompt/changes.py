@@ -10,7 +10,7 @@ from givens.core.ledger.items import GAP, Item
 from givens.core.ledger.lifecycle import as_answer
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.phrases import Phrases, bullets, section
-from givens.core.text.matching import clip, occurs, same_stem, token_spans
+from givens.core.text.matching import clip, numbers_in, occurs, same_stem, token_spans
 
 _MARK = re.compile(rf"{re.escape(GAP)}|\S")
 _MOST_NOTED = 8
@@ -63,6 +63,13 @@ def swaps_in(ledger: Ledger, fallen: Item) -> list[tuple[str, str]]:
         if gone := _stretch(fallen, old[i1 : i2 + unit]):
             swaps.append((gone, came))
     return swaps
+
+
+def leans_on_old_words(ledger: Ledger, fallen: Item) -> bool:
+    """Whether several figures gave way to fewer, so that the new words may not say it all: a date, and "the 4th"."""
+    if len(numbers_in(fallen.removed or "")) < 2 or (now := wording_now(ledger, fallen)) is None:
+        return False
+    return GAP not in now.text and len(numbers_in(now.text)) < len(numbers_in(fallen.text))
 
 
 def _pieces(text: str) -> list[_Piece]:

@@ -1,5 +1,6 @@
 """A goal as one message, such as a careful person would have written at once: the user's own sentences, with
-corrections applied in place. A problem's one question comes last, where small models heed it best.
+corrections applied in place. A problem's one question comes last, where small models heed it best, unless later words
+may change it: it would then seem to overrule them.
 
 The sentences keep the user's order. Sorting them would make the answer depend less on that order, but would part "then"
 and "them" from what they refer to.
@@ -13,7 +14,7 @@ from givens.core.prompt import sections
 from givens.core.prompt.changes import as_corrected
 from givens.core.prompt.notes import Notes
 from givens.core.prompt.phrases import Phrases, paragraphs, section
-from givens.core.text.matching import says_again
+from givens.core.text.matching import numbers_in, says_again
 
 _SPEAKER = re.compile(r"\W*[^\]>):：】\n]{1,40}[\]>):：】]")
 
@@ -72,6 +73,7 @@ def _arrange(ledger: Ledger, said: list[Item], *, corrects: bool) -> tuple[list[
         # Where there are several requests or steps, only their order says which conditions belong to which.
         asking = [run for run in messages if any(item.kind == "goal" for item in run)]
         request = _movable(asking[0]) if len(asking) == 1 else []
+        request = [] if _may_be_changed(request, said) else request
     last = {item.id for item in request}
     remarks = [item for item in remarks if item.id not in last]
     placed = last | {item.id for item in remarks}
@@ -86,3 +88,13 @@ def _movable(message: list[Item]) -> list[Item]:
     if message[0].kind == "goal" or _SPEAKER.match(message[0].text):
         return []
     return [item for item in message if item.kind == "goal"]
+
+
+def _may_be_changed(request: list[Item], said: list[Item]) -> bool:
+    """Whether words follow it, and it has figures of its own, or they correct it, or correct nobody knows what."""
+    own = {id_ for item in request for id_ in (item.id, *item.family)}
+    has_figures = any(numbers_in(item.text) for item in request if item.kind == "goal")
+    later = (item for item in said if request and item.place > request[-1].place)
+    return any(
+        has_figures or own.intersection(item.family) or (item.only_corrects and not item.family) for item in later
+    )

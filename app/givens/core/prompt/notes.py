@@ -8,7 +8,7 @@ from givens.core.ledger.items import Item
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt import sections
 from givens.core.prompt.additions import record_of, referred_to
-from givens.core.prompt.changes import changes
+from givens.core.prompt.changes import changes, leans_on_old_words
 from givens.core.prompt.exchanges import Choice, Exchange
 from givens.core.prompt.phrases import Phrases, bullets, paragraphs, section
 from givens.core.prompt.view import PromptInputs
@@ -45,7 +45,8 @@ def for_brief(
     holds_old = (
         not merged or inputs.summarised or any(e.acted or (e.reply and e.reply.node not in choice.dropped) for e in own)
     )
-    fallen = [item for item in ledger.withdrawn() if item.goal in (ledger.goal, None)] if holds_old else []
+    fallen = [item for item in ledger.withdrawn() if item.goal in (ledger.goal, None)]
+    fallen = fallen if holds_old else [item for item in fallen if leans_on_old_words(ledger, item)]
     broken = [item for item in ledger.current() if item.id in decision.items and decision.reason == "conflict"]
     trimmed = (ledger.drafts.get(target) for target in referred_to(ledger) if not inputs.summarised)
     text = paragraphs(
