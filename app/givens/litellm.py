@@ -1,11 +1,4 @@
-"""Givens as a provider inside LiteLLM, with no second hop. In the configuration of LiteLLM's proxy:
-
-model_list:
-  - model_name: chat
-    litellm_params: {model: givens/gpt-4o-mini, api_key: os.environ/OPENAI_API_KEY}
-litellm_settings:
-  custom_provider_map:
-    - {provider: givens, custom_handler: givens.litellm.provider}
+"""Givens as a provider inside LiteLLM, with no second hop. `docs/clients.md` has the configuration.
 
 A deployment's `api_base` is the upstream. Every other setting comes from `GIVENS_…` or the file in `GIVENS_CONFIG`.
 """
@@ -17,6 +10,7 @@ from dataclasses import asdict
 from threading import Lock
 from typing import Any
 
+import litellm
 from litellm.llms.custom_llm import CustomLLM, CustomLLMError
 from litellm.types.utils import GenericStreamingChunk, ModelResponse, ModelResponseStream
 from openai.types.chat import ChatCompletionChunk
@@ -25,8 +19,11 @@ from givens.library.blocking import Givens
 from givens.library.client import AsyncGivens
 from givens.library.replies import Completion
 from givens.service.errors import RefusedError
+from givens.settings import Settings, load_settings
+from givens.settings.requests import session_id_of
 
 _LITELLMS_OWN = ("stream", "max_retries", "extra_headers")
+_PRICE = "input_cost_per_token"
 
 
 class GivensLLM(CustomLLM):
@@ -58,47 +55,69 @@ class GivensLLM(CustomLLM):
 
     def _on_this_loop(self, call: dict[str, Any]) -> AsyncGivens:
         key = call["api_base"], asyncio.get_running_loop()
-        if key not in self._async:
-            self._async[key] = AsyncGivens(**self._settings_for(call))
-        return self._async[key]
+        with self._lock:
+            if key not in self._async:
+                self._async = {other: givens for other, givens in self._async.items() if not other[1].is_closed()}
+                self._async[key] = AsyncGivens(self._settings_for(call))
+            return self._async[key]
 
     def _in_a_thread(self, call: dict[str, Any]) -> Givens:
         with self._lock:
             if call["api_base"] not in self._blocking:
-                self._blocking[call["api_base"]] = Givens(**self._settings_for(call))
+                self._blocking[call["api_base"]] = Givens(self._settings_for(call))
             return self._blocking[call["api_base"]]
 
-    def _settings_for(self, call: dict[str, Any]) -> dict[str, Any]:
-        return self._settings | ({"upstream": call["api_base"]} if call["api_base"] else {})
+    def _settings_for(self, call: dict[str, Any]) -> Settings:
+        settings = load_settings(**self._settings | ({"upstream": call["api_base"]} if call["api_base"] else {}))
+        # LiteLLM retries too, and the two counts would multiply.
+        return settings if "retries" in settings.model_fields_set else settings.model_copy(update={"retries": 0})
 
 
 def _arguments(call: dict[str, Any]) -> dict[str, Any]:
+    _register_price(call["model"])
     params = call["litellm_params"] or {}
     # LiteLLM's proxy writes the key's hash into one of these, by route. The other may be the client's own.
     both = [params.get(name) or {} for name in ("metadata", "litellm_metadata")]
     keys = sorted({str(each["user_api_key_hash"]) for each in both if each.get("user_api_key_hash")})
-    metadata = both[0] | both[1]
+    metadata, body = both[0] | both[1], (params.get("proxy_server_request") or {}).get("body") or {}
     headers = {name.lower(): value for name, value in (metadata.get("headers") or {}).items()}
-    options = {name: value for name, value in call["optional_params"].items() if name not in _LITELLMS_OWN}
-    options |= options.pop("extra_body", None) or {}
-    if call["optional_params"].get("stream"):
-        # LiteLLM tracks a key's spending by it.
-        options["stream_options"] = {"include_usage": True}
     return {
         "model": call["model"],
         "messages": call["messages"],
         "api_key": call["api_key"],
         "owner": " ".join(keys) or None,
-        "session": headers.get("x-session-id") or headers.get("x-litellm-session-id") or metadata.get("session_id"),
-        "profile": headers.get("x-givens-profile"),
-        "mode": headers.get("x-givens-mode"),
-        "proceed": headers.get("x-givens-proceed", "").lower() == "true",
-        "extra_body": {name: value for name, value in options.items() if name not in ("model", "messages", "stream")},
+        "session": session_id_of(headers, body) or metadata.get("session_id"),
+        "timeout": call["timeout"],
+        "extra_headers": call["headers"] | {name: headers[name] for name in headers if name.startswith("x-givens-")},
+        "extra_body": _options(call),
     }
 
 
+def _options(call: dict[str, Any]) -> dict[str, Any]:
+    options = {name: value for name, value in call["optional_params"].items() if name not in _LITELLMS_OWN}
+    # LiteLLM renames it for every custom provider, and reasoning models refuse the other name.
+    if limit := call["logging_obj"].model_call_details.get("max_completion_tokens"):
+        options.pop("max_tokens", None)
+        options["max_completion_tokens"] = limit
+    options |= options.pop("extra_body", None) or {}
+    if call["optional_params"].get("stream"):
+        # LiteLLM tracks a key's spending by it.
+        options["stream_options"] = {"include_usage": True}
+    return {name: value for name, value in options.items() if name not in ("model", "messages", "stream")}
+
+
+def _register_price(model: str) -> None:
+    """Or LiteLLM would count the call as free, against every budget."""
+    listed = litellm.model_cost.get(model) or litellm.model_cost.get(model.partition("/")[2], {})
+    # Its router lists each deployment, at no price.
+    if listed.get(_PRICE) and not litellm.model_cost.get(f"givens/{model}", {}).get(_PRICE):
+        litellm.register_model({f"givens/{model}": listed | {"litellm_provider": "givens"}})
+
+
 def _response(completion: Completion) -> ModelResponse:
-    return ModelResponse(**completion.model_dump(exclude_unset=True) | {"givens": asdict(completion.givens)})
+    response = ModelResponse(**completion.model_dump(exclude_unset=True) | {"givens": asdict(completion.givens)})
+    response._hidden_params["additional_headers"] = completion.givens.headers
+    return response
 
 
 def _chunk(chunk: ChatCompletionChunk) -> ModelResponseStream | GenericStreamingChunk:
@@ -114,7 +133,10 @@ def _as_litellm_error() -> Iterator[None]:
     try:
         yield
     except RefusedError as error:
-        raise CustomLLMError(error.status, str(error)) from error
+        refusal: Any = CustomLLMError(error.status, str(error))
+        # Its router reads `retry-after` there.
+        refusal.headers = error.headers
+        raise refusal from error
 
 
 provider = GivensLLM()

@@ -6,15 +6,13 @@ import time
 from datetime import UTC, datetime
 
 import aiohttp
-import structlog
 from standardwebhooks.webhooks import Webhook as Signer
 
 from givens.core.text.jsontext import dumps
 from givens.service.errors import ClashError, StoreError
+from givens.service.log import log
 from givens.service.webhooks import Outbox, Webhook
 from givens.settings.webhooks import Receiver
-
-log = structlog.get_logger()
 
 _POLL_SECONDS = 0.3
 _ANSWER_SECONDS = 10

@@ -1,4 +1,6 @@
 import asyncio
+import pickle
+from datetime import date
 
 import pytest
 from aiohttp import web
@@ -83,6 +85,8 @@ async def test_a_stream_that_breaks_off_raises(library, upstream):
         ({"session": "a/b"}, "session"),
         ({"mode": "on"}, "mode"),
         ({"profile": "x"}, "profile"),
+        ({"proceed": "perhaps"}, "proceed"),
+        ({"response_format": ChatCompletion}, "response_format"),
     ],
 )
 async def test_a_bad_argument_is_named(library, wrong, named):
@@ -111,6 +115,47 @@ async def test_owners_share_no_session(library):
     assert [item.text for item in (await library.session("s", owner="ann").ledger()).confirmed] == ["I am ann."]
     with pytest.raises(givens.RefusedError, match="no such session"):
         await library.session("s").ledger()
+    assert (await library.sessions()).sessions == []
+    refs = [each.ref for each in (await library.sessions(any_owner=True)).sessions]
+    ledgers = [await library.session(ref, any_owner=True).ledger() for ref in refs]
+    assert [ledger.confirmed[0].text for ledger in ledgers] == ["I am bob.", "I am ann."]
+
+
+async def test_fields_declared_for_any_owner_bind_whoever_opens_the_session(library):
+    await library.session("s", any_owner=True).declare({"required": ["day"], "properties": {"day": {"type": "string"}}})
+    completion = await library.complete(model="model", messages=[user("A table.")], session="s", owner="ann")
+    assert completion.givens.action == "block"
+
+
+async def test_the_sdks_request_options_stay_out_of_the_body(library, upstream):
+    options = {"timeout": 60, "extra_query": {"team": "a b"}, "tools": iter(TOOLS[CHAT])}
+    headers = {"X-Session-Id": "trip", "X-Givens-Mode": "shadow", "X-Team": "blue"}
+    completion = await library.complete(model="model", messages=[user("Hi.")], extra_headers=headers, **options)
+
+    assert upstream.answered == [{"model": "model", "messages": [user("Hi.")], "tools": TOOLS[CHAT]}]
+    assert (upstream.requests[0].query["team"], upstream.headers[0]["x-team"]) == ("a b", "blue")
+    assert "x-givens-mode" not in upstream.headers[0]
+    assert (completion.givens.session, completion.givens.reason) == ("trip", "bypass")
+
+
+async def test_a_timeout_cancels_the_call_and_its_error_can_cross_processes(library, upstream):
+    upstream.replies.append((reply := Held("Never.")).answer)
+    with pytest.raises(givens.RefusedError, match=r"0\.3 seconds") as late:
+        await library.complete(model="model", messages=[user("Hi.")], mode="off", timeout=0.3)
+    await until(lambda: reply.cancelled or not reply.asked)
+    copy = pickle.loads(pickle.dumps(late.value))
+    assert (copy.status, copy.code, copy.param, str(copy)) == (504, "timeout", "timeout", str(late.value))
+
+
+async def test_closing_ends_the_calls_that_are_open(start_library, upstream):
+    g = await start_library()
+    upstream.replies.append((reply := Held("Never.")).answer)
+    asking = asyncio.create_task(g.complete(model="model", messages=[user("Hi.")]))
+    await until(lambda: reply.asked)
+    await g.close()
+    for call in (asking, g.sessions()):
+        with pytest.raises(RuntimeError, match="closed"):
+            await call
 
 
 async def test_openais_key_goes_to_the_upstream_and_to_no_other_server(start_library, upstream, monkeypatch):
@@ -143,6 +188,13 @@ async def test_the_rest_calls_are_methods(library, upstream):
     assert await session.restart() == (await session.events())[-1].seq
     assert len((await session.verify(runs=2)).answers) == 2
     assert ((await session.read()).blocks, (await library.stats()).blocks) == (1, 1)
+    assert (await session.fix_shape("draft")).shape == "draft"
+    assert [len((await library.sessions(action=each)).sessions) for each in ("block", "restart")] == [1, 0]
+    assert (await library.stats(until=date(2020, 1, 1))).turns == 0
+    for wrong in ({"limit": -1}, {"acton": "block"}):
+        with pytest.raises(givens.RefusedError, match=next(iter(wrong))):
+            await library.sessions(**wrong)
     branch = await session.branch()
+    assert [each.id for each in (await session.branches()).branches] == [branch.id]
     await session.erase()
     assert [each.id for each in (await library.sessions()).sessions] == [branch.id]

@@ -29,7 +29,8 @@ async def check(request, api_key):
 
 @pytest.fixture
 async def url(upstream, tmp_path):
-    deployment = {"model": "givens/model", "api_base": upstream.url, "api_key": "sk-provider"}
+    deployment = {"model": "givens/gpt-4o", "api_base": upstream.url, "api_key": "sk-provider"}
+    deployment |= {"allowed_openai_params": ["reasoning_effort", "verbosity"]}
     config = {
         "model_list": [{"model_name": "chat", "litellm_params": deployment}],
         "litellm_settings": {
@@ -102,3 +103,12 @@ async def test_a_team_gets_blocks_streams_and_tools_and_its_keys_share_no_sessio
     trimmed = [{"role": "assistant", "content": reply}, user("/ledger")]
     assert "4711" not in (await ask(url, "sk-bob", trimmed, "shared")).choices[0].message.content
     assert "4711" in (await ask(url, "sk-ann", trimmed, "shared")).choices[0].message.content
+
+    async with AsyncOpenAI(base_url=url, api_key="sk-ann", max_retries=0) as client:
+        options = {"reasoning_effort": "low", "max_completion_tokens": 50}
+        raw = await client.chat.completions.with_raw_response.create(
+            model="chat", messages=[user("Hi.")], extra_body={"session_id": "named"}, **options
+        )
+    assert [raw.headers[f"llm_provider-x-{name}"] for name in ("session-id", "givens-action")] == ["named", "pass"]
+    assert float(raw.headers["x-litellm-response-cost"]) > 0
+    assert options.items() <= upstream.answered[-1].items()

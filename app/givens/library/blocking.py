@@ -2,17 +2,21 @@
 
 import asyncio
 import atexit
+import gc
+import os
 from collections.abc import Callable, Coroutine
 from functools import partial, wraps
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, overload
 
 from openai.types.chat import ChatCompletionChunk
 
+from givens.library.arguments import Schema
 from givens.library.client import AsyncGivens, Messages
 from givens.library.replies import AsyncStream, Completion
-from givens.library.session import AsyncSession, Schema
+from givens.library.session import AsyncSession
+from givens.library.tasks import closed
 from givens.schemas.fields import FieldsOut
 from givens.service.turn.output import Marks
 from givens.settings import Settings
@@ -22,16 +26,23 @@ T = TypeVar("T")
 
 
 class _Loop:
+    """It starts on first use, so that a server may fork before that."""
+
     def __init__(self) -> None:
-        self._loop, self._stop = asyncio.new_event_loop(), asyncio.Event()
-        self._thread = Thread(target=self._serve, name="givens", daemon=True)
-        self._thread.start()
+        self._lock, self._stop, self.closed = Lock(), asyncio.Event(), False
+        self._started: tuple[int, asyncio.AbstractEventLoop, Thread] | None = None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        if self._stop.is_set():
-            work.close()
-            raise RuntimeError("This Givens is closed.")
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        with self._lock:
+            process, loop, _ = (0, None, None) if self.closed else self._start()
+            if loop is None or process != os.getpid():
+                work.close()
+                raise (
+                    RuntimeError("This Givens was used before the process forked. Make a new one.")
+                    if loop
+                    else closed()
+                )
+            future = asyncio.run_coroutine_threadsafe(work, loop)
         try:
             return future.result()
         finally:
@@ -39,16 +50,28 @@ class _Loop:
             future.cancel()
 
     def close(self, last: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        if self._stop.is_set():
-            return
-        try:
-            self.run(last())
-        finally:
-            self._loop.call_soon_threadsafe(self._stop.set)
-            self._thread.join()
+        with self._lock:
+            started, self._started, self.closed = self._started, None, True
+        if started and started[0] != os.getpid():
+            # Collecting a forked copy would take the parent's sockets out of the selector that the two share.
+            gc.freeze()
+        elif started:
+            _, loop, thread = started
+            try:
+                asyncio.run_coroutine_threadsafe(last(), loop).result()
+            finally:
+                loop.call_soon_threadsafe(self._stop.set)
+                thread.join()
 
-    def _serve(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+    def _start(self) -> tuple[int, asyncio.AbstractEventLoop, Thread]:
+        if self._started is None:
+            loop = asyncio.new_event_loop()
+            self._started = os.getpid(), loop, Thread(target=self._serve, args=(loop,), name="givens", daemon=True)
+            self._started[2].start()
+        return self._started
+
+    def _serve(self, loop: asyncio.AbstractEventLoop) -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(self._stop.wait())
 
 
@@ -81,6 +104,8 @@ class Session(_Twin):
     bill = _blocking(AsyncSession.bill)
     restart = _blocking(AsyncSession.restart)
     branch = _blocking(AsyncSession.branch)
+    branches = _blocking(AsyncSession.branches)
+    fix_shape = _blocking(AsyncSession.fix_shape)
     verify = _blocking(AsyncSession.verify)
     declare = _blocking(AsyncSession.declare)
     token = _blocking(AsyncSession.token)
@@ -98,15 +123,18 @@ class Session(_Twin):
 
 
 class Stream(_Twin):
-    """Chunks. Leaving it early, by `close` or `with`, cancels the model's call."""
+    """Chunks. Leaving it early, by `close`, `with` or dropping it, cancels the model's call."""
 
     _twin: AsyncStream
-    close = _blocking(AsyncStream.close)
 
     @property
     def givens(self) -> Marks:
         """What Givens did. Whether it repaired the reply is known once the stream has ended."""
         return self._twin.givens
+
+    def close(self) -> None:
+        if not self._loop.closed:
+            self._loop.run(self._twin.close())
 
     def __iter__(self) -> Self:
         return self
@@ -152,7 +180,7 @@ class Givens(_Twin):
         self.close()
 
     def close(self) -> None:
-        """Waits a few seconds for the analyst to read the last replies."""
+        """Cancels open calls, and waits a few seconds for the analyst to read the last replies."""
         atexit.unregister(self._close)
         self._close()
 
@@ -172,6 +200,6 @@ class Givens(_Twin):
         result = self._loop.run(self._twin.complete(model=model, messages=messages, stream=stream, **options))
         return Stream(self._loop, result) if isinstance(result, AsyncStream) else result
 
-    def session(self, session_id: str, *, owner: str | None = None) -> Session:
-        """By its id or its ref. Nothing is read or created yet."""
-        return Session(self._loop, self._twin.session(session_id, owner=owner))
+    def session(self, session_id: str, *, owner: str | None = None, any_owner: bool = False) -> Session:
+        """As `AsyncGivens.session` describes it."""
+        return Session(self._loop, self._twin.session(session_id, owner=owner, any_owner=any_owner))

@@ -2,19 +2,20 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import date
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from givens.bootstrap import Services
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import ClockSet, Edited
-from givens.core.ledger.items import Status
+from givens.core.ledger.items import Shape, Status
 from givens.core.text.jsontext import dumps, loads
-from givens.schemas.common import invalid, timestamp
+from givens.library.arguments import Schema, checked
+from givens.schemas.common import timestamp
 from givens.schemas.exports import Export, read_export
 from givens.schemas.fields import FieldsOut, fields_in
-from givens.schemas.ledger import ItemChange, ItemOut, LedgerOut, NewItem
+from givens.schemas.ledger import GoalChange, ItemChange, ItemOut, LedgerOut, NewItem
 from givens.schemas.sessions import (
     Branches,
     Created,
@@ -31,8 +32,6 @@ from givens.service.sessions.editor import Ledgers
 from givens.service.sessions.verify import Verification
 from givens.service.tokens import TokenRole
 
-Schema = TypeVar("Schema", bound=BaseModel)
-
 
 class AsyncSession:
     def __init__(self, services: Callable[[], Awaitable[Services]], caller: Caller, session_id: str) -> None:
@@ -40,7 +39,7 @@ class AsyncSession:
 
     async def create(self, *, timezone: str | None = None, today: date | None = None) -> SessionOut:
         """Ahead of its first message. The arguments say what "tomorrow" is counted from."""
-        given = _checked(SessionSettings, timezone=timezone, today=today)
+        given = checked(SessionSettings, timezone=timezone, today=today)
         clock = ClockSet(given.timezone, given.today) if timezone or today else None
         return SessionOut.of(await (await self._ledgers()).create(self._caller, self.id, clock))
 
@@ -68,7 +67,7 @@ class AsyncSession:
         **fields: Any,
     ) -> ItemOut:
         """`fields` are those of `POST …/items`, such as `blocking`. With a `version`, only if the ledger has it."""
-        new = _checked(NewItem, text=text, status=status, **fields)
+        new = checked(NewItem, text=text, status=status, **fields)
         return ItemOut.of((await (await self._ledgers()).add(self._caller, self.id, new.entered, version))[1])
 
     async def edit(
@@ -81,9 +80,14 @@ class AsyncSession:
         version: int | None = None,
     ) -> ItemOut:
         """To answer a question, confirm it with the answer as `text`."""
-        change = _checked(ItemChange, status=status, text=text, blocking=blocking)
+        change = checked(ItemChange, status=status, text=text, blocking=blocking)
         edit = Edited(item, change.status, change.text, change.blocking)
         return ItemOut.of((await (await self._ledgers()).edit(self._caller, self.id, edit, version))[1])
+
+    async def fix_shape(self, shape: Shape | None, goal: str | None = None, *, version: int | None = None) -> LedgerOut:
+        """Of the current goal, unless another is named. None leaves it to Givens again."""
+        shape = checked(GoalChange, shape=shape).shape
+        return LedgerOut.of(await (await self._ledgers()).fix_shape(self._caller, self.id, goal, shape, version))
 
     async def declare(self, fields: type[BaseModel] | dict[str, Any]) -> None:
         """From a pydantic model or a JSON Schema. Each field's description is its question."""
@@ -110,7 +114,7 @@ class AsyncSession:
 
     async def token(self, role: TokenRole = "read", seconds: int = 900) -> TokenOut:
         """For a browser, at a proxy on the same database."""
-        asked, services = _checked(TokenRequest, role=role, seconds=seconds), await self._services()
+        asked, services = checked(TokenRequest, role=role, seconds=seconds), await self._services()
         key = await services.ledgers.key(self._caller, self.id)
         token, expires = await services.tokens.issue(key, self._caller, asked.role, asked.seconds)
         return TokenOut(token=token, expires=timestamp(expires))
@@ -142,17 +146,13 @@ class AsyncSession:
         key = await (await self._ledgers()).branch(self._caller, self.id)
         return Created(id=key.id, ref=key.ref)
 
+    async def branches(self) -> Branches:
+        return Branches.of(await (await self._ledgers()).branches(self._caller, self.id))
+
     async def verify(self, runs: int = 3, model: str | None = None) -> Verification:
         """Run the brief afresh, and compare the answers."""
-        asked = _checked(VerifyRequest, runs=runs, model=model)
+        asked = checked(VerifyRequest, runs=runs, model=model)
         return await (await self._ledgers()).verify(self._caller, self.id, asked.runs, asked.model)
 
     async def _ledgers(self) -> Ledgers:
         return (await self._services()).ledgers
-
-
-def _checked(schema: type[Schema], **fields: Any) -> Schema:
-    try:
-        return schema(**fields)
-    except ValidationError as error:
-        raise invalid(error.errors()[0]["loc"], error.errors()[0]) from None

@@ -10,7 +10,6 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
-import structlog
 from cachetools import TTLCache
 
 from givens.core.chat.history import digest
@@ -20,9 +19,8 @@ from givens.formats.anthropic.view import THINKING
 from givens.formats.base import Body
 from givens.formats.checks import as_dict, as_list
 from givens.formats.openai_chat.reasoning import with_reasoning_throughout
+from givens.service.log import log
 from givens.service.upstream import CHAT, Incoming, Outgoing, Whole, body_of
-
-log = structlog.get_logger()
 
 _ROUTES = (CHAT, "messages", "messages/count_tokens")
 _BAD_THINKING = re.compile(rb"signature|thinking.{0,3} block", re.IGNORECASE)

@@ -4,18 +4,15 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import structlog
-
 from givens.formats import sse
 from givens.formats.base import Body
 from givens.formats.checks import as_dict, as_list
 from givens.formats.openai_responses.items import kind_of
 from givens.service.errors import RefusedError, StoreError
+from givens.service.log import log
 from givens.service.ports import Caller, Store
 from givens.service.sessions.lookup import scoped
 from givens.service.upstream import Incoming, Outgoing, Whole, body_of
-
-log = structlog.get_logger()
 
 _INFERENCE = re.compile(
     r"POST (chat/completions|completions|embeddings|moderations|rerank|messages(/count_tokens)?|conversations"

@@ -5,11 +5,8 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-import structlog
-
 from givens.service.errors import RefusedError, StoreError
-
-log = structlog.get_logger()
+from givens.service.log import log
 
 _ROUNDS_TO_RESPOND = 4
 

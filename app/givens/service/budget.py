@@ -10,15 +10,12 @@ from dataclasses import dataclass
 from math import inf
 from typing import Protocol
 
-import structlog
-
 from givens.core.text.jsontext import printable
 from givens.service.cost.prices import Prices
 from givens.service.errors import StoreError
+from givens.service.log import log
 from givens.service.ports import Caller
 from givens.service.records import LateReading, TurnRecord, Usage
-
-log = structlog.get_logger()
 
 SHARE_SECONDS = 1
 _DAY = 86_400

@@ -1,6 +1,7 @@
 """What can go wrong, and whose fault it is."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 _REFS_NAMED = 5
 
@@ -11,6 +12,11 @@ class RefusedError(Exception):
     def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
         super().__init__(message)
         self.status, self.code, self.param = status, code, param
+        self.headers: Mapping[str, str] = {}
+        """Of a provider's refusal, such as `retry-after`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RefusedError, (self.status, self.code, str(self)), vars(self)
 
 
 class AmbiguousSessionError(RefusedError):

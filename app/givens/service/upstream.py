@@ -85,6 +85,11 @@ class Upstream(Protocol):
         """Raises RefusedError if no response comes. An error status is a response like any other."""
 
 
+def api_version_in(query: str) -> str:
+    """Azure's, as a query string, or empty."""
+    return next((pair for pair in query.split("&") if pair.startswith("api-version=")), "")
+
+
 async def body_of(incoming: Incoming) -> bytes:
     try:
         return b"".join([chunk async for chunk in incoming.chunks()])

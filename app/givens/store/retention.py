@@ -3,12 +3,9 @@
 import asyncio
 import time
 
-import structlog
-
 from givens.service.errors import ClashError, StoreError
+from givens.service.log import log
 from givens.store.sql import SqlStore
-
-log = structlog.get_logger()
 
 _DAY = 86_400
 _LONGEST_PAUSE = 600

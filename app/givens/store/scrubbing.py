@@ -9,9 +9,7 @@ from contextlib import AbstractAsyncContextManager, closing, suppress
 from pathlib import Path
 from typing import Any
 
-import structlog
-
-log = structlog.get_logger()
+from givens.service.log import log
 
 # Writers wait while an attempt does, so each is short.
 _ATTEMPT_SECONDS, _PAUSE_SECONDS = 0.02, 0.1

@@ -6,7 +6,6 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-import structlog
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
@@ -14,6 +13,7 @@ from givens.bootstrap import Services
 from givens.schemas.examples import with_examples
 from givens.service.background import running
 from givens.service.errors import StoreError
+from givens.service.log import log
 from givens.service.models import listed_models
 from givens.service.records import TurnRecord
 from givens.service.reports.queries import Reports
@@ -127,7 +127,7 @@ async def _preparing_reports(reports: Reports) -> AsyncIterator[None]:
             try:
                 await reports.catch_up()
             except StoreError as error:
-                structlog.get_logger().warning("tallies_behind", detail=str(error))
+                log.warning("tallies_behind", detail=str(error))
             await asyncio.sleep(_TALLY_SECONDS)
 
     async with running(keep_up()), running(warm_up()):

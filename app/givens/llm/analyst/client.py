@@ -5,18 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import structlog
 from cachetools import TTLCache
 
 from givens.core.chat.messages import Message, spoken_text, text_of, tokens_in
 from givens.llm.capabilities import WINDOW_FULL, Capabilities, Question
 from givens.llm.completions import Completions, RejectedError
 from givens.service.errors import AnalystError, RefusedError
+from givens.service.log import log
 from givens.service.ports import Call
 from givens.service.records import Usage
 from givens.settings.providers import NamedModel
-
-log = structlog.get_logger()
 
 # What was learned from one odd refusal should not last for ever.
 _REMEMBERED_SECONDS = 3600

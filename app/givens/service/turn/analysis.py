@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
-import structlog
 from cachetools import LRUCache
 
 from givens.core.analysis.apply_reply import apply_reply
@@ -21,13 +20,12 @@ from givens.core.ledger.events import Broke
 from givens.core.ledger.items import reply_id
 from givens.core.ledger.session import Session
 from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
+from givens.service.log import log
 from givens.service.ports import Analyst, Call, Caller, SessionKey, Store
 from givens.service.records import Breach, LateReading, TurnRecord
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.decide import Located
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-import structlog
 from cachetools import LRUCache
 
 from givens.core.analysis.call_excerpt import CallExcerpt
@@ -14,11 +13,11 @@ from givens.core.analysis.excerpt import ReplyExcerpt, TurnExcerpt
 from givens.core.analysis.proposals import Proposal, ReplyProposal
 from givens.core.gate.tool_calls import CallProposal
 from givens.service.errors import AnalystError, RefusedError
+from givens.service.log import log
 from givens.service.ports import Analyst, Call
 
 R = TypeVar("R")
 T = TypeVar("T")
-log = structlog.get_logger()
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 

@@ -8,10 +8,9 @@ No turn fails because the analyst or the store did. It is marked as degraded ins
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
-import structlog
-
 from givens.service.background import Background
 from givens.service.errors import ClashError, StoreError
+from givens.service.log import log
 from givens.service.ports import Analyst, Answerer, Caller, Store
 from givens.service.sessions.writer import Writer
 from givens.service.turn.analysis import Analysis
@@ -25,8 +24,6 @@ from givens.service.turn.read import TurnReader
 from givens.service.turn.record import Recorder
 from givens.service.turn.review import Reviewer
 from givens.service.turn.shadow import Shadow
-
-log = structlog.get_logger()
 
 
 class Turns:

@@ -28,6 +28,18 @@ class Marks:
         checked = (plan.repaired, plan.unmet) if isinstance(plan, Forward) else (False, ())
         return cls(plan.session_id, plan.decision.action, plan.decision.reason, plan.degraded, *checked)
 
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {
+            "x-session-id": self.session,
+            "x-givens-action": self.action,
+            "x-givens-reason": self.reason,
+            "x-givens-degraded": ", ".join(self.degraded),
+            "x-givens-repaired": "true" if self.repaired else "",
+            "x-givens-unmet": ", ".join(self.unmet),
+        }
+        return {name: value for name, value in headers.items() if value}
+
 
 @dataclass(frozen=True, slots=True)
 class Complete:

@@ -10,6 +10,7 @@ from givens.core.gate import jobs
 from givens.core.ledger.state import Ledger
 from givens.service.background import Background, run
 from givens.service.errors import ClashError, RefusedError, StoreError
+from givens.service.log import log
 from givens.service.ports import Call, Store
 from givens.service.records import Mode
 from givens.service.sessions.histories import Histories
@@ -17,8 +18,6 @@ from givens.service.sessions.lookup import find_session, new_session_id
 from givens.service.turn.decide import Located, make_plan
 from givens.service.turn.plan import Bypass, Decided, Forward, Observe, Plan, TurnRequest
 from givens.service.turn.read import TurnReader
-
-log = structlog.get_logger()
 
 _NODES_ON_THE_LOOP = 2000
 

@@ -6,8 +6,6 @@ It costs one call at most, and never ends in an error: whatever goes wrong, the 
 import asyncio
 from dataclasses import dataclass, replace
 
-import structlog
-
 from givens.core.chat.messages import (
     Message,
     calls_of,
@@ -21,12 +19,11 @@ from givens.core.gate.conditions import can_be_met, judge_reply
 from givens.core.gate.tools import is_run_by_client
 from givens.core.prompt import second_try
 from givens.service.errors import RefusedError
+from givens.service.log import log
 from givens.service.records import Repair, Usage
 from givens.service.turn.model import Answer, Model
 from givens.service.turn.plan import Forward, Hold, Reply
 from givens.service.turn.review import Reviewer, result_of
-
-log = structlog.get_logger()
 
 _PATIENCE = 3
 """The second try may take this many times as long as the first, or as long as the analyst may."""

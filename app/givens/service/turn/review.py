@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import structlog
-
 from givens.core.analysis.breaches import find_breaches
 from givens.core.analysis.excerpt import reply_excerpt
 from givens.core.chat.messages import calls_of, spoken_text
@@ -16,13 +14,12 @@ from givens.core.prompt.second_try import describe, name_of
 from givens.core.text.matching import clip
 from givens.service.background import run
 from givens.service.errors import AnalystError, ClashError, RefusedError, StoreError
+from givens.service.log import log
 from givens.service.ports import Analyst
 from givens.service.records import CheckResult
 from givens.service.turn.analyst_guard import ask
 from givens.service.turn.plan import Forward, Reply
 from givens.service.turn.tool_gate import ToolGate
-
-log = structlog.get_logger()
 
 _CHARACTERS_ON_THE_LOOP = 5000
 _CONDITION_LENGTH = 200

@@ -3,10 +3,9 @@
 import random
 from dataclasses import replace
 
-import structlog
-
 from givens.service.background import Background
 from givens.service.errors import RefusedError
+from givens.service.log import log
 from givens.service.ports import Answerer, Store
 from givens.service.sessions.lookup import anchors_for
 from givens.service.turn.analysis import Analysis
@@ -16,8 +15,6 @@ from givens.service.turn.plan import Forward, Observe, Reply
 from givens.service.turn.read import TurnReader
 from givens.service.turn.record import Recorder
 from givens.service.turn.review import certain, judge
-
-log = structlog.get_logger()
 
 # Each waiting job holds a whole request. One that is dropped is made up for from the next request's history.
 _MOST_WAITING = 2000

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from givens.core.ledger.events import ClockSet
 from givens.schemas import sessions as shapes
 from givens.schemas.common import timestamp
+from givens.schemas.filters import Limit
 from givens.service.cost.bill import Bill
 from givens.service.sessions.verify import Verification
 from givens.web.api.common import SessionId, respond
@@ -23,7 +24,7 @@ async def list_sessions(
     caller: Known,
     search: Searched,
     after: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
-    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    limit: Limit = 50,
 ) -> Response:
     """A session is listed if one of its requests meets all the filters at once."""
     return respond(shapes.SessionPage.of(*await services.ledgers.reports.sessions(caller, search, after, limit)))

@@ -14,19 +14,18 @@ from givens.formats.translation import OWN
 from givens.service.background import run
 from givens.service.errors import RefusedError
 from givens.service.ids import check_session_id
+from givens.service.log import log
 from givens.service.ports import Call, Caller
 from givens.service.sessions.lookup import new_session_id
 from givens.service.turn.output import Complete, End, Marks, Start
 from givens.service.turn.plan import Plan, Reply, TurnRequest
 from givens.service.upstream import FormatUnsupportedError
+from givens.settings.requests import mode_of, session_id_of, turn_request
 from givens.web.proxy import headers
 from givens.web.proxy.passthrough import pipe
 from givens.web.proxy.request import ClientRequest, parsed
 from givens.web.proxy.response import ResponseWriter
 from givens.web.proxy.stored_responses import StoredResponses
-from givens.web.request_options import mode_of, session_id_of, turn_request
-
-log = structlog.get_logger()
 
 
 class _UnknownHistoryError(Exception):
@@ -88,10 +87,10 @@ class ProxyHandler:
                     case bytes():
                         await writer.write(output)
                     case Complete(answer, marks):
-                        head = headers.for_client(answer.headers) | headers.of_marks(marks)
+                        head = headers.for_client(answer.headers) | marks.headers
                         await writer.whole(answer.status, head, answer.body)
                     case Start(theirs, marks):
-                        sent = headers.for_client(theirs) | {"x-accel-buffering": "no"} | headers.of_marks(marks)
+                        sent = headers.for_client(theirs) | {"x-accel-buffering": "no"} | marks.headers
                         await writer.start(200, sent)
                     case End(last, marks):
                         await writer.end(headers.comments(marks, sent) + last)
@@ -121,7 +120,7 @@ class ProxyHandler:
         outgoing = self._original.outgoing(model, Call(session_id, model, self._caller.provider_key, self._caller))
         incoming = await self._services.upstream.send(replace(outgoing, headers={**outgoing.headers, **JSON}))
         marks = Marks(session_id, degraded=(degraded,) if degraded else ())
-        await pipe(incoming, writer, headers.of_marks(marks), self._wire.follow({}))
+        await pipe(incoming, writer, marks.headers, self._wire.follow({}))
 
     def _session_id(self) -> str:
         try:

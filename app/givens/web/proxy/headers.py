@@ -30,19 +30,7 @@ def for_client(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: headers[name] for name in kept if headers[name].isascii()}
 
 
-def of_marks(marks: Marks) -> dict[str, str]:
-    headers = {
-        "x-session-id": marks.session,
-        "x-givens-action": marks.action,
-        "x-givens-reason": marks.reason,
-        "x-givens-degraded": ", ".join(marks.degraded),
-        "x-givens-repaired": "true" if marks.repaired else "",
-        "x-givens-unmet": ", ".join(marks.unmet),
-    }
-    return {name: value for name, value in headers.items() if value}
-
-
 def comments(marks: Marks, sent: Mapping[str, str]) -> bytes:
     """For what is known only once a stream's headers have gone. Clients skip a comment."""
-    late = (f": {name}: {value}\n\n" for name, value in of_marks(marks).items() if sent.get(name) != value)
+    late = (f": {name}: {value}\n\n" for name, value in marks.headers.items() if sent.get(name) != value)
     return "".join(late).encode()

@@ -15,7 +15,7 @@ from givens.formats.base import Body
 from givens.service.background import run
 from givens.service.errors import RefusedError, too_many_items
 from givens.service.ports import Call
-from givens.service.upstream import Outgoing
+from givens.service.upstream import Outgoing, api_version_in
 from givens.settings import Settings
 from givens.web.proxy import headers
 from givens.web.proxy.azure_routes import DEPLOYMENT
@@ -39,8 +39,7 @@ class ClientRequest:
 
     @property
     def api_version(self) -> str:
-        """As a query string, or empty."""
-        return next((pair for pair in self.path.partition("?")[2].split("&") if pair.startswith("api-version=")), "")
+        return api_version_in(self.path.partition("?")[2])
 
     def outgoing(self, model: str, call: Call) -> Outgoing:
         bearer = headers.sent_as_bearer(self.headers, call.provider_key)

@@ -13,12 +13,12 @@ from givens.formats.translation import OWN
 from givens.service.errors import RefusedError
 from givens.service.ports import Call
 from givens.service.upstream import Incoming, body_of
+from givens.settings.requests import session_id_of
 from givens.web.proxy import headers
 from givens.web.proxy.handler import ProxyHandler
 from givens.web.proxy.passthrough import pipe, with_named_models
 from givens.web.proxy.request import ClientRequest, read_request
 from givens.web.proxy.response import LiveResponse, ResponseWriter
-from givens.web.request_options import session_id_of
 from givens.web.security.access import chat_caller
 from givens.web.services import services_of
 
