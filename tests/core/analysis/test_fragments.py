@@ -89,3 +89,27 @@ async def test_an_answer_in_small_talk_is_no_part_of_the_problem(chat, seen, rea
     assert (await chat.say("A birthday.", birthday)).decision == ("pass", "none")
     heard = await chat.say("Six of them pay half.", turn("condition"))
     assert (heard.decision, "[assistant]" in seen()) == (("restart", "new_condition"), False)
+
+
+@pytest.mark.parametrize("linking", ["reinstates", "corrects"])
+async def test_an_offer_that_is_accepted_after_all_keeps_its_price(chat, seen, readings, linking):
+    readings["$270. Assembly is $12."] = {"findings": [{"kind": "offer", "quote": "Assembly is $12."}]}
+    await chat.say("What do 6 chairs at $45 cost?", turn("goal"), "$270. Assembly is $12.")
+    await chat.say("No thanks.", turn("condition", corrects=[("Assembly", "*", "")]))
+
+    def after_all(shown):
+        if linking == "corrects":
+            return turn("condition", corrects=[("No thanks", "*", "")])(shown)
+        link = {"segment": next(iter(shown["segments"])), "target": next(iter(shown["withdrawn"]))}
+        return turn("condition", reinstates=[link])(shown)
+
+    await chat.say("Oh, do add it.", after_all)
+    assert "Assembly is $12. → Oh, do add it." in seen()
+
+
+async def test_a_changed_choice_keeps_the_offer_that_it_chooses_from(chat, seen, readings):
+    readings["Shall I pad or drop?"] = {"findings": [{"kind": "offer", "quote": "Shall I pad or drop?"}]}
+    await chat.say("Write a function that chunks a list.", turn("goal"), "Shall I pad or drop?")
+    await chat.say("The latter.", turn("condition", answers=["[offer]"]))
+    await chat.say("No, the former.", turn("condition", corrects=[("The latter", "*", "")]))
+    assert "Shall I pad or drop? → No, the former." in seen()

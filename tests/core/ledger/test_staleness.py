@@ -178,14 +178,16 @@ async def test_a_withdrawn_condition_can_be_reinstated_and_so_can_its_correction
     await chat.say("Sorry, 60 pounds.", turn("condition", corrects=[("80 stones", "75", "60")]))
     assert (await chat.say("I was right at first.", back("at first", "75 pounds"))).decision == ("restart", "conflict")
     assert seen() == snapshot("""\
-[user] I have 80 stones of 75 pounds. I was right at first. What do they weigh?
+[user] I have 80 stones of 75 pounds. I was right at first. (I have left out what this takes back)
+What do they weigh?
 
 Take every point above into account.\
 """)
     await chat.say("No, my correction stands.", back("stands", "Sorry, 60"))
     assert seen() == snapshot(
         """\
-[user] I have 80 stones of 60 pounds. Sorry, 60 pounds. No, my correction stands. What do they weigh?
+[user] I have 80 stones of 60 pounds. Sorry, 60 pounds. No, my correction stands. (I have left out what this takes back)
+What do they weigh?
 
 Take every point above into account.\
 """

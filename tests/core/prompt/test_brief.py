@@ -36,7 +36,8 @@ async def test_a_move_from_lyon_to_oslo_leaves_one_live_item(chat, seen):
     assert await chat.texts() == ["Suggest a day trip.", "I moved to Oslo."]
     assert await chat.texts("withdrawn") == ["I live in Lyon."]
     assert seen() == snapshot("""\
-[user] I moved to Oslo. Suggest a day trip.
+[user] I moved to Oslo. (I have left out what this takes back)
+Suggest a day trip.
 
 Take every point above into account.\
 """)

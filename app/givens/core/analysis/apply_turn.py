@@ -7,7 +7,7 @@ material can neither confirm nor withdraw anything. Whatever fails a check is le
 from givens.core.analysis import rules, shapes
 from givens.core.analysis.backlog import Batch
 from givens.core.analysis.corrections import correct_all, reinstate
-from givens.core.analysis.fragments import hand_on, keep_offers, keep_questions, link
+from givens.core.analysis.fragments import accept_after_all, hand_on, keep_offers, keep_questions, link
 from givens.core.analysis.proposals import Proposal
 from givens.core.analysis.references import referred_to
 from givens.core.gate.decision import MAX_QUESTIONS
@@ -130,7 +130,11 @@ def _withdraw(session: Session, proposal: Proposal, segments: list[str], speakin
     for asked in proposal.reinstates:
         target = items.get(asked.target)
         meant = asked.segment in meaning_it and items[asked.segment].live
-        if target and meant and target.id not in (item.id for item in withdrawn):
+        if not (target and meant) or target.id in (item.id for item in withdrawn):
+            continue
+        if (target.kind, target.status, target.source.role) == ("offer", "withdrawn", "assistant"):
+            accept_after_all(session, items[asked.segment], target)
+        else:
             withdrawn += reinstate(session, items[asked.segment], target)
     return withdrawn
 

@@ -11,7 +11,7 @@ from givens.core.ledger.edits import rivals
 from givens.core.ledger.events import Added, Changed, Withdrawn
 from givens.core.ledger.items import Item
 from givens.core.ledger.session import Session
-from givens.core.text.matching import occurrences, occurs, same_stem
+from givens.core.text.matching import numbers_in, occurrences, occurs, same_stem
 
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"[^\W\d_]+ ?\Z"), re.compile(r" ?[^\W\d_]+")
 _PIECE = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d]+|.", re.DOTALL)
@@ -110,6 +110,9 @@ def _correct(session: Session, segment: Item, target: Item, old: str | None, new
         return []
     if new is not None and (new == old or not _is_copied(new, old, segment.text)):
         new = None
+    if old and new and len(figures := numbers_in(old)) == 1 and numbers_in(new) == [new]:
+        # Where a figure stands twice, the words around it only say which is meant.
+        new = old.replace(figures[0], new) if len(occurrences(figures[0], target.statement)) > 1 else new
     value = old
     if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
         old = None

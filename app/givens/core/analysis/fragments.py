@@ -52,8 +52,14 @@ def keep_offers(session: Session, withdrawn: Sequence[Item]) -> None:
             session.record(Changed(lifecycle.as_answer(refusal, offer.source.quote)))
 
 
+def accept_after_all(session: Session, segment: Item, offer: Item) -> None:
+    """The user comes back to an offer that they turned down."""
+    session.record(Changed(lifecycle.met(lifecycle.reinstated(offer, offer.seq, "unconfirmed"), segment.id)))
+    session.record(Changed(lifecycle.as_assent(segment, offer.source.quote)))
+
+
 def hand_on(session: Session, withdrawn: Sequence[Item]) -> None:
-    """A corrected fragment keeps its question, and a corrected choice takes the piece that is chosen now."""
+    """A corrected fragment keeps its question or offer, and a corrected choice takes the piece that is chosen now."""
     ledger = session.ledger
     for old in (ledger.items[item.id] for item in withdrawn if item.about):
         new = ledger.items.get(old.replaced_by or "")
@@ -62,7 +68,10 @@ def hand_on(session: Session, withdrawn: Sequence[Item]) -> None:
         asked = [item for item in ledger.items.values() if item.met_by == old.id and item.kind == "question"]
         for question in asked:
             session.record(Changed(lifecycle.met(question, new.id)))
-        if asked and not new.about:
+        offered = any(
+            old.id in (item.met_by, item.replaced_by) for item in ledger.items.values() if item.kind == "offer"
+        )
+        if (asked or offered) and not (new.about or new.is_remainder):
             session.record(Changed(lifecycle.as_answer(new, old.about)))
         piece = ledger.items[item_id(new.seq)].about if new.is_remainder and not asked else None
         if piece and any(reply.has_quote(piece) and reply.has_quote(old.about) for reply in ledger.replies()):

@@ -43,6 +43,14 @@ class _Layout:
     carried: list[str] = field(default_factory=list)
     """The user's words whose reply was dropped, on their way to the next message."""
     carried_out: bool = False
+    has_notes: bool = False
+
+    def take_carried(self) -> str:
+        earlier = paragraphs(*self.carried)
+        if earlier and self.carried_out:
+            earlier = paragraphs(section(self.phrases.carried_out, earlier), self.phrases.then)
+        self.carried, self.carried_out = [], False
+        return earlier
 
     def write(self, node: int, *messages: Message) -> None:
         self.written += ((node, message) for message in messages)
@@ -58,6 +66,8 @@ def lay_out(
     in_order = [exchange for exchange in staying if exchange.turn not in joined]
     changed = rewording.changed_sentences(ledger)
     spoken = {exchange.turn for exchange in in_order if exchange.asked}
+    remarks = notes.for_brief(inputs, decision, layout.phrases, exchanges, choice, spoken)
+    layout.has_notes = bool(remarks.text)
     if 1 in spoken and (inherited := notes.before_the_first_turn(ledger)):
         layout.carried.append(sections.in_own_words(inherited, layout.phrases))
     for exchange, following in zip(staying, [*staying[1:], None], strict=True):
@@ -67,7 +77,6 @@ def lay_out(
         elif following and (exchange.acted or (exchange.reply and exchange.reply.node not in choice.dropped)):
             _as_action(layout, exchange)
 
-    remarks = notes.for_brief(inputs, decision, layout.phrases, exchanges, choice, spoken)
     addition = None
     if choice.merged:
         said = merged.items_of(ledger, joined)
@@ -75,7 +84,8 @@ def lay_out(
         newest = inputs.copies[inputs.head].said[-1]
         layout.write(inputs.head, envelope_of(newest) | {"role": "user", "content": sections.content(text, said)})
     elif remarks.text:
-        addition = Addition(paragraphs(remarks.text, layout.phrases.present), shows=remarks.shows, parts=remarks.parts)
+        before = paragraphs(layout.take_carried(), remarks.text, layout.phrases.present)
+        addition = Addition(before, shows=remarks.shows, parts=remarks.parts)
 
     gone = tuple(node for exchange in exchanges if exchange.turn in choice.gone for node in exchange.nodes)
     nodes, messages = zip(*layout.written, strict=True) if layout.written else ((), ())
@@ -140,11 +150,9 @@ def _can_join(exchange: Exchange, following: Exchange | None) -> bool:
 
 
 def _ask(layout: _Layout, node: int, original: tuple[Message, ...], asked: list[Message]) -> None:
-    inputs, earlier = layout.inputs, paragraphs(*layout.carried)
-    if earlier and layout.carried_out:
-        earlier = paragraphs(section(layout.phrases.carried_out, earlier), layout.phrases.then)
-    had_carried = bool(layout.carried)
-    layout.carried, layout.carried_out = [], False
+    inputs, had_carried = layout.inputs, bool(layout.carried)
+    # Only the newest words are the present request, so any others go in front of the notes.
+    earlier = "" if node == inputs.head and layout.has_notes else layout.take_carried()
     if not had_carried and asked == list(original):
         layout.kept.append(node)
         return

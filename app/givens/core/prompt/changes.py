@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 from string import Template
 from typing import NamedTuple
 
-from givens.core.ledger.items import GAP, Item
-from givens.core.ledger.lifecycle import as_answer
+from givens.core.ledger.items import GAP, Item, item_id
+from givens.core.ledger.lifecycle import as_answer, reworded
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.phrases import Phrases, bullets, section
-from givens.core.text.matching import clip, numbers_in, occurs, same_stem, token_spans
+from givens.core.text.matching import clip, numbers_in, occurs, same_stem, says_again, token_spans
 
 _MARK = re.compile(rf"{re.escape(GAP)}|\S")
 _MOST_NOTED = 8
@@ -100,6 +100,28 @@ def wording_now(ledger: Ledger, item: Item) -> Item | None:
 def as_corrected(ledger: Ledger, items: Iterable[Item]) -> list[Item]:
     """As if the user had said it right the first time."""
     return [item for item in items if not (item.inserted and _says_nothing_more(ledger, item, item.inserted))]
+
+
+def marked_as_applied(ledger: Ledger, items: Iterable[Item], phrases: Phrases) -> list[Item]:
+    """A correction that stays says what has been done with it, or "drop the last one" would be carried out twice."""
+    return [
+        reworded(item, f"{item.text} ({mark})") if item.family and (mark := _done_with(ledger, item, phrases)) else item
+        for item in items
+    ]
+
+
+def _done_with(ledger: Ledger, item: Item, phrases: Phrases) -> str:
+    said = ledger.items[item_id(item.place)].text if item.is_remainder and item.inserted else item.text
+    fallen = [old for id_ in item.family if (old := ledger.items.get(id_)) and old.cause == said]
+    fallen = [old for old in fallen if old.source.role == "user" and old.place != item.place]
+    if fallen and item.inserted:
+        # It can be applied again only where a figure that it replaced is still to be found.
+        replaced = {figure for old in fallen for figure in numbers_in(old.removed or "")} - {*numbers_in(item.inserted)}
+        left = {figure for old in fallen if (now := wording_now(ledger, old)) for figure in numbers_in(now.text)}
+        return Template(phrases.applied).substitute(new=item.inserted) if replaced & left else ""
+    # A sentence that is said again, or a new answer to the same question, has simply taken the old one's place.
+    gone = any(old.removed or not (item.about or says_again(item.text, old.text)) for old in fallen)
+    return phrases.removed if gone else ""
 
 
 def _says_nothing_more(ledger: Ledger, item: Item, inserted: str) -> bool:

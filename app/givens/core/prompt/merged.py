@@ -11,7 +11,7 @@ import re
 from givens.core.ledger.items import Item, by_message
 from givens.core.ledger.state import Ledger
 from givens.core.prompt import sections
-from givens.core.prompt.changes import as_corrected
+from givens.core.prompt.changes import as_corrected, marked_as_applied
 from givens.core.prompt.notes import Notes
 from givens.core.prompt.phrases import Phrases, paragraphs, section
 from givens.core.text.matching import numbers_in, says_again
@@ -27,7 +27,8 @@ def items_of(ledger: Ledger, turns: set[int]) -> list[Item]:
     places: dict[str, int] = {}
     for old in ledger.withdrawn():
         new = ledger.items.get(old.replaced_by or "")
-        if new and old.source.role == new.source.role == "user" and says_again(new.text, old.text):
+        in_a_list = "\n" in (old.lead or "")
+        if new and old.source.role == new.source.role == "user" and says_again(new.text, old.text) and not in_a_list:
             places.setdefault(new.id, places.get(old.id, old.place))
     return sorted(said, key=lambda item: (places.get(item.id, item.place), item.seq))
 
@@ -41,8 +42,9 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
         earlier = sections.in_own_words([item for item in said if item not in present], phrases)
         return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
 
-    left = as_corrected(ledger, said)
-    remarks, conditions, request = _arrange(ledger, left, corrects=_present(ledger, left) != _present(ledger, said))
+    left = marked_as_applied(ledger, as_corrected(ledger, said), phrases)
+    corrects = len(_present(ledger, left)) < len(_present(ledger, said))
+    remarks, conditions, request = _arrange(ledger, left, corrects=corrects)
     settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
     asks_again = any(item.kind == "goal" for item in left) and bool(conditions) and not _present(ledger, request)
     if asks_again and not notes.text:
@@ -72,7 +74,8 @@ def _arrange(ledger: Ledger, said: list[Item], *, corrects: bool) -> tuple[list[
     if not (only_remarks or kinds & {"goal", "revision", "assent", "unsorted"}):
         # Where there are several requests or steps, only their order says which conditions belong to which.
         asking = [run for run in messages if any(item.kind == "goal" for item in run)]
-        request = _movable(asking[0]) if len(asking) == 1 else []
+        is_whole = len(asking) == 1 and sum(run[0].source.turn == asking[0][0].source.turn for run in messages) == 1
+        request = _movable(asking[0]) if is_whole else []
         request = [] if _may_be_changed(request, said) else request
     last = {item.id for item in request}
     remarks = [item for item in remarks if item.id not in last]
@@ -82,10 +85,10 @@ def _arrange(ledger: Ledger, said: list[Item], *, corrects: bool) -> tuple[list[
 
 def _movable(message: list[Item]) -> list[Item]:
     """The request in a message, if it can go last and leave it plain who said what."""
-    if all(item.kind in ("goal", "remark") for item in message) or any(item.kind == "material" for item in message):
+    if all(item.kind in ("goal", "remark") for item in message):
         return message
     # A message's first words may name its speaker, in whatever way the app has chosen.
-    if message[0].kind == "goal" or _SPEAKER.match(message[0].text):
+    if message[0].kind == "goal" or _SPEAKER.match(message[0].text) or any(i.kind == "material" for i in message):
         return []
     return [item for item in message if item.kind == "goal"]
 
@@ -93,7 +96,7 @@ def _movable(message: list[Item]) -> list[Item]:
 def _may_be_changed(request: list[Item], said: list[Item]) -> bool:
     """Whether words follow it, and it has figures of its own, or they correct it, or correct nobody knows what."""
     own = {id_ for item in request for id_ in (item.id, *item.family)}
-    has_figures = any(numbers_in(item.text) for item in request if item.kind == "goal")
+    has_figures = any(numbers_in(item.text) for item in request)
     later = (item for item in said if request and item.place > request[-1].place)
     return any(
         has_figures or own.intersection(item.family) or (item.only_corrects and not item.family) for item in later

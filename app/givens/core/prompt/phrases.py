@@ -33,6 +33,8 @@ class Phrases(BaseModel):
     reply: str
     results: str
     outdated: str
+    applied: str
+    removed: str
     assumptions: str
     open: str
     assume: str
