@@ -32,7 +32,7 @@ def joined(messages, role=None):
 
 def model_replies(ledger):
     """A client can also send the gate's questions back on another branch, and those all read alike."""
-    return [draft for draft in ledger.replies() if draft.text.startswith("I assume")]
+    return [work for work in ledger.replies() if work.text.startswith("I assume")]
 
 
 def prompt_of(plan):
@@ -92,16 +92,16 @@ def nothing_withdrawn_is_current(plan, edited=()):
     ledger, phrases, messages = plan.place.ledger, phrases_for(plan.place.ledger), plan.prompt.messages
     replies = joined(messages, "assistant")
     discussed = (*ledger.turn.reading.refers_to, *(r.id for r in ledger.replies()[-3:] if ledger.turn.reading.unclear))
-    for draft in model_replies(ledger):
-        is_spent = draft.stale and not draft.pointed_at and draft.id not in discussed
-        if is_spent and ledger.shape(plan.request.policy.shape, draft.goal) == "problem":
-            assert draft.text not in replies
+    for work in model_replies(ledger):
+        is_spent = work.stale and not work.pointed_at and work.id not in discussed
+        if is_spent and ledger.shape(plan.request.policy.shape, work.goal) == "problem":
+            assert work.text not in replies
 
     for item in ledger.withdrawn():
         if item.source.role == "user" and item.kind != "undecided" and item.cause != BY_EDIT and item.id not in edited:
             taken_back = min((other.place for other in ledger.items.values() if other.text == item.cause), default=0)
-            for draft in ledger.attempts(item.goal or ledger.goal):
-                assert draft.stale or draft.kind == "report" or not item.seq <= draft.as_of < taken_back
+            for work in ledger.attempts(item.goal or ledger.goal):
+                assert work.stale or work.kind == "report" or not item.seq <= work.as_of < taken_back
     asked = joined(messages, "user")
     # The newest message stays word for word, whatever it takes back of itself.
     holding = "\n".join(
@@ -181,17 +181,17 @@ def nothing_it_rests_on_is_lost(plan, pointed_at=()):
     for message in sent:
         assert all(passage in text for passage in take_context(text_of(message), CONTEXT)[1])
 
-    replies = {draft.text: draft for draft in model_replies(ledger)}
+    replies = {work.text: work for work in model_replies(ledger)}
     for message in sent:
-        if (draft := replies.get(text_of(message))) and draft.text not in text:
-            assert draft.node < (plan.prompt.view or ledger.view).node
-            assert draft.id not in ledger.turn.reading.refers_to or plan.decision.reason == "tool_loop"
+        if (work := replies.get(text_of(message))) and work.text not in text:
+            assert work.node < (plan.prompt.view or ledger.view).node
+            assert work.id not in ledger.turn.reading.refers_to or plan.decision.reason == "tool_loop"
             if plan.decision.action == "restart":
-                shape = ledger.shape(plan.request.policy.shape, draft.goal)
-                later = [other for other in ledger.replies() if other.node > draft.node and other.goal == draft.goal]
-                is_version = any(len(set(draft.text.split()) - set(other.text.split())) <= 2 for other in later)
-                assert shape == "problem" or draft.void or (shape == "draft" and len(later) >= 2 and is_version)
-                assert not draft.pointed_at
-                assert draft.id not in pointed_at
-                assert draft.kind != "report"
-                assert draft.stale or not ledger.unread or len(later) >= 2
+                shape = ledger.shape(plan.request.policy.shape, work.goal)
+                later = [other for other in ledger.replies() if other.node > work.node and other.goal == work.goal]
+                is_version = any(len(set(work.text.split()) - set(other.text.split())) <= 2 for other in later)
+                assert shape == "problem" or work.void or (shape == "draft" and len(later) >= 2 and is_version)
+                assert not work.pointed_at
+                assert work.id not in pointed_at
+                assert work.kind != "report"
+                assert work.stale or not ledger.unread or len(later) >= 2

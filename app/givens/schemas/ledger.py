@@ -197,7 +197,7 @@ class LedgerOut(BaseModel):
             assumptions=current("assumption"),
             withdrawn=[ItemOut.of(item) for item in ledger.withdrawn()],
             goals=[goal(id_) for id_ in ledger.goals],
-            drafts=[DraftOut.model_validate(draft, from_attributes=True) for draft in ledger.drafts.values()],
+            drafts=[DraftOut.model_validate(work, from_attributes=True) for work in ledger.works.values()],
         )
 
 

@@ -17,7 +17,7 @@ from givens.service.records import TurnRecord
 from givens.store.chains import Chain, Chainer, Follower
 from givens.store.texts import Texts, Unpacker
 
-SNAPSHOT_FORMAT = 6
+SNAPSHOT_FORMAT = 7
 """Raise it when `Session` or the fold changes. A snapshot in another format is ignored, and the log is folded anew."""
 
 _LISTS = ("received", "prompt", "shadow_prompt")

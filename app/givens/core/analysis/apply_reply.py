@@ -6,7 +6,7 @@ from givens.core.analysis.breaches import find_breaches
 from givens.core.analysis.proposals import Finding, ReplyProposal, Result
 from givens.core.ledger import lifecycle
 from givens.core.ledger.events import Added, Broke, Changed, ReplyRead
-from givens.core.ledger.items import MAX_QUOTE_LENGTH, Draft, result_id
+from givens.core.ledger.items import MAX_QUOTE_LENGTH, Work, result_id
 from givens.core.ledger.session import Session
 from givens.core.ledger.state import Ledger
 from givens.core.text.matching import adds_nothing
@@ -18,7 +18,7 @@ _OPEN_FOR = 3
 _NUMBER = re.compile(r"\d+")
 
 
-def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list[Broke]:
+def apply_reply(session: Session, reply: Work, proposal: ReplyProposal) -> list[Broke]:
     """Returns how the reply breaks the ledger."""
     ledger = session.ledger
     for item in ledger.raised(reply.goal):
@@ -33,7 +33,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
     def resolve(wanted: tuple[str, ...]) -> tuple[str, ...] | None:
         """None unless every name is known, since a dependency that is lost would keep stale work alive."""
         ids = tuple(names.get(name, name) for name in wanted)
-        known = all(id_ in ledger.items or id_ in ledger.drafts or id_ in names.values() for id_ in ids)
+        known = all(id_ in ledger.items or id_ in ledger.works or id_ in names.values() for id_ in ids)
         return ids if ids and known and reply.id not in ids else None
 
     results, replaced = [], []
@@ -42,7 +42,7 @@ def apply_reply(session: Session, reply: Draft, proposal: ReplyProposal) -> list
         if reply.has_quote(result.quote) and result.quote.strip() != reply.text and (ids := resolve(result.depends_on)):
             id_ = names[f"#{number}"] = result_id(reply.id, number)
             where = (reply.goal, reply.turn, reply.node, reply.as_of)
-            results.append(Draft(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
+            results.append(Work(id_, "result", result.quote, *where, depends_on=ids, stale=reply.stale, read=True))
             replaced += _replaced_by(result, ledger, reply.goal)
 
     kind = "report" if reply.kind == "report" and not proposal.knows_reports else proposal.kind
@@ -59,13 +59,11 @@ def _replaced_by(result: Result, ledger: Ledger, goal: str) -> list[str]:
     pattern = _NUMBER.sub("", result.quote)
     worded = any(map(str.isalpha, pattern))
     return [
-        draft.id
-        for draft in earlier
-        if draft.id == result.replaces or (worded and _NUMBER.sub("", draft.text) == pattern)
+        work.id for work in earlier if work.id == result.replaces or (worded and _NUMBER.sub("", work.text) == pattern)
     ]
 
 
-def _add_finding(session: Session, reply: Draft, finding: Finding) -> str:
+def _add_finding(session: Session, reply: Work, finding: Finding) -> str:
     """An offer stays in the reply's own words, since those are what the user says yes to."""
     restated = finding.text.strip() if finding.kind == "assumption" else ""
     faithful = 0 < len(restated) <= MAX_QUOTE_LENGTH and adds_nothing(restated, reply.text)

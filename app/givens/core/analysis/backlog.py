@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from givens.core.chat.text_tools import ends_in_a_call, turns_to_the_user
-from givens.core.ledger.items import Draft, reply_id
+from givens.core.ledger.items import Work, reply_id
 from givens.core.ledger.state import Ledger
 
 MAX_SEGMENTS = 40
@@ -18,11 +18,11 @@ class Batch:
     turn: int
     segments: tuple[str, ...]
     """Empty if only the reply is left to read."""
-    reply: Draft | None
+    reply: Work | None
 
     def is_unread(self, ledger: Ledger) -> bool:
         """Another request may have read it meanwhile, or moved the session to another branch."""
-        reply = ledger.drafts.get(self.reply.id) if self.reply else None
+        reply = ledger.works.get(self.reply.id) if self.reply else None
         if self.segments:
             return any(item in self.segments for item in ledger.unread[:1]) and bool(reply) == bool(self.reply)
         return reply is not None and not reply.read
@@ -48,12 +48,12 @@ def next_batch(ledger: Ledger, through: int, given_up: Collection[str] = ()) -> 
     return Batch(last, tuple(segments), _unread_reply(ledger, last))
 
 
-def is_mid_loop(reply: Draft | None) -> bool:
+def is_mid_loop(reply: Work | None) -> bool:
     """Whether the latest reply calls a tool, so that its turn is not over."""
     return reply is None or (ends_in_a_call(reply.text) and not turns_to_the_user(reply.text))
 
 
-def _unread_reply(ledger: Ledger, turn: int) -> Draft | None:
+def _unread_reply(ledger: Ledger, turn: int) -> Work | None:
     last = next((node for node in reversed(ledger.path) if ledger.path[node].turn <= turn), None)
-    reply = None if last is None else ledger.drafts.get(reply_id(last))
+    reply = None if last is None else ledger.works.get(reply_id(last))
     return reply if reply and reply.turn == turn and not reply.read else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from givens.core.analysis.proposals import ReplyProposal
 from givens.core.gate.conditions import Condition, judge_reply
 from givens.core.ledger.events import Broke
-from givens.core.ledger.items import Draft, Item
+from givens.core.ledger.items import Item, Work
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.changes import swaps_in
 from givens.core.text.matching import occurrences
@@ -14,7 +14,7 @@ MAX_BREACHES = 4
 _BINDING = ("goal", "condition", "standing", "revision", "assent")
 
 
-def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list[Broke]:
+def find_breaches(ledger: Ledger, reply: Work, proposal: ReplyProposal) -> list[Broke]:
     found: dict[str, Broke] = {}
     for claim in proposal.breaks:
         item = ledger.items.get(claim.item)
@@ -36,14 +36,14 @@ def find_breaches(ledger: Ledger, reply: Draft, proposal: ReplyProposal) -> list
     return list(found.values())[:MAX_BREACHES]
 
 
-def _binding(ledger: Ledger, reply: Draft) -> list[Condition]:
+def _binding(ledger: Ledger, reply: Work) -> list[Condition]:
     """Which checks bind is known only for the latest turn."""
     binds = ledger.turn.reading.binds if reply.turn == ledger.turn.number else ()
     items = (item for item in ledger.checked() if (item.declared or item.id in binds) and _bound(item, reply))
     return [Condition(item.id, item.statement, item.checks) for item in items]
 
 
-def _bound(item: Item, reply: Draft) -> bool:
+def _bound(item: Item, reply: Work) -> bool:
     """Whether the model could have known of it."""
     known = item.source.turn < reply.turn if item.source.role == "assistant" else item.seq <= reply.as_of
     holds = item.status == "confirmed" and item.kind in _BINDING
@@ -52,7 +52,7 @@ def _bound(item: Item, reply: Draft) -> bool:
     return known and item.goal in (reply.goal, None) and (holds or fell)
 
 
-def _old_values(ledger: Ledger, reply: Draft) -> Iterator[Broke]:
+def _old_values(ledger: Ledger, reply: Work) -> Iterator[Broke]:
     """A reply that has a corrected value and lacks the new one needs no analyst to be found out."""
     for item in ledger.withdrawn():
         if not (item.removed and _bound(item, reply)):
@@ -62,7 +62,7 @@ def _old_values(ledger: Ledger, reply: Draft) -> Iterator[Broke]:
                 yield Broke(reply.id, item.id, old)
 
 
-def _has_the_new(reply: Draft, old: str, new: str) -> bool:
+def _has_the_new(reply: Work, old: str, new: str) -> bool:
     return any(occurrences(word, reply.text) for word in set(new.split()) - set(old.split()))
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from givens.core.analysis.backlog import MAX_SEGMENTS, Batch
 from givens.core.gate.policy import Policy
-from givens.core.ledger.items import Draft, Item, Shape
+from givens.core.ledger.items import Item, Shape, Work
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.changes import swaps_in
 from givens.core.text.matching import clip
@@ -112,11 +112,11 @@ def turn_excerpt(
     )
 
 
-def reply_excerpt(ledger: Ledger, reply: Draft, policy: Policy) -> ReplyExcerpt:
+def reply_excerpt(ledger: Ledger, reply: Work, policy: Policy) -> ReplyExcerpt:
     return _with_reply(_excerpt(ledger, policy), reply)
 
 
-def _with_reply(excerpt: LedgerExcerpt, reply: Draft) -> ReplyExcerpt:
+def _with_reply(excerpt: LedgerExcerpt, reply: Work) -> ReplyExcerpt:
     return ReplyExcerpt(excerpt, clip(reply.text, _REPLY), whole=len(reply.text) <= _REPLY)
 
 
@@ -153,12 +153,12 @@ def _fallen(ledger: Ledger, item: Item) -> Line:
     return Line(item.id, clip(gone, _TITLE), item.kind, item.source.turn)
 
 
-def _index(ledger: Ledger, last: Draft | None) -> tuple[Line, ...]:
+def _index(ledger: Ledger, last: Work | None) -> tuple[Line, ...]:
     """The newest replies, and the first of the current goal: "back to the first version" needs it."""
     if last is None:
         return ()
-    newest = (draft for draft in reversed(ledger.drafts.values()) if draft.kind != "result" and draft.node < last.node)
-    first = [draft for draft in ledger.attempts(ledger.goal)[:1] if draft.node < last.node]
+    newest = (work for work in reversed(ledger.works.values()) if work.kind != "result" and work.node < last.node)
+    first = [work for work in ledger.attempts(ledger.goal)[:1] if work.node < last.node]
     listed = dict.fromkeys((*first, *islice(newest, 9)))
     lines = (Line(d.id, " ".join(d.text[:_TITLE].split()), d.kind, d.turn, d.stale) for d in listed)
     return tuple(sorted(_lines(lines, _INDEX), key=lambda line: line.turn))

@@ -26,11 +26,11 @@ def link(session: Session, proposal: Proposal, speaking: set[str], *, chatting: 
         if pick.segment in speaking:
             _pick(session, pick)
     for echo in proposal.repeats:
-        draft = ledger.drafts.get(echo.target)
-        if draft and echo.segment in speaking:
+        work = ledger.works.get(echo.target)
+        if work and echo.segment in speaking:
             segment = items[echo.segment]
-            if segment.kind == "condition" and draft.node < segment.seq:
-                session.record(Changed(lifecycle.as_echo_of(segment, draft)))
+            if segment.kind == "condition" and work.node < segment.seq:
+                session.record(Changed(lifecycle.as_echo_of(segment, work)))
     return any(answered)
 
 
@@ -123,7 +123,7 @@ def _as_put(ledger: Ledger, question: Item, answer: Item) -> str | None:
 
 
 def _pick(session: Session, pick: Pick) -> None:
-    segment, reply = session.ledger.items[pick.segment], session.ledger.drafts.get(pick.reply)
+    segment, reply = session.ledger.items[pick.segment], session.ledger.works.get(pick.reply)
     if not reply or segment.about or reply.node > segment.seq:
         return
     if reply.has_quote(pick.quote):

@@ -16,8 +16,8 @@ def referred_to(ledger: Ledger, proposal: Proposal, said: Sequence[Item], turn: 
     """Replies, material and goals. `said` are the turn's segments, sorted and linked."""
 
     def exists(target: str) -> bool:
-        item, draft = ledger.items.get(target), ledger.drafts.get(target)
-        return target in ledger.goals or bool(item and item.kind == "material") or bool(draft and draft.turn < turn)
+        item, work = ledger.items.get(target), ledger.works.get(target)
+        return target in ledger.goals or bool(item and item.kind == "material") or bool(work and work.turn < turn)
 
     # What was found in a reply stands for that reply.
     found = (ledger.items[target] for target in proposal.refers_to if target in ledger.items)
@@ -29,7 +29,7 @@ def referred_to(ledger: Ledger, proposal: Proposal, said: Sequence[Item], turn: 
     introducing = _introducing(ledger, said, turn, system) if is_problem else ()
     targets = list(filter(exists, dict.fromkeys((*proposal.refers_to, *sources, *picked, *introducing))))
     needs_one = proposal.alone is False or any(item.kind == "revision" or item.part for item in said)
-    has_one = pieces or any(target in ledger.drafts for target in targets)
+    has_one = pieces or any(target in ledger.works for target in targets)
     if needs_one and not has_one and (last := ledger.last_reply(turn)):
         targets.append(last.id)
     return tuple(targets)

@@ -9,7 +9,7 @@ from datetime import date
 from typing import Literal, TypeAlias
 
 from givens.core.chat.messages import Message, Part
-from givens.core.ledger.items import Draft, DraftKind, Item, Shape, Status
+from givens.core.ledger.items import Item, Shape, Status, Work, WorkKind
 from givens.core.text.segments import Command
 
 Action: TypeAlias = Literal["pass", "block", "restart", "recap"]
@@ -62,7 +62,7 @@ class View:
     node: int
     messages: tuple[Message, ...]
     shows: tuple[str, ...]
-    """The goals, items and drafts that are in it whole."""
+    """The goals, items and replies that are in it whole."""
     nodes: tuple[int, ...] = ()
     """The node that each of `messages` stands for. Empty if they all stand for `node`."""
     kept: tuple[int, ...] = ()
@@ -205,9 +205,9 @@ class TurnRead:
 @dataclass(frozen=True, slots=True)
 class ReplyRead:
     draft: str
-    kind: DraftKind
+    kind: WorkKind
     depends_on: tuple[str, ...] | None = None
-    results: tuple[Draft, ...] = ()
+    results: tuple[Work, ...] = ()
     replaced: tuple[str, ...] = ()
     """Earlier results that these take the place of."""
     type: Literal["reply_read"] = "reply_read"

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from givens.core.chat.messages import attachments_of, calls_of, ran_by_provider, spoken_text, tokens_in
 from givens.core.ledger import edits, events, lifecycle
-from givens.core.ledger.items import SHAPES, Draft, DraftKind, Goal, reply_id
+from givens.core.ledger.items import SHAPES, Goal, Work, WorkKind, reply_id
 from givens.core.ledger.staleness import depends, invalidate, supersede, withdraw
 from givens.core.ledger.state import Ledger, Said, Turn
 
@@ -103,7 +103,7 @@ def _reply(ledger: Ledger, node: int, event: events.Replied) -> None:
 
     text = "".join(spoken_text(message) for message in event.messages)
     if text and not by_proxy and not any(calls_of(message) for message in event.messages):
-        _add_draft(ledger, node, text, event.as_of)
+        _add_reply(ledger, node, text, event.as_of)
     elif beyond_text:
         ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
@@ -121,17 +121,17 @@ def _carry_out(ledger: Ledger, event: events.Replied, decision: events.Decision)
             ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], yielded=True)
 
 
-def _add_draft(ledger: Ledger, node: int, text: str, as_of: int) -> None:
+def _add_reply(ledger: Ledger, node: int, text: str, as_of: int) -> None:
     if ledger.turn.number == 0:
         # An app's greeting answers nothing, so the user's first turn is no late addition to it.
-        ledger.drafts[reply_id(node)] = Draft(reply_id(node), "talk", text, ledger.goal, 0, node, as_of, read=True)
+        ledger.works[reply_id(node)] = Work(reply_id(node), "talk", text, ledger.goal, 0, node, as_of, read=True)
         return
     # Until the analyst says otherwise, a reply after tool calls is a report, and any other can go stale.
-    kind: DraftKind = "report" if ledger.turn.used_tools else "attempt"
+    kind: WorkKind = "report" if ledger.turn.used_tools else "attempt"
     edit = ledger.shadow_progress.pending.get("edit")
     overtaken = kind == "attempt" and edit is not None and edit.seq > as_of
-    draft = Draft(reply_id(node), kind, text, ledger.goal, ledger.turn.number, node, as_of, stale=overtaken)
-    ledger.drafts[draft.id] = draft
+    work = Work(reply_id(node), kind, text, ledger.goal, ledger.turn.number, node, as_of, stale=overtaken)
+    ledger.works[work.id] = work
     ledger.goals[ledger.goal] = replace(ledger.goals[ledger.goal], attempted=True)
 
 
@@ -143,8 +143,8 @@ def _set_goal(ledger: Ledger, event: events.GoalSet) -> None:
     ledger.advance(lambda so_far: replace(so_far, blocks=0, asked=(), counts=so_far.counts | {"revisions": 0}))
     for node in ledger.nodes_since(event.since or ledger.turn.number):
         ledger.path[node] = replace(ledger.path[node], goal=event.goal)
-        if draft := ledger.drafts.get(reply_id(node)):
-            ledger.drafts[draft.id] = replace(draft, goal=event.goal)
+        if work := ledger.works.get(reply_id(node)):
+            ledger.works[work.id] = replace(work, goal=event.goal)
             _note_attempts(ledger, left, event.goal)
 
 
@@ -156,8 +156,8 @@ def _note_attempts(ledger: Ledger, *goals: str) -> None:
 
 def _break(ledger: Ledger, seq: int, event: events.Broke) -> None:
     ledger.add_cause("breach", seq, (event.item,))
-    if (draft := ledger.drafts[event.draft]).kind != "report" and event.quote:
-        ledger.drafts[draft.id] = replace(draft, stale=True)
+    if (work := ledger.works[event.draft]).kind != "report" and event.quote:
+        ledger.works[work.id] = replace(work, stale=True)
 
 
 def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
@@ -166,9 +166,9 @@ def _cause(ledger: Ledger, seq: int, event: events.Caused) -> None:
         ledger.count("conflicts")
     elif event.reason == "assumption":
         first = min(ledger.items[item].source.turn for item in event.items)
-        for draft in ledger.replies():
-            if draft.goal == ledger.goal and draft.stale and draft.turn >= first:
-                ledger.drafts[draft.id] = replace(draft, void=True)
+        for work in ledger.replies():
+            if work.goal == ledger.goal and work.stale and work.turn >= first:
+                ledger.works[work.id] = replace(work, void=True)
     else:
         supersede(ledger, ledger.goal, max(ledger.items[item].seq for item in event.items))
 
@@ -181,8 +181,8 @@ def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
     # Once a request to change the last reply is carried out, the new version serves in that reply's place.
     changed = ledger.last_reply(before=number) if event.revision else None
     for target in () if event.in_passing else event.refers_to:
-        if (draft := ledger.drafts.get(target)) and draft is not changed:
-            ledger.drafts[target] = replace(draft, pointed_at=True)
+        if (work := ledger.works.get(target)) and work is not changed:
+            ledger.works[target] = replace(work, pointed_at=True)
     ledger.language = event.language or ledger.language
     ledger.revisions_in_a_row = ledger.revisions_in_a_row + 1 if event.revision else 0
     if event.revision:
@@ -190,18 +190,18 @@ def _read_turn(ledger: Ledger, event: events.TurnRead) -> None:
 
 
 def _read_reply(ledger: Ledger, event: events.ReplyRead) -> None:
-    draft = ledger.drafts[event.draft]
-    stale = draft.stale and event.kind != "report"
-    ledger.drafts[draft.id] = replace(draft, kind=event.kind, depends_on=event.depends_on, stale=stale, read=True)
+    work = ledger.works[event.draft]
+    stale = work.stale and event.kind != "report"
+    ledger.works[work.id] = replace(work, kind=event.kind, depends_on=event.depends_on, stale=stale, read=True)
     if event.kind == "talk":
-        _note_attempts(ledger, draft.goal)
+        _note_attempts(ledger, work.goal)
     for earlier_result in event.replaced:
-        ledger.drafts[earlier_result] = replace(ledger.drafts[earlier_result], stale=True)
+        ledger.works[earlier_result] = replace(ledger.works[earlier_result], stale=True)
     for result in event.results:
-        ledger.drafts[result.id] = result
+        ledger.works[result.id] = result
     for result in event.results:
         for basis in result.depends_on or ():
-            item, earlier = ledger.items.get(basis), ledger.drafts.get(basis)
+            item, earlier = ledger.items.get(basis), ledger.works.get(basis)
             if item and (item.status == "withdrawn" or item.outdated) and depends(result, item):
                 invalidate(ledger, item)
             elif earlier and earlier.stale:

@@ -1,4 +1,4 @@
-"""What a ledger holds: items, goals and drafts. `lifecycle.py` says how an item changes."""
+"""What a ledger holds: items, goals and the model's work. `lifecycle.py` says how an item changes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ ValueType: TypeAlias = Literal["text", "integer", "number", "boolean", "date"]
 Shape: TypeAlias = Literal["problem", "draft", "dialogue"]
 """What kind of work a goal is, from the one that allows Givens the most to the one that allows it least."""
 SHAPES: tuple[Shape, ...] = get_args(Shape)
-DraftKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
+WorkKind: TypeAlias = Literal["attempt", "talk", "report", "result"]
 
 MAX_QUOTE_LENGTH = 600
 """Of what the analyst copies out of a reply."""
@@ -115,7 +115,7 @@ class Item:
     unfit: str | None = None
     """The last answer to this question, if it did not fit."""
     depends_on: tuple[str, ...] = ()
-    """Drafts: the one that made an assumption, that a statement repeats, or that a choice picks from."""
+    """The work that made an assumption, that a statement repeats, or that a choice picks from."""
     outdated: bool = False
     """It only repeats a result that has gone stale."""
     family: tuple[str, ...] = ()
@@ -183,11 +183,11 @@ class Goal:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class Work:
     """A reply of the model's, or an intermediate result quoted from one."""
 
     id: str
-    kind: DraftKind
+    kind: WorkKind
     text: str
     goal: str
     turn: int
@@ -195,7 +195,7 @@ class Draft:
     as_of: int
     """The ledger's version when the model was called."""
     depends_on: tuple[str, ...] | None = None
-    """Items and drafts. None stands for all of its goal's, as of then."""
+    """Items and other work. None stands for all of its goal's, as of then."""
     stale: bool = False
     read: bool = False
     pointed_at: bool = False

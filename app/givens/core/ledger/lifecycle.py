@@ -32,7 +32,7 @@ from dataclasses import replace
 
 from givens.core.chat.messages import Part
 from givens.core.checks.check import Check
-from givens.core.ledger.items import GAP, Draft, Filled, Item, Kind, Requirement, Role, Source, Status, item_id
+from givens.core.ledger.items import GAP, Filled, Item, Kind, Requirement, Role, Source, Status, Work, item_id
 from givens.core.text.matching import occurrences
 from givens.core.text.segments import Segment
 
@@ -49,7 +49,7 @@ def said(seq: int, turn: int, goal: str, segment: Segment, *, joined: bool, part
     return replace(item, lead=segment.lead if joined else None, fenced=segment.fenced, part=part)
 
 
-def found_in(seq: int, reply: Draft, kind: Kind, text: str, quote: str) -> Item:
+def found_in(seq: int, reply: Work, kind: Kind, text: str, quote: str) -> Item:
     status: Status = "assumption" if kind == "assumption" else "unconfirmed"
     item = _new(seq, status, kind, text, Source(reply.turn, "assistant", quote), reply.goal)
     return replace(item, depends_on=(reply.id,))
@@ -135,14 +135,14 @@ def as_assent(item: Item, accepted: str) -> Item:
     return replace(item, about=accepted, kind="assent" if item.kind == "remark" else item.kind)
 
 
-def as_choice_from(item: Item, reply: Draft) -> Item:
+def as_choice_from(item: Item, reply: Work) -> Item:
     """It picks something from a reply, and nobody can say which words."""
     return replace(item, kind="assent", depends_on=(reply.id,))
 
 
-def as_echo_of(item: Item, draft: Draft) -> Item:
+def as_echo_of(item: Item, work: Work) -> Item:
     """It only repeats the model's result, and holds no longer than that does."""
-    return replace(item, depends_on=(draft.id,), outdated=draft.stale)
+    return replace(item, depends_on=(work.id,), outdated=work.stale)
 
 
 def as_correction(item: Item, family: tuple[str, ...], inserted: str | None) -> Item:

@@ -6,7 +6,7 @@ from math import inf
 
 from givens.core.ledger import fold
 from givens.core.ledger.events import Edit, Entry, Event, Failed, Heard, Replied, Returned
-from givens.core.ledger.items import Draft, reply_id
+from givens.core.ledger.items import Work, reply_id
 from givens.core.ledger.state import Ledger
 
 
@@ -40,8 +40,8 @@ class Session:
         return self.unsaved[0].seq - 1 if self.unsaved else self.version
 
     @property
-    def head_reply(self) -> Draft | None:
-        return None if self.head is None else self.ledger.drafts.get(reply_id(self.head))
+    def head_reply(self) -> Work | None:
+        return None if self.head is None else self.ledger.works.get(reply_id(self.head))
 
     def mark_saved(self) -> None:
         self.unsaved = []

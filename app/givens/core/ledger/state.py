@@ -8,7 +8,7 @@ from typing import cast
 
 from givens.core.chat.messages import Message
 from givens.core.ledger.events import Addition, ClockSet, Decision, Pending, Reason, TurnRead, View
-from givens.core.ledger.items import Draft, Goal, Item, Shape, goal_id
+from givens.core.ledger.items import Goal, Item, Shape, Work, goal_id
 from givens.core.ledger.table import Table
 from givens.core.text.segments import Command
 
@@ -112,7 +112,7 @@ class Ledger:
     items: dict[str, Item] = field(default_factory=dict)
     goals: dict[str, Goal] = field(default_factory=lambda: {FIRST_GOAL: Goal(FIRST_GOAL)})
     goal: str = FIRST_GOAL
-    drafts: dict[str, Draft] = field(default_factory=dict)
+    works: dict[str, Work] = field(default_factory=dict)
     path: dict[int, Said] = field(default_factory=dict)
     turn: Turn = field(default_factory=Turn)
     unread: list[str] = field(default_factory=list)
@@ -135,12 +135,12 @@ class Ledger:
 
     def __post_init__(self) -> None:
         if not isinstance(self.items, Table):
-            self.items, self.drafts = Table(_groups_of_item, self.items), Table(_groups_of_draft, self.drafts)
+            self.items, self.works = Table(_groups_of_item, self.items), Table(_groups_of_work, self.works)
 
     def copy(self) -> "Ledger":
         """Cheap, since everything inside the tables is immutable."""
-        items, drafts, goals, path = self.items.copy(), self.drafts.copy(), self.goals.copy(), self.path.copy()
-        return replace(self, items=items, drafts=drafts, goals=goals, path=path, unread=self.unread.copy())
+        items, works, goals, path = self.items.copy(), self.works.copy(), self.goals.copy(), self.path.copy()
+        return replace(self, items=items, works=works, goals=goals, path=path, unread=self.unread.copy())
 
     def advance(self, change: Callable[[Progress], Progress], *, shadow_only: bool = False) -> None:
         self.shadow_progress = change(self.shadow_progress)
@@ -219,26 +219,26 @@ class Ledger:
         )
         return first.text if first else None
 
-    def results(self, goal: str) -> list[Draft]:
-        return self._drafts(("results", goal))
+    def results(self, goal: str) -> list[Work]:
+        return self._works(("results", goal))
 
-    def attempts(self, goal: str) -> list[Draft]:
+    def attempts(self, goal: str) -> list[Work]:
         """The goal's replies that are more than talk."""
-        return self._drafts(("attempts", goal))
+        return self._works(("attempts", goal))
 
-    def holding(self, goal: str) -> list[Draft]:
+    def holding(self, goal: str) -> list[Work]:
         """The goal's attempts that have not gone stale."""
-        return self._drafts(("holding", goal))
+        return self._works(("holding", goal))
 
-    def _drafts(self, group: Hashable) -> list[Draft]:
-        return sorted(cast("Table[Draft]", self.drafts).group(group), key=attrgetter("node"))
+    def _works(self, group: Hashable) -> list[Work]:
+        return sorted(cast("Table[Work]", self.works).group(group), key=attrgetter("node"))
 
-    def replies(self) -> list[Draft]:
-        return [draft for draft in self.drafts.values() if draft.kind != "result"]
+    def replies(self) -> list[Work]:
+        return [work for work in self.works.values() if work.kind != "result"]
 
-    def last_reply(self, before: int | None = None) -> Draft | None:
+    def last_reply(self, before: int | None = None) -> Work | None:
         """Of all, or of those before the turn with that number."""
-        replies = (draft for draft in reversed(self.drafts.values()) if draft.kind != "result")
+        replies = (work for work in reversed(self.works.values()) if work.kind != "result")
         return next((reply for reply in replies if before is None or reply.turn < before), None)
 
     def nodes_since(self, turn: int) -> list[int]:
@@ -266,10 +266,10 @@ def _groups_of_item(item: Item) -> list[Hashable]:
     return [group for group, holds in belongs.items() if holds]
 
 
-def _groups_of_draft(draft: Draft) -> list[Hashable]:
+def _groups_of_work(work: Work) -> list[Hashable]:
     belongs: dict[Hashable, bool] = {
-        ("results", draft.goal): draft.kind == "result",
-        ("attempts", draft.goal): draft.kind in ("attempt", "report"),
-        ("holding", draft.goal): draft.kind == "attempt" and not draft.stale,
+        ("results", work.goal): work.kind == "result",
+        ("attempts", work.goal): work.kind in ("attempt", "report"),
+        ("holding", work.goal): work.kind == "attempt" and not work.stale,
     }
     return [group for group, holds in belongs.items() if holds]

@@ -53,7 +53,7 @@ def _recalled(inputs: PromptInputs) -> Addition:
         return Addition()
     shown, since = _shown(inputs), ledger.path[ledger.view.node].turn
     wanted = [target for target in referred_to(ledger) if target not in shown]
-    replies = [draft for target in wanted if (draft := ledger.drafts.get(target)) and draft.node < ledger.view.node]
+    replies = [work for target in wanted if (work := ledger.works.get(target)) and work.node < ledger.view.node]
     said = [
         item
         for item in ledger.items.values()
@@ -63,7 +63,7 @@ def _recalled(inputs: PromptInputs) -> Addition:
     # A small model copies quotation marks into all that it writes from then on, so a reply comes back as a message.
     # But after a tool call it would seem newer than the call, and an offer in it open still.
     acted = bool(replies) and any(said.tool_loop for said in ledger.path.values())
-    acted = acted or any(draft.kind == "report" for draft in ledger.drafts.values())
+    acted = acted or any(work.kind == "report" for work in ledger.works.values())
     spoken = tuple(message for reply in replies for message in sections.spoken_reply(reply, phrases) if not acted)
     before = paragraphs(
         record_of(inputs),

@@ -22,7 +22,7 @@ from givens.core.chat.history import History, Step, context_of
 from givens.core.chat.messages import Message, calls_of, tokens_in
 from givens.core.ledger import fold
 from givens.core.ledger.events import Decision, Entry, Heard
-from givens.core.ledger.items import Draft, Shape
+from givens.core.ledger.items import Shape, Work
 from givens.core.ledger.state import Ledger
 from givens.core.prompt.additions import referred_to
 from givens.core.prompt.brief_layout import lay_out
@@ -89,7 +89,7 @@ def _ends_in_a_plain_answer(ledger: Ledger) -> bool:
 def _choose(inputs: PromptInputs, decision: Decision, exchanges: list[Exchange]) -> Choice:
     ledger, wanted = inputs.ledger, set(referred_to(inputs.ledger))
     dropped: set[int] = set()
-    by_goal: dict[str, list[Draft]] = {}
+    by_goal: dict[str, list[Work]] = {}
     for exchange in exchanges:
         if exchange.reply:
             by_goal.setdefault(exchange.reply.goal, []).append(exchange.reply)
@@ -140,14 +140,14 @@ def _has_work(exchanges: list[Exchange]) -> bool:
     return any((e.reply and not e.reply.void) or e.acted or len(e.asked) > 1 for e in exchanges)
 
 
-def _attempts(ledger: Ledger, replies: list[Draft], *, all_of_them: bool) -> list[Draft]:
+def _attempts(ledger: Ledger, replies: list[Work], *, all_of_them: bool) -> list[Work]:
     """A restart on a count has found nothing wrong, so the conversation goes on from the last reply that holds."""
     if all_of_them:
         return [reply for reply in replies if reply.stale or not ledger.unread]
     return [reply for reply in replies if reply.stale or reply not in replies[-_ALWAYS_KEPT:]]
 
 
-def _old_versions(replies: list[Draft]) -> list[Draft]:
+def _old_versions(replies: list[Work]) -> list[Work]:
     return [
         reply
         for at, reply in enumerate(replies[:-_ALWAYS_KEPT], 1)

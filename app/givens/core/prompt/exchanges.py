@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from givens.core.chat.messages import NATIVE, Message
-from givens.core.ledger.items import Draft, reply_id
+from givens.core.ledger.items import Work, reply_id
 from givens.core.prompt.view import PromptInputs
 
 
@@ -15,7 +15,7 @@ class Exchange(NamedTuple):
     nodes: tuple[int, ...]
     asked: tuple[Message, ...]
     """The user's messages at its start. Empty if the client has trimmed them."""
-    reply: Draft | None
+    reply: Work | None
     """The model's last word."""
     acted: bool
     """Tools were called."""
@@ -38,7 +38,7 @@ class Choice:
 
 
 def exchanges_of(inputs: PromptInputs) -> list[Exchange]:
-    path, drafts, exchanges = inputs.ledger.path, inputs.ledger.drafts, []
+    path, works, exchanges = inputs.ledger.path, inputs.ledger.works, []
     by_turn: defaultdict[int, list[int]] = defaultdict(list)
     acted = set()
     for node in sorted(inputs.copies):
@@ -49,7 +49,7 @@ def exchanges_of(inputs: PromptInputs) -> list[Exchange]:
     for turn, nodes in by_turn.items():
         first = path[nodes[0]]
         asked = () if first.is_reply or first.tool_loop else inputs.copies[nodes[0]].said
-        reply, unread = drafts.get(reply_id(nodes[-1])), path[nodes[-1]].beyond_text
+        reply, unread = works.get(reply_id(nodes[-1])), path[nodes[-1]].beyond_text
         exchanges.append(Exchange(turn, first.goal, tuple(nodes), asked, reply, turn in acted, unread))
     return exchanges
 

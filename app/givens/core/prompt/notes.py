@@ -48,7 +48,7 @@ def for_brief(
     fallen = [item for item in ledger.withdrawn() if item.goal in (ledger.goal, None)]
     fallen = fallen if holds_old else [item for item in fallen if leans_on_old_words(ledger, item)]
     broken = [item for item in ledger.current() if item.id in decision.items and decision.reason == "conflict"]
-    trimmed = (ledger.drafts.get(target) for target in referred_to(ledger) if not inputs.summarised)
+    trimmed = (ledger.works.get(target) for target in referred_to(ledger) if not inputs.summarised)
     text = paragraphs(
         _left_out(ledger, choice, phrases),
         record_of(inputs) if merged or choice.gone or len(inputs.copies) < len(ledger.path) else "",
@@ -80,7 +80,7 @@ def _is_about_the_latest(inputs: PromptInputs, staying: list[Exchange], choice: 
     # A bare /restart asks for a fresh answer, and not for this one to be kept.
     if not any(item.source.turn == ledger.turn.number for item in ledger.current() if item.source.role == "user"):
         return False
-    pointed_at = {target for target in ledger.turn.reading.refers_to if target in ledger.drafts}
+    pointed_at = {target for target in ledger.turn.reading.refers_to if target in ledger.works}
     return pointed_at <= {last.id}
 
 
@@ -124,7 +124,7 @@ def _results(ledger: Ledger, decision: Decision) -> list[str]:
     if ledger.unread or decision.reason == "requested":
         return []
     results = ledger.results(ledger.goal)
-    return list(dict.fromkeys(draft.text for draft in results if not draft.stale))
+    return list(dict.fromkeys(work.text for work in results if not work.stale))
 
 
 def _open(ledger: Ledger, decision: Decision) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from string import Template
 
 from givens.core.chat.messages import Message, Part, tokens_in_text
-from givens.core.ledger.items import Draft, Item, by_message
+from givens.core.ledger.items import Item, Work, by_message
 from givens.core.ledger.state import Ledger, in_order
 from givens.core.prompt.phrases import Phrases, bullets, section
 from givens.core.text.matching import clip
@@ -39,12 +39,12 @@ def content(text: str, items: Sequence[Item]) -> str | list[Part]:
     return [*parts, {"type": "text", "text": text}] if parts else text
 
 
-def spoken_reply(reply: Draft, phrases: Phrases) -> tuple[Message, Message]:
+def spoken_reply(reply: Work, phrases: Phrases) -> tuple[Message, Message]:
     title = Template(phrases.reply).substitute(turn=reply.turn)
     return {"role": "user", "content": title}, {"role": "assistant", "content": reply.text}
 
 
-def quoted_reply(reply: Draft, phrases: Phrases) -> str:
+def quoted_reply(reply: Work, phrases: Phrases) -> str:
     # Longer than any run of quotes inside, so that the reply cannot pass for the user's words.
     fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', reply.text)))
     return f"{Template(phrases.reply).substitute(turn=reply.turn)}\n{fence}\n{reply.text}\n{fence}"

@@ -17,7 +17,7 @@ def shards_of(ledger: Ledger) -> list[str]:
         items = list(group)
         # A reply that the user chose from is part of the task. Any other could give the answer away.
         chosen = [id_ for item in items if item.kind == "assent" and not item.about for id_ in item.depends_on]
-        replies = [quoted_reply(ledger.drafts[id_], phrases) for id_ in dict.fromkeys(chosen) if id_ in ledger.drafts]
+        replies = [quoted_reply(ledger.works[id_], phrases) for id_ in dict.fromkeys(chosen) if id_ in ledger.works]
         shards.append("\n\n".join((*replies, in_own_words(items, phrases))))
     return [shard for shard in shards if shard.strip()]
 

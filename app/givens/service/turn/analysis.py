@@ -140,7 +140,7 @@ def _apply(turn: Located, batch: Batch, proposal: Proposal, session: Session) ->
     if batch.segments:
         apply_turn(session, batch, proposal, turn.request.policy, _system(turn))
     breaches = None
-    if batch.reply and proposal.reply and not (reply := session.ledger.drafts[batch.reply.id]).read:
+    if batch.reply and proposal.reply and not (reply := session.ledger.works[batch.reply.id]).read:
         # A reply that was read only in part is never reported as clean.
         breaches = apply_reply(session, reply, proposal.reply) or ([] if proposal.reply.whole else None)
     if session.ledger.goals[session.ledger.goal].shape:

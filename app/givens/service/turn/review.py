@@ -8,7 +8,7 @@ from givens.core.analysis.excerpt import reply_excerpt
 from givens.core.chat.messages import calls_of, spoken_text
 from givens.core.checks.watch import Watch
 from givens.core.gate.conditions import Condition, Judged, conditions_of, corrected_lately, judge_reply
-from givens.core.ledger.items import Draft
+from givens.core.ledger.items import Work
 from givens.core.prompt.changes import swaps_in
 from givens.core.prompt.second_try import describe, name_of
 from givens.core.text.matching import clip
@@ -59,8 +59,8 @@ class Reviewer:
         if ledger.unread or "analyst_budget" in plan.degraded or all(j.result != "unchecked" for j in plan.judged):
             return plan
         as_of = max((item.seq for item in ledger.items.values()), default=0)
-        draft = Draft("", "attempt", text, ledger.goal, ledger.turn.number, place.node, as_of)
-        excerpt = reply_excerpt(ledger, draft, plan.request.policy)
+        work = Work("", "attempt", text, ledger.goal, ledger.turn.number, place.node, as_of)
+        excerpt = reply_excerpt(ledger, work, plan.request.policy)
         said = await ask(self._analyst.read_reply(excerpt, plan.call), self.timeout, plan.call)
         if isinstance(said, AnalystError):
             return plan.degraded_by(f"analyst_{said.cause}")
@@ -68,7 +68,7 @@ class Reviewer:
         for item in excerpt.ledger.items if said.whole and said.kind != "talk" else ():
             if item.id in judged and not item.checks:
                 judged[item.id] = replace(judged[item.id], result="met")
-        for breach in find_breaches(ledger, draft, said):
+        for breach in find_breaches(ledger, work, said):
             item, known = ledger.items[breach.item], judged.get(breach.item)
             # Where code has measured, its word stands.
             if not (known and known.condition.tests and known.result != "unchecked"):

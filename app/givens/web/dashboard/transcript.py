@@ -1,4 +1,4 @@
-"""A conversation, with each item's words marked and each draft tied to the items behind it."""
+"""A conversation, with each item's words marked and each reply tied to the items behind it."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from givens.core.chat.messages import Message, is_system, text_of
-from givens.core.ledger.items import Draft, Item, reply_id
+from givens.core.ledger.items import Item, Work, reply_id
 from givens.core.ledger.staleness import depends
 from givens.core.ledger.state import Ledger
 from givens.service.records import TurnRecord
@@ -29,7 +29,7 @@ class Bubble:
     spans: list[Span]
     left_out: int
     """The characters of a long message that are not in `spans`."""
-    draft: Draft | None
+    work: Work | None
     rests_on: list[str]
 
 
@@ -74,16 +74,16 @@ def transcript(
 ) -> list[Step]:
     """Some `nodes` of `branch`, marked with `ledger`, which may be an earlier one."""
     shown = {node: branch.path[node] for node in nodes}
-    bases = _bases(ledger, [draft for draft in ledger.drafts.values() if draft.node in shown])
+    bases = _bases(ledger, [work for work in ledger.works.values() if work.node in shown])
     replies = {record.seq: record for attempts in records.values() for record in attempts}
     quoted: defaultdict[int, list[Item]] = defaultdict(list)
     for item in ledger.items.values():
         quoted[item.source.turn].append(item)
     steps: list[Step] = []
     for node, said in shown.items():
-        draft, rests_on = ledger.drafts.get(reply_id(node)), sorted(bases.get(node, ()))
+        work, rests_on = ledger.works.get(reply_id(node)), sorted(bases.get(node, ()))
         bubbles = [
-            Bubble(message, list(_spans(message, quoted[said.turn])), _left_out(message), draft, rests_on)
+            Bubble(message, list(_spans(message, quoted[said.turn])), _left_out(message), work, rests_on)
             for message in said.messages
             if not is_system(message)
         ]
@@ -97,15 +97,15 @@ def _left_out(message: Message) -> int:
     return max(len(text_of(message)) - _CHARACTERS_SHOWN, 0)
 
 
-def _bases(ledger: Ledger, drafts: Sequence[Draft]) -> dict[int, set[str]]:
-    """For each reply, the items that it or one of its results depends on, directly or through another of `drafts`."""
+def _bases(ledger: Ledger, works: Sequence[Work]) -> dict[int, set[str]]:
+    """For each reply, the items that it or one of its results depends on, directly or through another of `works`."""
     behind: dict[str, set[str]] = {}
     by_node: dict[int, set[str]] = {}
-    work = [draft for draft in drafts if draft.kind in ("attempt", "result")]
-    for draft in work:
-        direct = {item.id for item in ledger.items.values() if depends(draft, item)}
-        behind[draft.id] = direct.union(*(behind.get(other.id, ()) for other in work if depends(draft, other)))
-        by_node.setdefault(draft.node, set()).update(behind[draft.id])
+    derived = [work for work in works if work.kind in ("attempt", "result")]
+    for work in derived:
+        direct = {item.id for item in ledger.items.values() if depends(work, item)}
+        behind[work.id] = direct.union(*(behind.get(other.id, ()) for other in derived if depends(work, other)))
+        by_node.setdefault(work.node, set()).update(behind[work.id])
     return by_node
 
 
