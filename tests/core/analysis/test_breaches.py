@@ -49,9 +49,8 @@ async def test_code_finds_an_old_value_with_no_help(talk, reply, quotes):
     assert [breach["quote"] for breach in (await talk.turns())[-1]["breaches"]] == quotes
 
 
-@pytest.mark.parametrize(("reply", "reason"), [("On the sea.", "reminder"), ("On the sea. " * 800, "none")])
-async def test_an_unmet_request_is_believed_only_of_a_reply_that_was_shown_whole(talk, upstream, reply, reason):
+async def test_the_analysts_word_that_something_was_left_undone_is_no_evidence(talk, upstream):
     upstream.reply_readings.append(lambda shown: {"unmet": list(shown["items"])[1:]})
-    await talk.say("Write a poem. Name my dog in it.", POEM, reply)
-    assert (await talk.turns())[0]["breaches"] == ([] if reason == "reminder" else None)
-    assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", reason)
+    await talk.say("Write a poem. Name my dog in it.", POEM, "On the sea.")
+    assert (await talk.turns())[0]["breaches"] == []
+    assert (await talk.say("Shorter.", turn("revision"))).decision == ("pass", "none")

@@ -277,3 +277,12 @@ async def test_a_sound_call_is_not_given_up_for_better_words(start_proxy, upstre
     said = SPEAKERS["chat"](await start_proxy(policy=NO_PARIS), tools=True)
     upstream.replies.extend([calling("book", city="Oslo") | {"content": "Not Paris, then."}, "Booked."])
     assert (await said.say("Book Oslo."), said.calls) == ("Not Paris, then.", [("call_1", "book")])
+
+
+@pytest.mark.parametrize(("first", "repaired"), [("On the sea.", "true"), ("On the sea. " * 800, None)])
+async def test_with_all_what_is_left_undone_is_believed_only_of_a_whole_reply(start_proxy, upstream, first, repaired):
+    chat = (await start_proxy(policy={"repair": "all"})).conversation()
+    upstream.reply_readings.append(lambda shown: {"unmet": list(shown["items"])[1:]})
+    upstream.replies.extend([first, "Rex on the sea."])
+    heard = await chat.say("Write a poem. Name my dog in it.", turn("goal", "condition"))
+    assert heard.headers.get("x-givens-repaired") == repaired

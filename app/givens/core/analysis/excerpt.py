@@ -74,6 +74,8 @@ class ReplyExcerpt:
     ledger: LedgerExcerpt
     reply: str
     whole: bool = True
+    strict: bool = False
+    """What it left undone is wanted too. That has no quote to check, so it is worth a second try but no reminder."""
 
 
 def turn_excerpt(

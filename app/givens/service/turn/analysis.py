@@ -63,9 +63,7 @@ class Analysis:
             if batch.reply:
                 given_up.add(batch.reply.id)
             if batch.reply and batch.reply.id == reply_id(record.seq) and entered.breaches is not None:
-                # With neither a quote nor a measure, it is only the analyst's opinion.
-                shown = (found for found in entered.breaches if found.quote or session.ledger.items[found.item].checks)
-                breaches = tuple(Breach(found.item, found.quote or "") for found in shown)
+                breaches = tuple(Breach(found.item, found.quote or "") for found in entered.breaches)
             if entered.failed and batch.segments and batch.is_unread(session.ledger):
                 failed = self._failures[key.pk] = entered.failed
                 break

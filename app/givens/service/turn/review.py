@@ -60,7 +60,7 @@ class Reviewer:
             return plan
         as_of = max((item.seq for item in ledger.items.values()), default=0)
         work = Work("", "attempt", text, ledger.goal, ledger.turn.number, place.node, as_of)
-        excerpt = reply_excerpt(ledger, work, plan.request.policy)
+        excerpt = replace(reply_excerpt(ledger, work, plan.request.policy), strict=True)
         said = await ask(self._analyst.read_reply(excerpt, plan.call), self.timeout, plan.call)
         if isinstance(said, AnalystError):
             return plan.degraded_by(f"analyst_{said.cause}")

@@ -112,12 +112,17 @@ def _about_the_turn(reading: TurnExcerpt) -> tuple[str, ...]:
 
 
 def _about_the_reply(reading: ReplyExcerpt) -> tuple[str, ...]:
-    return ("reply", *["whole"] * reading.whole, *["results"] * (reading.ledger.shape == "problem"))
+    return (
+        "reply",
+        *["undone"] * (reading.strict and reading.whole),
+        *["results"] * (reading.ledger.shape == "problem"),
+    )
 
 
 def _checked(form: ReplyForm, reading: ReplyExcerpt) -> ReplyProposal:
     """What is missing from a reply cannot be told from a part of it."""
-    return replace(form.about_the_reply(), unmet=tuple(form.unmet) if reading.whole else (), whole=reading.whole)
+    unmet = tuple(form.unmet) if reading.strict and reading.whole else ()
+    return replace(form.about_the_reply(), unmet=unmet, whole=reading.whole)
 
 
 def _ledger(excerpt: LedgerExcerpt) -> dict[str, Any]:
