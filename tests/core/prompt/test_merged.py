@@ -40,13 +40,14 @@ async def test_a_correction_with_fewer_figures_says_what_it_replaced(chat, seen)
         ("3 hats", "4 hats", "I buy 3 shirts at $20 and 4 hats at $20."),
         ("hats at $20", "hats at $4", "I buy 3 shirts at $20 and 3 hats at $4."),
         ("3 hats", "4", "I buy 3 shirts at $20 and 4 hats at $20."),
+        ("hats at $20", "$4", "I buy 3 shirts at $20 and 3 hats at $4."),
         ("3 hats", "4 caps", "I buy 3 shirts at $20 and […] at $20."),
         ("3 hats", "hats", "I buy 3 shirts at $20 and […] at $20."),
     ],
 )
 async def test_new_words_come_from_the_correction_or_from_those_they_replace(chat, old, new, now):
     await chat.say("I buy 3 shirts at $20 and 3 hats at $20. Total?", turn("condition", "goal"))
-    await chat.say("Make the last one 4.", turn("condition", corrects=[("I buy", old, new)]))
+    await chat.say("Make the last one $4.", turn("condition", corrects=[("I buy", old, new)]))
     assert now in await chat.texts("confirmed")
 
 

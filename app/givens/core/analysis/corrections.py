@@ -95,6 +95,14 @@ def _is_copied(new: str, old: str | None, correction: str) -> bool:
     return occurs(new, correction) or occurs("".join(ours), correction)
 
 
+def _with_neighbours(new: str, old: str, text: str) -> str:
+    """Where a figure stands twice, the words around it only say which is meant: "3 hats" and "4" make "4 hats"."""
+    match numbers_in(old), numbers_in(new):
+        case [before], [after] if len(occurrences(before, text)) > 1 and new.replace(after, before) in old:
+            return old.replace(before, after)
+    return new
+
+
 def _correct(session: Session, segment: Item, target: Item, old: str | None, new: str | None) -> list[Item]:
     """Withdraw `old` from `target` because of `segment`."""
     if (
@@ -110,9 +118,7 @@ def _correct(session: Session, segment: Item, target: Item, old: str | None, new
         return []
     if new is not None and (new == old or not _is_copied(new, old, segment.text)):
         new = None
-    if old and new and len(figures := numbers_in(old)) == 1 and numbers_in(new) == [new]:
-        # Where a figure stands twice, the words around it only say which is meant.
-        new = old.replace(figures[0], new) if len(occurrences(figures[0], target.statement)) > 1 else new
+    new = _with_neighbours(new, old, target.statement) if old and new else new
     value = old
     if old is None or (target.source.role != "user" and target.status != "confirmed") or _is_all_of(old, target):
         old = None
