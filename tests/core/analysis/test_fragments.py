@@ -113,3 +113,20 @@ async def test_a_changed_choice_keeps_the_offer_that_it_chooses_from(chat, seen,
     await chat.say("The latter.", turn("condition", answers=["[offer]"]))
     await chat.say("No, the former.", turn("condition", corrects=[("The latter", "*", "")]))
     assert "Shall I pad or drop? → No, the former." in seen()
+
+
+async def test_a_result_that_was_asked_about_is_dated_once_more_has_been_said(chat, seen):
+    await chat.say("I leave at 9 and drive 5 hours. When am I there?", turn("condition", "goal"), "At 14:00.")
+    await chat.say("Is that in time for lunch?", picking("At 14:00.", "goal"))
+    assert "At 14:00. → Is that in time" in seen()
+    await chat.say("Sorry, 3 hours.", turn("condition", corrects=[("I leave", "5", "3")]))
+    assert "At 14:00. (this repeats an earlier result and may be out of date) → Is that in time" in seen()
+
+
+async def test_an_undecided_answer_keeps_its_question_and_leaves_it_open(chat, seen, readings):
+    readings["About $554. Know your rate?"] = {"findings": [{"kind": "question", "quote": "Know your rate?"}]}
+    await chat.say("What does the loan cost?", turn("goal"), "About $554. Know your rate?")
+    await chat.say("Not yet.", turn("undecided", answers=["[question]"]))
+    await chat.say("I pay $5,000 down.", turn("condition"))
+    assert "Know your rate? → Not yet." in seen()
+    assert "Know your rate?" in await chat.texts("unconfirmed")

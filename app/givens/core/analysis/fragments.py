@@ -19,6 +19,9 @@ def link(session: Session, proposal: Proposal, speaking: set[str], *, chatting: 
     """
     ledger = session.ledger
     items = ledger.items
+    for answer in proposal.answers:
+        if answer.segment in speaking and (asked := items.get(answer.item)):
+            _leave_open(session, items[answer.segment], asked)
     speaking = {item for item in speaking if items[item].status == "confirmed"}
     idle = {i.id for i in ledger.raised() if chatting and (i.kind, i.source.role) == ("question", "assistant")}
     answered = [_answer(session, one) for one in proposal.answers if one.segment in speaking and one.item not in idle]
@@ -76,6 +79,12 @@ def hand_on(session: Session, withdrawn: Sequence[Item]) -> None:
         piece = ledger.items[item_id(new.seq)].about if new.is_remainder and not asked else None
         if piece and any(reply.has_quote(piece) and reply.has_quote(old.about) for reply in ledger.replies()):
             session.record(Changed(lifecycle.as_assent(new, piece)))
+
+
+def _leave_open(session: Session, segment: Item, asked: Item) -> None:
+    """An undecided answer, such as "not sure yet", settles nothing, but means nothing without its question."""
+    if segment.status == asked.status == "unconfirmed" and asked.source.role == "assistant" and not segment.about:
+        session.record(Changed(lifecycle.as_answer(segment, asked.source.quote)))
 
 
 def _answer(session: Session, answer: Answer) -> bool:

@@ -9,6 +9,7 @@ and "them" from what they refer to.
 import re
 
 from givens.core.ledger.items import Item, by_message
+from givens.core.ledger.lifecycle import as_answer
 from givens.core.ledger.state import Ledger
 from givens.core.prompt import sections
 from givens.core.prompt.changes import as_corrected, marked_as_applied
@@ -43,6 +44,7 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
         return paragraphs(earlier, notes.text, rules, sections.in_own_words(present, phrases)) or phrases.go_on
 
     left = marked_as_applied(ledger, as_corrected(ledger, said), phrases)
+    left = [_dated(ledger, item, phrases) for item in left]
     corrects = len(_present(ledger, left)) < len(_present(ledger, said))
     remarks, conditions, request = _arrange(ledger, left, corrects=corrects)
     settled = section(phrases.remarks, sections.in_own_words(remarks, phrases))
@@ -54,6 +56,14 @@ def text(ledger: Ledger, said: list[Item], notes: Notes, phrases: Phrases, *, qu
             sections.in_own_words(conditions, phrases), notes.text, sections.in_own_words(request, phrases)
         )
     return paragraphs(settled, own, phrases.consider_all if asks_again else "", rules) or phrases.go_on
+
+
+def _dated(ledger: Ledger, item: Item, phrases: Phrases) -> Item:
+    """A result that an earlier question was about may not have outlived what has been said since."""
+    is_earlier = item.kind == "goal" and item.source.turn < ledger.turn.number
+    if not (item.about and is_earlier) or any(other.met_by == item.id for other in ledger.items.values()):
+        return item
+    return as_answer(item, f"{item.about} ({phrases.outdated})")
 
 
 def _present(ledger: Ledger, said: list[Item]) -> list[Item]:
