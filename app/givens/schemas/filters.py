@@ -17,8 +17,8 @@ Limit = Annotated[int, Field(ge=1, le=500)]
 
 
 class Filters(BaseModel):
-    since: Annotated[datetime | None, _BLANK] = Field(None, description="ISO 8601, or Unix seconds. UTC by default.")
-    until: Annotated[datetime | None, _BLANK] = Field(None, description="The end of the range, which is not in it.")
+    since: datetime | None = Field(None, description="ISO 8601, or Unix seconds. UTC by default.")
+    until: datetime | None = Field(None, description="The end of the range, which is not in it.")
     model: str | None = Field(None, max_length=_LENGTH, description="As the client named it.")
     profile: str | None = Field(None, max_length=_LENGTH, description=f"`{_NO_PROFILE}` for none.")
 
