@@ -49,7 +49,7 @@ def checked(schema: type[Schema], **fields: Any) -> Schema:
         raise invalid(error.errors()[0]["loc"], error.errors()[0]) from None
 
 
-def body_of(arguments: Mapping[str, Any]) -> bytes:
+def encoded(arguments: Mapping[str, Any]) -> bytes:
     given = {name: value for name, value in arguments.items() if not isinstance(value, NotGiven | Omit)}
     return dumps({name: _plain(value, name) for name, value in given.items()})
 

@@ -30,19 +30,16 @@ class _Loop:
 
     def __init__(self) -> None:
         self._lock, self._stop, self.closed = Lock(), asyncio.Event(), False
-        self._started: tuple[int, asyncio.AbstractEventLoop, Thread] | None = None
+        self._process: int | None = None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         with self._lock:
-            process, loop, _ = (0, None, None) if self.closed else self._start()
-            if loop is None or process != os.getpid():
+            try:
+                self._start()
+            except RuntimeError:
                 work.close()
-                raise (
-                    RuntimeError("This Givens was used before the process forked. Make a new one.")
-                    if loop
-                    else closed()
-                )
-            future = asyncio.run_coroutine_threadsafe(work, loop)
+                raise
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
             return future.result()
         finally:
@@ -51,27 +48,29 @@ class _Loop:
 
     def close(self, last: Callable[[], Coroutine[Any, Any, None]]) -> None:
         with self._lock:
-            started, self._started, self.closed = self._started, None, True
-        if started and started[0] != os.getpid():
+            process, self._process, self.closed = self._process, None, True
+        if process == os.getpid():
+            try:
+                asyncio.run_coroutine_threadsafe(last(), self._loop).result()
+            finally:
+                self._loop.call_soon_threadsafe(self._stop.set)
+                self._thread.join()
+        elif process:
             # Collecting a forked copy would take the parent's sockets out of the selector that the two share.
             gc.freeze()
-        elif started:
-            _, loop, thread = started
-            try:
-                asyncio.run_coroutine_threadsafe(last(), loop).result()
-            finally:
-                loop.call_soon_threadsafe(self._stop.set)
-                thread.join()
 
-    def _start(self) -> tuple[int, asyncio.AbstractEventLoop, Thread]:
-        if self._started is None:
-            loop = asyncio.new_event_loop()
-            self._started = os.getpid(), loop, Thread(target=self._serve, args=(loop,), name="givens", daemon=True)
-            self._started[2].start()
-        return self._started
+    def _start(self) -> None:
+        if self.closed:
+            raise closed()
+        if self._process is None:
+            self._process, self._loop = os.getpid(), asyncio.new_event_loop()
+            self._thread = Thread(target=self._serve, name="givens", daemon=True)
+            self._thread.start()
+        elif self._process != os.getpid():
+            raise RuntimeError("This Givens was used before the process forked. Make a new one.")
 
-    def _serve(self, loop: asyncio.AbstractEventLoop) -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._stop.wait())
 
 

@@ -15,7 +15,7 @@ from givens.bootstrap import Services
 from givens.core.text.jsontext import loads
 from givens.formats.model import WireModel
 from givens.formats.registry import FORMATS
-from givens.library.arguments import SessionQuery, StatsQuery, Steering, body_of, checked, seconds_of
+from givens.library.arguments import SessionQuery, StatsQuery, Steering, checked, encoded, seconds_of
 from givens.library.replies import AsyncStream, Completion, result_of
 from givens.library.session import AsyncSession
 from givens.library.tasks import RunningServices, closed
@@ -116,7 +116,7 @@ class AsyncGivens:
         `session`, `profile`, `mode` and `proceed` are the proxy's headers. Different `owner`s share no session.
         """
         given = {"model": model, "messages": messages, **options, **({"stream": True} if stream else {})}
-        raw = body_of(given | dict(extra_body or {}))
+        raw = encoded(given | dict(extra_body or {}))
         # A copy, so that what the program does with its messages later does not reach the session.
         body, wire = loads(raw), FORMATS[CHAT]
         chat = wire.parse(body)

@@ -23,7 +23,8 @@ def link(session: Session, proposal: Proposal, speaking: set[str], *, chatting: 
         if answer.segment in speaking and (asked := items.get(answer.item)):
             _leave_open(session, items[answer.segment], asked)
     speaking = {item for item in speaking if items[item].status == "confirmed"}
-    idle = {i.id for i in ledger.raised() if chatting and (i.kind, i.source.role) == ("question", "assistant")}
+    raised = ledger.raised() if chatting else ()
+    idle = {item.id for item in raised if (item.kind, item.source.role) == ("question", "assistant")}
     answered = [_answer(session, one) for one in proposal.answers if one.segment in speaking and one.item not in idle]
     for pick in proposal.picks:
         if pick.segment in speaking:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, Literal
 
-from givens.core.chat.messages import Message, spoken_text, tokens_in, tokens_in_text
+from givens.core.chat.messages import Message, spoken_text, tokens_in
 from givens.core.text.jsontext import dumps
 from givens.evals.calls import ModelCall
 from givens.evals.replay.conversations import Conversation, LoggedRequest
@@ -17,6 +17,7 @@ from givens.evals.replay.omissions import Omission, omissions
 from givens.service.cost.bill import Bill, bill_of
 from givens.service.cost.prices import Prices
 from givens.service.records import TurnRecord, Usage
+from givens.service.turn.decide import tool_tokens
 
 _SHORTEST_CACHED = 1024
 """In tokens. OpenAI and Anthropic cache no shorter prefix."""
@@ -114,7 +115,7 @@ class Replayed:
 
     def _usage(self, prompt: list[Message], before: list[Message]) -> Usage:
         chat, reply = self.logged.chat, self.logged.reply
-        tools = tokens_in_text(dumps(chat.tools).decode()) if chat.tools else 0
+        tools = tool_tokens(chat)
         repeated = tools + tokens_in(prompt[: _shared(prompt, before)]) if before else 0
         cached = repeated if repeated >= _SHORTEST_CACHED else 0
         return Usage(1, tools + tokens_in(prompt), cached, tokens_in([reply]) if reply else 0)

@@ -15,7 +15,7 @@ from givens.core.prompt.view import PromptInputs
 from givens.core.text.jsontext import dumps
 from givens.service.ports import Call, SessionKey
 from givens.service.records import Mode
-from givens.service.turn.plan import Decided, Forward, Place, Respond, TurnRequest
+from givens.service.turn.plan import Chat, Decided, Forward, Place, Respond, TurnRequest
 
 _REPLY_TOKENS = 1024
 
@@ -44,7 +44,7 @@ class TakenIn:
         room = None
         if request.window is not None:
             reply = min(request.chat.max_tokens or _REPLY_TOKENS, request.window // 2)
-            room = int((request.window - reply) / ledger.token_scale) - tool_tokens(request)
+            room = int((request.window - reply) / ledger.token_scale) - tool_tokens(request.chat)
         policy = request.policy
         return PromptInputs(ledger, self.turn.history, self.copies, self.summarised, policy.context, room, policy.shape)
 
@@ -75,8 +75,8 @@ class TakenIn:
         )
 
 
-def tool_tokens(request: TurnRequest) -> int:
-    return tokens_in_text(dumps(request.chat.tools).decode()) if request.chat.tools else 0
+def tool_tokens(chat: Chat) -> int:
+    return tokens_in_text(dumps(chat.tools).decode()) if chat.tools else 0
 
 
 def make_plan(taken: TakenIn) -> Decided:

@@ -164,6 +164,6 @@ def token_scale(plan: Decided, reply: Reply) -> float:
     changed = plan.prompt.tokens if isinstance(plan, Forward) and plan.mode != "shadow" else None
     if not reply.prompt_tokens or any(map(ran_by_provider, reply.choices)):
         return plan.place.ledger.token_scale
-    estimate = (changed or plan.place.history.tokens) + tool_tokens(plan.request)
+    estimate = (changed or plan.place.history.tokens) + tool_tokens(plan.request.chat)
     scale = reply.prompt_tokens / estimate if estimate >= _LEAST_TO_CALIBRATE else plan.place.ledger.token_scale
     return round(min(max(1, scale), _MOST_SCALE), 2)
